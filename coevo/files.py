@@ -1,0 +1,109 @@
+"""Folders as values, and the few ways in which coevo reads and writes the host's files."""
+
+import hashlib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coevo.errors import InputError
+
+LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    executable: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", errors="replace")
+
+
+Tree = Mapping[str, File]
+"""The regular files of a small folder, by relative POSIX path."""
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Everything below `folder` but litter, in a fixed order. Links are listed, never followed."""
+    for path in sorted(folder.iterdir()):
+        if path.name not in LITTER:
+            yield path
+            if path.is_dir() and not path.is_symlink():
+                yield from walk(path)
+
+
+def read_tree(folder: Path) -> Tree:
+    return {
+        path.relative_to(folder).as_posix(): File(path.read_bytes(), _is_executable(path))
+        for path in walk(folder)
+        if path.is_file()
+    }
+
+
+def write_tree(folder: Path, tree: Tree) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, file in tree.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.data)
+        path.chmod(0o755 if file.executable else 0o644)
+
+
+def digest(*parts: str | bytes) -> str:
+    """A SHA-256 over parts that cannot run into one another."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(hashlib.sha256(os.fsencode(part)).digest())
+    return total.hexdigest()
+
+
+def digest_tree(tree: Tree) -> str:
+    return digest(*(digest(name, str(file.executable), file.data) for name, file in sorted(tree.items())))
+
+
+def digest_folder(folder: Path) -> str:
+    """Names, run bits, link targets and contents, read in bounded memory."""
+    parts = []
+    for path in walk(folder):
+        if path.is_symlink():
+            content = f"link {path.readlink()}"
+        elif path.is_file():
+            with path.open("rb") as stream:
+                content = f"{_is_executable(path)} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+        else:
+            content = "folder"
+        parts += [path.relative_to(folder).as_posix(), content]
+    return digest(*parts)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """A reader sees the old text or the new, even if this process is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8", errors="replace")
+    partial.replace(path)
+
+
+def read_text(path: Path) -> str:
+    """A file that a person saved: UTF-8, with or without a BOM, with any line ending."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+
+
+def _is_executable(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o100)

@@ -1,0 +1,1 @@
+"""Sandboxes: one interface over Docker, bubblewrap and the bare host."""

@@ -1,0 +1,142 @@
+"""Bubblewrap: each command gets new namespaces around a private root folder and the host's /usr."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from coevo.errors import UnavailableError
+from coevo.files import File, write_tree
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Sandbox, Spec
+from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox
+from coevo.sandbox.process import run_limited
+
+_TOP_LEVEL = ("bin", "sbin", "lib", "lib32", "lib64")
+_HOST_ETC = ("alternatives", "ld.so.cache", "ssl/certs", "pki/tls/certs", "pki/ca-trust", "fonts")
+_NETWORK_ETC = ("resolv.conf",)
+_OWN_ETC = {
+    "passwd": File(b"root:x:0:0:root:/root:/bin/bash\n"),
+    "group": File(b"root:x:0:\n"),
+    "hosts": File(b"127.0.0.1 localhost sandbox\n::1 localhost\n"),
+}
+_PYTHON = Path(MOUNTS, "python")
+_VENV = Path(MOUNTS, "venv")
+
+
+@cache
+def _command() -> tuple[str, ...]:
+    program = shutil.which("bwrap")
+    if program is None:
+        raise UnavailableError(
+            "bubblewrap is not installed. Install the package `bubblewrap`, "
+            "as in `sudo apt-get install bubblewrap`."
+        )
+    offered = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
+    return (
+        program,
+        *["--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", "sandbox"],
+        *["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+        *(["--disable-userns"] if "--disable-userns" in offered else []),  # since 0.8
+    )
+
+
+def probe() -> None:
+    """Raise unless bubblewrap can make its namespaces here."""
+    tried = subprocess.run(
+        [*_command(), "--ro-bind", "/", "/", "--proc", "/proc", "true"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if tried.returncode:
+        raise UnavailableError(
+            f"bubblewrap cannot start: {tried.stderr.strip()}. It needs unprivileged user namespaces, which "
+            "containers and AppArmor (on Ubuntu 24.04 and later) deny. Allow them for bwrap, or use Docker."
+        )
+
+
+class BubblewrapImage(FolderImage):
+    def __init__(self, environment: Environment, scratch: Path, private: Iterable[Path] = ()) -> None:
+        """`private` folders stay out of sight even if they lie in a part of the host that is lent."""
+        super().__init__(environment, scratch)
+        self._etc = Path(tempfile.mkdtemp(dir=self._scratch))
+        write_tree(self._etc, _OWN_ETC)
+        self._lent = {Path("/usr"): Path("/usr")}
+        interpreter = HOST_PYTHON
+        self._env = {**BASE_ENV, "HOME": "/root", "PATH": f"{_VENV}/bin:/usr/bin:/usr/sbin:/bin:/sbin"}
+        if (prefix := Path(sys.base_prefix).resolve()) != Path("/usr"):
+            # Moved, because its own place may be below /root or /home, which belong to the task.
+            interpreter = _PYTHON / "bin" / HOST_PYTHON.name
+            self._lent |= {interpreter: HOST_PYTHON, _PYTHON / sys.platlibdir: prefix / sys.platlibdir}
+            self._lend_libpython(prefix)
+        self._lent[_VENV] = self._bare_python(interpreter)
+        stdlib = Path(sysconfig.get_path("stdlib"))
+        self._masked = self._places_of(
+            [stdlib / "site-packages", Path("/usr/local"), Path("/usr/src"), *private]
+        )
+
+    def _lend_libpython(self, prefix: Path) -> None:
+        """An interpreter that finds its library by an absolute path needs help once it has moved."""
+        links = Path(tempfile.mkdtemp(dir=self._scratch))
+        for library in (prefix / sys.platlibdir).glob("libpython3*.so*"):
+            (links / library.name).symlink_to(_PYTHON / sys.platlibdir / library.name)
+        self._lent[_PYTHON / "linked"] = links
+        self._env["LD_LIBRARY_PATH"] = str(_PYTHON / "linked")
+
+    def _places_of(self, folders: Iterable[Path]) -> list[Path]:
+        """Where host folders would show in a sandbox, deepest first."""
+        places = {
+            place / folder.resolve().relative_to(source)
+            for folder in folders
+            for place, source in self._lent.items()
+            if folder.is_dir() and folder.resolve().is_relative_to(source)
+        }
+        return sorted(places, reverse=True)
+
+    def _start(self, spec: Spec, root: Path) -> Sandbox:
+        # Every mount point is at the top level or inside another mount. A command can therefore put no
+        # link on the way to one, which bubblewrap would follow on the host when it next starts.
+        (shared_memory := root.with_name("shm")).mkdir()
+        options = ["--bind", str(root), "/", "--proc", "/proc", "--dev", "/dev"]
+        options += ["--bind", str(shared_memory), "/dev/shm", "--tmpfs", "/etc", "--tmpfs", MOUNTS]
+        for name in ("usr", "etc", "proc", "dev", MOUNTS[1:]):
+            (root / name).mkdir()
+        for host in (Path("/", name) for name in _TOP_LEVEL):
+            if host.is_symlink():
+                (root / host.name).symlink_to(host.readlink())
+            elif host.is_dir():
+                (root / host.name).mkdir()
+                options += ["--ro-bind", str(host), str(host)]
+        for place, source in (*self._lent.items(), *spec.mounts.items()):
+            options += ["--ro-bind", str(source.absolute()), str(place)]
+        for place in self._masked:
+            options += ["--tmpfs", str(place), "--remount-ro", str(place)]
+        for name in _OWN_ETC:
+            options += ["--ro-bind", str(self._etc / name), f"/etc/{name}"]
+        for name in _HOST_ETC + (_NETWORK_ETC if spec.network else ()):
+            options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+        for place in ("/etc", "/dev", MOUNTS):
+            options += ["--remount-ro", str(place)]
+        for variable in {**self._env, **spec.env}.items():
+            options += ["--setenv", *variable]
+        options += ["--share-net"] if spec.network else []
+        return _BubblewrapSandbox(spec, root, [*_command(), *options], self.workdir)
+
+
+class _BubblewrapSandbox(FolderSandbox):
+    def __init__(self, spec: Spec, root: Path, bwrap: Sequence[str], workdir: str) -> None:
+        super().__init__(spec, root)
+        self._bwrap = bwrap
+        self._workdir = workdir
+
+    def run(self, command: str) -> Completed:
+        return super().run(f"cd {self._workdir} || exit; {command}")
+
+    def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
+        # bwrap itself gets an empty environment: inside, it is process 1, whose variables can be read.
+        return run_limited([*self._bwrap, *arguments], self.spec.limits, env={}, cwd=Path("/"), stdin=stdin)

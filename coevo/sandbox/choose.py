@@ -1,0 +1,49 @@
+"""Which kind of sandbox a task gets on this machine."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from coevo.errors import InputError, UnavailableError
+from coevo.sandbox import bubblewrap, docker_build
+from coevo.sandbox.base import Environment, Image
+from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.unconfined import UnconfinedImage
+from coevo.settings import SandboxKind, Settings
+
+
+def choose(settings: Settings, environment: Environment) -> SandboxKind:
+    """A kind that works here. `auto` prefers bubblewrap, which starts far sooner and pulls nothing."""
+    kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
+    if environment.dockerfile:
+        if "docker" not in kinds:
+            raise InputError(
+                f"{environment.dockerfile}: a task with a Dockerfile needs Docker. Use --sandbox docker."
+            )
+        kinds = ["docker"]
+    problems = []
+    for kind in kinds:
+        try:
+            probe(kind, settings, environment)
+        except UnavailableError as problem:
+            problems.append(f"\n- {problem}")
+        else:
+            return kind
+    raise UnavailableError("No sandbox can be used:" + "".join(problems))
+
+
+def probe(kind: SandboxKind, settings: Settings, environment: Environment) -> None:
+    if kind == "bubblewrap":
+        bubblewrap.probe()
+    elif kind == "docker":
+        base = settings.image_aliases.get(settings.base_image, settings.base_image)
+        docker_build.probe(None if environment.dockerfile else base)
+
+
+def prepare(settings: Settings, environment: Environment, scratch: Path, private: Iterable[Path]) -> Image:
+    """Build the image for the kind that `choose` gives."""
+    kind = choose(settings, environment)
+    if kind == "docker":
+        return DockerImage(environment, settings.base_image, settings.image_aliases)
+    if kind == "none":
+        return UnconfinedImage(environment, scratch)
+    return bubblewrap.BubblewrapImage(environment, scratch, private)

@@ -1,0 +1,132 @@
+"""The build phase for Python packages.
+
+They are installed on the host, for the image's Python, into a cached folder that sandboxes mount.
+The image is not changed, and no sandbox needs a network. Only wheels are taken, so that no
+package's code runs on the host.
+"""
+
+import importlib.metadata
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from platformdirs import user_cache_path
+from pydantic import TypeAdapter
+from uv import find_uv_bin
+
+from coevo.errors import UnavailableError
+from coevo.files import digest
+from coevo.requirements import RequirementError
+from coevo.sandbox.base import MIB, Image, Limits, Spec
+
+_INSTALL_SECONDS = 1800
+_MANYLINUX = (17, 28, *range(31, 41))  # the versions of glibc 2 that uv can install for
+_DESCRIBE = """
+import importlib.metadata, json, platform
+libc, libc_version = platform.libc_ver()
+print(json.dumps({
+    "version": "%s.%s" % platform.python_version_tuple()[:2],
+    "machine": platform.machine(),
+    "glibc": int(libc_version.split(".")[1]) if libc == "glibc" else None,
+    "installed": {str(d.metadata["Name"]): str(d.version) for d in importlib.metadata.distributions()},
+}))
+"""
+
+
+@dataclass(frozen=True)
+class Python:
+    """An image's interpreter, and the packages that it can import."""
+
+    version: str
+    machine: str
+    glibc: int | None
+    installed: Mapping[str, str]
+    is_the_hosts: bool = False
+
+    @classmethod
+    def of(cls, image: Image) -> "Python":
+        with image.open(Spec(Limits(output_bytes=MIB))) as sandbox:
+            described = sandbox.run(f"{image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
+        if not described.ok:
+            raise UnavailableError(f"Python does not start in the sandbox: {described.output.strip()}")
+        python = TypeAdapter(Python).validate_json(described.output.splitlines()[-1])
+        return replace(python, is_the_hosts=image.shares_host_python)
+
+    def having(self, folder: Path) -> Self:
+        added = {d.name: d.version for d in importlib.metadata.distributions(path=[str(folder)])}
+        return replace(self, installed={**self.installed, **added})
+
+    def install(self, requirements: Iterable[str]) -> Path:
+        """A folder with what `requirements` add. What is installed keeps its version, unless it is named."""
+        pins = {canonicalize_name(name): v for name, v in self.installed.items() if _is_release(v)}
+        missing = sorted(line for line in requirements if not _is_met(Requirement(line), pins))
+        for line in missing:
+            pins.pop(canonicalize_name(Requirement(line).name), None)
+        constraints = [f"{name}=={version}" for name, version in sorted(pins.items())] if missing else []
+        key = digest(self.version, self.machine, str(self.glibc), *missing, "--", *constraints)
+        folder = user_cache_path("coevo") / "packages" / key[:32]
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+                    (target := Path(staging, "target")).mkdir()
+                    if missing:
+                        self._fetch(missing, constraints, target)
+                    target.rename(folder)
+        return folder
+
+    def _fetch(self, requirements: list[str], constraints: list[str], target: Path) -> None:
+        (pins := target.with_name("constraints.txt")).write_text("\n".join(constraints))
+        command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:"]
+        command += ["--python", sys.executable, "--target", str(target), "--constraints", str(pins)]
+        if self.version == f"{sys.version_info.major}.{sys.version_info.minor}":
+            command += ["--compile-bytecode"]  # sandboxes cannot write to the folder
+        if not self.is_the_hosts:
+            command += ["--python-version", self.version, "--python-platform", self._platform]
+        failed = f"{', '.join(requirements)} could not be installed (only wheels are used)"
+        try:
+            ran = subprocess.run(
+                [*command, "--", *requirements],
+                cwd=target.parent,
+                capture_output=True,
+                text=True,
+                timeout=_INSTALL_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise UnavailableError(f"{failed} within {_INSTALL_SECONDS} s.") from error
+        if "No solution found" in ran.stderr:
+            raise RequirementError(f"{failed}:\n{ran.stderr.strip()}")
+        if ran.returncode:
+            raise UnavailableError(f"{failed}. Is the package index in reach?\n{ran.stderr.strip()}")
+        shutil.rmtree(target / "bin", ignore_errors=True)  # these scripts name the host's interpreter
+
+    @property
+    def _platform(self) -> str:
+        if self.glibc is None:
+            return f"{self.machine}-unknown-linux-musl"
+        return (
+            f"{self.machine}-manylinux_2_{max(minor for minor in _MANYLINUX if minor <= max(self.glibc, 17))}"
+        )
+
+
+def _is_release(version: str) -> bool:
+    try:
+        return Version(version).local is None
+    except InvalidVersion:
+        return False
+
+
+def _is_met(requirement: Requirement, installed: Mapping[str, str]) -> bool:
+    version = installed.get(canonicalize_name(requirement.name))
+    return version is not None and not requirement.extras and requirement.specifier.contains(version, True)

@@ -1,0 +1,76 @@
+"""A snapshot: how a sandbox's file system differs from its image, as one tar file."""
+
+import hashlib
+import shutil
+import tarfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal, cast
+
+from coevo.files import digest
+from coevo_verifiers.guard import Change
+
+Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
+"""A file, folder or link, named by its path without the leading slash, and a file's content."""
+
+Kind = Literal["added", "modified", "deleted"]
+
+_KIND = "COEVO.change"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    archive: Path
+
+    @classmethod
+    def write(cls, archive: Path, entries: Iterable[tuple[Kind, Entry]]) -> "Snapshot":
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        partial = archive.with_suffix(".partial")
+        try:
+            with tarfile.open(partial, "w") as tar:
+                for kind, (info, content) in entries:
+                    info.pax_headers = {_KIND: kind}
+                    tar.addfile(info, content)
+            partial.replace(archive)
+        finally:
+            partial.unlink(missing_ok=True)
+        return cls(archive)
+
+    def changes(self) -> list[Change]:
+        return [
+            Change(f"/{info.name}", kind, is_folder=info.isdir(), is_link=info.issym())
+            for kind, (info, _) in self.entries()
+        ]
+
+    def entries(self) -> Iterator[tuple[Kind, Entry]]:
+        with tarfile.open(self.archive) as tar:
+            for info in tar:
+                kind = cast(Kind, info.pax_headers[_KIND])
+                info.pax_headers = {}
+                yield kind, (info, tar.extractfile(info) if info.isfile() else None)
+
+    def digest(self) -> str:
+        """The same for snapshots that differ only in their time stamps."""
+        parts = []
+        for kind, (info, content) in self.entries():
+            if not (info.isdir() and kind == "modified"):
+                data = _hash(content) if content else info.linkname
+                parts.append(digest(info.name, kind, info.type, oct(info.mode), data))
+        return digest(*sorted(parts))
+
+    def copy_files(self, folder: Path) -> None:
+        """Put the regular files below `folder`, for a person to look at. No link is made on the host."""
+        for kind, (info, content) in self.entries():
+            if content and kind != "deleted":
+                path = folder / info.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
+
+
+def _hash(content: IO[bytes]) -> str:
+    total = hashlib.sha256()
+    while chunk := content.read(1 << 20):
+        total.update(chunk)
+    return total.hexdigest()

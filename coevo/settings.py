@@ -1,0 +1,102 @@
+"""Settings. Flags beat `COEVO_*` variables, which beat `coevo.toml`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from coevo.errors import InputError, explain
+from coevo.files import read_toml
+
+Role = Literal["generator", "tester", "fresh_agent"]
+SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
+
+CONFIG_FILE = Path("coevo.toml")
+ADJUSTABLE = frozenset(
+    {
+        "model",
+        "api_base",
+        "model_timeout",
+        "model_attempts",
+        "max_reply_tokens",
+        "max_tokens_total",
+        "max_cost",
+    }
+    | {f"{role}_model" for role in get_args(Role)}
+)
+"""What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
+
+
+class Settings(BaseModel):
+    """Everything that can be set about a run. `Settings.load()` also reads the variables and the file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str | None = Field(default=None, description="The model for every role, as litellm names it.")
+    generator_model: str | None = Field(default=None, description="Another model for the generator.")
+    tester_model: str | None = Field(default=None, description="Another model for the tester.")
+    fresh_agent_model: str | None = Field(default=None, description="Another model for the fresh agent.")
+    api_base: str | None = Field(
+        default=None,
+        pattern=r"^https?://",
+        description="The address of the models' server, if not the provider's.",
+    )
+    replay: Path | None = Field(
+        default=None, description="Take replies from this journal or run folder, and call no model."
+    )
+    model_timeout: float = Field(default=600, gt=0, description="Seconds to wait for one reply.")
+    model_attempts: int = Field(default=6, ge=1, description="Tries at one model call before the run stops.")
+    max_reply_tokens: int | None = Field(
+        default=None, gt=0, description="The longest reply to ask for. Unset, the provider decides."
+    )
+
+    max_tokens_total: int = Field(
+        default=3_000_000, gt=0, description="Cap on tokens, in and out, over all roles."
+    )
+    max_cost: float = Field(default=10, gt=0, description="Cap on cost in US dollars, over all roles.")
+    max_revisions: int = Field(
+        default=15, ge=0, description="How often the loop may go back to an earlier step."
+    )
+    max_oracle_rounds: int = Field(default=5, ge=1, description="How many candidates the oracle may judge.")
+    max_turns: int = Field(default=30, ge=1, description="Replies that a role may use on one step.")
+    oracle_on: Literal["trial", "rehearsal"] = Field(
+        default="trial", description="Whose outputs the oracle judges: the command's, or the fresh agent's."
+    )
+
+    sandbox: SandboxKind = Field(
+        default="auto", description="Where commands run. `none` isolates nothing and is never chosen for you."
+    )
+    network: Literal["none", "task", "all"] = Field(
+        default="none",
+        description="Network for roles and skills: never, unless the task forbids it, or always.",
+    )
+    base_image: str = Field(
+        default="python:3.12-slim", description="The Docker image for tasks with no Dockerfile."
+    )
+    image_aliases: dict[str, str] = Field(
+        default_factory=dict, description="Images to use in place of those that a Dockerfile's FROM names."
+    )
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read `coevo.toml` in the current folder, then the variables, then `overrides`."""
+        settings = cls()
+        if CONFIG_FILE.exists():
+            settings = settings.updated(read_toml(CONFIG_FILE), source=str(CONFIG_FILE.absolute()))
+        for name in cls.model_fields:
+            variable = f"COEVO_{name.upper()}"
+            if value := os.environ.get(variable):
+                settings = settings.updated({name: value}, source=variable)
+        return settings.updated(overrides)
+
+    def updated(self, values: Mapping[str, Any], source: str = "settings") -> Self:
+        try:
+            return self.model_validate({**self.model_dump(), **values})
+        except ValidationError as error:
+            raise InputError(f"{source}: {explain(error)}.") from error
+
+    def model_for(self, role: Role) -> str | None:
+        own: str | None = getattr(self, f"{role}_model")
+        return own or self.model
