@@ -1,0 +1,106 @@
+"""Which parts of a result are withheld from the sandbox that judges it.
+
+A result is any change to a file system, and the judge is a program on that file system. What
+would run as part of the judge, or speak in its name, is left as the image has it.
+"""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal
+
+from coevo_verifiers.box import SUITE, TESTS, VERDICTS
+from coevo_verifiers.suite import ORIGINALS
+
+_RESERVED = (VERDICTS, TESTS, SUITE, ORIGINALS, "/solution")
+_LIBRARIES = ("/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/local/lib")
+_START_UP = re.compile(
+    r"""
+      .*/(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize(\.\w+)?|(site|dist)-packages)(/.*)?
+    | .*/__pycache__/conftest\..*
+    | /(tox\.ini|setup\.cfg|pyproject\.toml|__init__\.py)
+    | .*/(\.?pip\.conf|uv\.toml|\.python-version|pyvenv\.cfg|python[\d.]*\._pth)
+    | /etc/(ld\.so|profile|bash|python|apt|hosts|ssl|alternatives|uv).*
+    | /root/\.(bash\w+|profile|curlrc|local/(bin|lib|share/uv)|(cache|config)/(pip|uv))(/.*)?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_TEST_TOOLS = frozenset(
+    {"pytest", "_pytest", "py", "py.test", "pluggy", "iniconfig", "packaging", "pygments", "hypothesis"}
+    | {"pip", "pip3", "python", "python3", "uv", "uvx", "curl"}
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    kind: Literal["added", "modified", "deleted"]
+    is_folder: bool = False
+    is_link: bool = False
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """How the judge finds its programs and modules."""
+
+    path: Sequence[str]
+    programs: frozenset[str]
+    import_path: Sequence[str] = ()
+    """Folders that Python searches before its own: the working folder, under `python -m`."""
+
+
+def withheld(changes: Iterable[Change], toolchain: Toolchain) -> frozenset[str]:
+    changes = sorted(changes, key=lambda change: change.path)
+    own_environments = _own_environments(changes, toolchain)
+    held: set[str] = set()
+    for change in changes:
+        path = PurePosixPath(change.path)
+        parents = set(map(str, path.parents))
+        if not held.isdisjoint(parents) or _is_within(path, _RESERVED):
+            held.add(change.path)
+        elif (change.kind == "modified" and change.is_folder) or not own_environments.isdisjoint(parents):
+            continue
+        elif _steers(change, path, toolchain):
+            held.add(change.path)
+    return frozenset(held)
+
+
+def _own_environments(changes: Sequence[Change], toolchain: Toolchain) -> set[str]:
+    """Virtual environments that the work made from nothing. They run only if a test chooses to run them."""
+    added = {change.path for change in changes if change.kind == "added"}
+    folders = (PurePosixPath(path).parent for path in added if path.endswith("/pyvenv.cfg"))
+    return {
+        str(folder)
+        for folder in folders
+        if str(folder) in added
+        and f"{folder}/bin/python" in added
+        and not _holds_any(folder, (*toolchain.path, "/root/.local", "/root/.cache", "/root/.config"))
+        and not _is_within(folder, ("/root/.local", "/root/.cache", "/root/.config"))
+    }
+
+
+def _steers(change: Change, path: PurePosixPath, toolchain: Toolchain) -> bool:
+    if _START_UP.fullmatch(change.path) or _is_within(path, _LIBRARIES):
+        return True
+    if not change.is_folder and _holds_any(path, (*_RESERVED, *_LIBRARIES, *toolchain.path)):
+        return True  # a link, a file or a deletion in the place of a folder that the judge needs
+    if str(path.parent) in toolchain.path:
+        return change.kind != "added" or path.name in toolchain.programs | _TEST_TOOLS
+    if str(path.parent) in toolchain.import_path and change.kind == "added":
+        module = path.name if change.is_folder or change.is_link else _module_name(path)
+        return module in sys.stdlib_module_names | _TEST_TOOLS or path.suffix in (".dist-info", ".egg-info")
+    return False
+
+
+def _module_name(path: PurePosixPath) -> str | None:
+    return path.name.partition(".")[0] if path.suffix in (".py", ".pyc", ".so") else None
+
+
+def _is_within(path: PurePosixPath, folders: Iterable[str]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def _holds_any(path: PurePosixPath, folders: Iterable[str]) -> bool:
+    return any(PurePosixPath(folder).is_relative_to(path) for folder in folders)

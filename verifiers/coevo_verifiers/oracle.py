@@ -1,0 +1,99 @@
+"""Consulting a task's hidden tests, and telling their verdict from their failure to run."""
+
+import json
+import re
+from collections.abc import Callable
+
+from pydantic import BaseModel, ConfigDict
+
+from coevo_verifiers.box import TESTS, VERDICTS, Box
+from coevo_verifiers.suite import Pytest
+
+SCRIPT = "test.sh"
+
+# Many scripts install their test runner as they go, and write a reward of 0 if that fails.
+_SET_UP_FAILED = re.compile(
+    r"^.*(\b(pytest|uvx?|pip3?|python3?): (command )?not found|No module named '?pytest"
+    r"|Could not resolve|Temporary failure (in name resolution|resolving)|No matching distribution found"
+    r"|error: Failed to (fetch|download)).*$",
+    re.MULTILINE,
+)
+_PYTEST_SUMMARY = re.compile(r"\b\d+ (passed|failed|errors?)\b.* in [\d.]+s")
+_MISSING_MODULE = re.compile(r"No module named '(\w+)")
+
+
+class OracleError(Exception):
+    """The hidden tests could not run. The message may quote them, so it is for the person alone."""
+
+
+class Judgement(BaseModel):
+    """For the person, after the run. The loop gets a receipt."""
+
+    model_config = ConfigDict(frozen=True)
+
+    reward: float | None
+    """None if the tests could not run."""
+    log: str
+
+    @property
+    def passed(self) -> bool:
+        return self.reward == 1
+
+
+def run_script(box: Box) -> Judgement:
+    """Harbor's protocol: the verdict is the reward file, never the exit status."""
+    ran = box.run(f"mkdir -p {VERDICTS} && bash {TESTS}/{SCRIPT}")
+    box.run(
+        f"find {VERDICTS} -mindepth 1 -maxdepth 1 ! -name reward.json ! -name reward.txt -exec rm -rf {{}} +"
+    )
+    files = box.read(VERDICTS)
+    reward = next(
+        (_reward(files[name].text) for name in ("reward.json", "reward.txt") if name in files), None
+    )
+    if reward is None:
+        return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} wrote no readable reward ({ran.status})")
+    if (
+        reward != 1
+        and not _PYTEST_SUMMARY.search(ran.output)
+        and (cause := _SET_UP_FAILED.search(ran.output))
+    ):
+        return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} could not set itself up: {cause[0]}")
+    return Judgement(reward=reward, log=ran.output)
+
+
+def run_pytest_files(box: Box, pytest: Pytest, instruction: str) -> Judgement:
+    report = pytest.run(box, TESTS)
+    uncollected = "\n".join(result.message for result in report.results if result.status == "uncollected")
+    # A module that the instruction never mentions is not one that the work should have made.
+    missing = [name for name in _MISSING_MODULE.findall(uncollected) if name not in instruction]
+    if missing:
+        problem = f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt"
+    elif "SyntaxError" in uncollected and f"{TESTS}/" in uncollected:
+        problem = "they have a syntax error"
+    elif report.problem:
+        problem = report.problem
+    else:
+        return Judgement(reward=report.passing / len(report.results), log=report.log)
+    return Judgement(reward=None, log=f"{report.log}\nThe hidden tests could not run: {problem}")
+
+
+def settle(on_result: Callable[[], Judgement], on_untouched: Callable[[], Judgement]) -> Judgement:
+    """A judgement that is a verdict. If the tests cannot run, a control shows whose fault that is."""
+    first = on_result()
+    if first.reward is not None:
+        return first
+    if (control := on_untouched()).reward is None:
+        raise OracleError(control.log)
+    second = on_result()
+    return second if second.reward is not None else Judgement(reward=0, log=second.log)
+
+
+def _reward(text: str) -> float | None:
+    """A number, or an object of named rewards, of which `reward` counts or else the least."""
+    try:
+        value = json.loads(text) if text.lstrip().startswith("{") else float(text)
+        if isinstance(value, dict):
+            value = value["reward"] if "reward" in value else min(map(float, value.values()))
+        return float(value) if abs(float(value)) < float("inf") else None
+    except (ValueError, TypeError):
+        return None

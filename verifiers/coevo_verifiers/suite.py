@@ -1,0 +1,68 @@
+"""Running a folder of pytest files, and reading what happened."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from coevo_verifiers.box import VERDICTS, Box
+
+RUNNER = Path(__file__).parent / "runner"
+ORIGINALS = "/original"
+"""Inputs that the work changed are kept below this folder, for the `original` fixture."""
+
+_REPORT = "report.json"
+
+
+class CaseResult(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    status: Literal["passed", "failed", "error", "skipped", "uncollected"]
+    message: str = ""
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    results: tuple[CaseResult, ...]
+    log: str
+    """Holds the tests' source. It is not for a role that may see only the diagnosis."""
+    problem: str | None = None
+    """Why there are no results."""
+
+    @property
+    def failures(self) -> list[CaseResult]:
+        return [result for result in self.results if result.status != "passed"]
+
+    @property
+    def passing(self) -> int:
+        return len(self.results) - len(self.failures)
+
+    @property
+    def passed(self) -> bool:
+        """Skips, errors and an empty suite are not passes."""
+        return bool(self.results) and not self.failures
+
+
+@dataclass(frozen=True)
+class Pytest:
+    """Where a sandbox has an interpreter, the `RUNNER` folder, and pytest with Hypothesis."""
+
+    python: str
+    runner: str
+    tools: str
+
+    def command(self, tests: str) -> str:
+        script = f"{self.runner}/run_pytest.py"
+        return shlex.join([self.python, "-I", script, self.tools, tests, f"{VERDICTS}/{_REPORT}"])
+
+    def run(self, box: Box, tests: str) -> Report:
+        ran = box.run(self.command(tests))
+        try:
+            results = TypeAdapter(tuple[CaseResult, ...]).validate_json(box.read(VERDICTS)[_REPORT].text)
+        except (KeyError, ValidationError):
+            return Report(results=(), log=ran.output, problem=f"the tests did not finish ({ran.status})")
+        return Report(results=results, log=ran.output, problem=None if results else "no test was found")
