@@ -1,0 +1,1 @@
+"""The one agent loop that every role runs on."""

@@ -1,0 +1,83 @@
+"""The agent loop: ask, act, and show what happened, until the role hands in work that is accepted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from coevo.agent.actions import RefusedError, Run, Write, parse
+from coevo.agent.desk import Desk, Observation
+from coevo.models.gateway import Gateway
+from coevo.models.reply import Place, Reply
+from coevo.requirements import RequirementError
+from coevo.sandbox.base import TransferError
+
+T = TypeVar("T")
+
+MAX_REFUSALS = 4
+"""Replies in a row that may be refused before the role is taken to have given up."""
+MAX_STEPS = 40
+"""Blocks in one reply."""
+
+
+@dataclass
+class Agent:
+    """One role at work. `place` moves on with each reply, and is where a later step picks up."""
+
+    gateway: Gateway
+    place: Place
+    system: str
+    briefing: str
+    """Opens every conversation, ahead of the first prompt."""
+    max_turns: int
+    log: list[tuple[Run | Write, Observation]] = field(default_factory=list)
+
+    def work(self, desk: Desk, prompt: str, accept: Callable[[str], T]) -> T | None:
+        """What `accept` makes of the role's `done` block, or None if the role gave up.
+
+        `accept` raises `RefusedError` to send the work back.
+        """
+        refusals = 0
+        for turns_left in reversed(range(self.max_turns)):
+            reply = self._ask(prompt)
+            if reply.ending == "context_full":
+                break
+            shown: list[str] = []
+            try:
+                if (done := self._act(desk, reply, shown)) is not None:
+                    return accept(done)
+                refusals = 0
+            except (RefusedError, RequirementError, TransferError) as refusal:
+                shown.append(f"[not accepted] {refusal}")
+                refusals += 1
+                if refusals == MAX_REFUSALS:
+                    break
+            if turns_left <= 2:
+                shown.append(f"[replies left: {turns_left}; finish with a `done` block]")
+            prompt = "\n\n".join(shown)
+        self.place = self.place.next_conversation()  # this one has led nowhere
+        return None
+
+    def _ask(self, prompt: str) -> Reply:
+        opening = f"{self.briefing}\n\n" if self.place.turn == 1 else ""
+        reply = self.gateway.ask(self.place, self.system, opening + prompt)
+        self.place = self.place.next_turn()
+        return reply
+
+    def _act(self, desk: Desk, reply: Reply, shown: list[str]) -> str | None:
+        """Carry out a reply. Its `done` block counts only if all else in it succeeded."""
+        if reply.ending == "cut_off":
+            raise RefusedError("Your reply was cut off, so nothing was done. Send less at a time.")
+        actions = parse(reply.text)
+        observations = self._carry_out(desk, actions.steps)
+        shown += [observation.text for observation in observations]
+        if actions.done is None or all(observation.ok for observation in observations):
+            return actions.done
+        shown.append("[`done` was set aside, because a step above failed. Send it again when you are ready.]")
+        return None
+
+    def _carry_out(self, desk: Desk, steps: Sequence[Run | Write]) -> list[Observation]:
+        if len(steps) > MAX_STEPS:
+            raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} blocks.")
+        observations = [desk.act(step) for step in steps]
+        self.log += zip(steps, observations, strict=True)
+        return observations

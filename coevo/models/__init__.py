@@ -1,0 +1,1 @@
+"""Model calls: providers, retries, the journal, replay and caps."""

@@ -1,0 +1,133 @@
+"""Live models, through litellm."""
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any, get_args
+
+from coevo.errors import InputError, UnavailableError
+from coevo.models.reply import Message, Place, Reply
+from coevo.models.retry import is_passing, retrying, status_of
+from coevo.settings import Role, Settings
+
+_HOW_TO_SET_A_MODEL = """\
+Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
+  A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-sonnet-4-5
+                   (or OPENAI_API_KEY with openai/NAME, or GEMINI_API_KEY with gemini/NAME)
+  Ollama:          ollama pull qwen3-coder  and pass  --model ollama_chat/qwen3-coder
+  No model at all: coevo demo"""
+
+_KEY_NAMES = {
+    "azure": "AZURE_API_KEY",
+    "bedrock": "AWS_ACCESS_KEY_ID",
+    "ollama_chat": "OLLAMA_API_KEY",
+    "together_ai": "TOGETHERAI_API_KEY",
+    "vertex_ai": "GOOGLE_APPLICATION_CREDENTIALS",
+}
+
+
+@cache
+def _litellm() -> ModuleType:
+    """Imported late, as that takes seconds. Left alone, it would download tables and load a stray .env."""
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+def reachable_models(settings: Settings) -> dict[Role, str]:
+    """Each role's model. Raises if one is not set, has no provider, or lacks its key."""
+    models = {role: model for role in get_args(Role) if (model := settings.model_for(role))}
+    if unset := [role.replace("_", " ") for role in get_args(Role) if role not in models]:
+        raise InputError(f"No model is set{' for the ' + unset[0] if models else ''}. {_HOW_TO_SET_A_MODEL}")
+    for model in models.values():
+        variable = key_name(model)
+        if settings.api_base or os.environ.get(variable):  # a server of one's own may need no key
+            continue
+        if variable in _litellm().validate_environment(model)["missing_keys"] and variable.endswith(
+            "_API_KEY"
+        ):
+            raise UnavailableError(f"{model} needs a key. Set {variable}.")
+    return models
+
+
+def key_name(model: str) -> str:
+    """The variable that holds the key for `model`."""
+    litellm = _litellm()
+    try:
+        provider: str = litellm.get_llm_provider(model)[1]
+    except litellm.BadRequestError as error:
+        raise InputError(
+            f"The model {model!r} names no provider. Write it as PROVIDER/NAME: for instance "
+            f"ollama_chat/{model}, or openai/{model} with --api-base for any OpenAI-compatible server."
+        ) from error
+    return _KEY_NAMES.get(provider, f"{provider.upper()}_API_KEY")
+
+
+class Provider:
+    def __init__(self, settings: Settings, halt: threading.Event) -> None:
+        self._settings = settings
+        self._halt = halt
+        self._models = reachable_models(settings)
+
+    def complete(self, place: Place, messages: Sequence[Message]) -> Reply:
+        model = self._models[place.role]
+        try:
+            response = retrying(self._settings.model_attempts, self._halt)(self._call, model, messages)
+        except _litellm().ContextWindowExceededError as error:
+            if place.turn == 1:
+                raise UnavailableError(
+                    f"The first prompt does not fit the context window of {model}. Use a model with a larger one."
+                ) from error
+            return Reply(text="", ending="context_full", model=model)
+        except Exception as error:
+            if status_of(error) is None:
+                raise
+            raise UnavailableError(self._explain(model, error)) from error
+        return _reply(model, messages, response)
+
+    def _call(self, model: str, messages: Sequence[Message]) -> Any:
+        settings = self._settings
+        # Clients insist on a key even for a local server that wants none.
+        keyless = settings.api_base and not os.environ.get(key_name(model))
+        return _litellm().completion(
+            model=model,
+            messages=[dict(message) for message in messages],
+            api_base=settings.api_base,
+            api_key="not-set" if keyless else None,
+            timeout=settings.model_timeout,
+            max_tokens=settings.max_reply_tokens,
+            max_retries=0,  # its own retries ignore Retry-After, and repeat a 401
+        )
+
+    def _explain(self, model: str, error: Exception) -> str:
+        variable, status = key_name(model), status_of(error)
+        key = os.environ.get(variable)
+        said = (str(error).replace(key, "[key]") if key else str(error))[:600]
+        if status in (401, 403):
+            advice = f"Check {variable}" if key else f"Set {variable}"
+            return f"{model} refused the key (HTTP {status}). {advice}. The provider said: {said}"
+        where = f"{model} at {self._settings.api_base}" if self._settings.api_base else model
+        if is_passing(error):
+            return f"{where} gave no reply, and coevo has stopped trying. The last error: {said}"
+        return f"{where} refused the request (HTTP {status}): {said}"
+
+
+def _reply(model: str, messages: Sequence[Message], response: Any) -> Reply:
+    choice = response.choices[0] if response.choices else None
+    text = (choice and choice.message.content) or ""
+    usage = getattr(response, "usage", None)
+    # A server that reports no usage must not slip past the token cap.
+    estimate = (len(text) + sum(len(message["content"]) for message in messages)) // 4
+    return Reply(
+        text=text.encode(errors="replace").decode(),
+        ending="cut_off" if choice and choice.finish_reason == "length" else "complete",
+        model=model,
+        tokens=(usage and usage.total_tokens) or estimate,
+        cost=response._hidden_params.get("response_cost") or None,  # an unknown model costs None or 0.0
+    )

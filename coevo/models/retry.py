@@ -1,0 +1,55 @@
+"""The retry policy for model calls."""
+
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+from coevo.models.gateway import HaltedError
+
+MAX_WAIT_S = 300
+"""A server that asks for a longer wait is out of quota. The run stops, and can be resumed."""
+
+_backoff = wait_random_exponential(multiplier=2, max=60)
+
+
+def retrying(attempts: int, halt: threading.Event) -> Retrying:
+    def sleep(seconds: float) -> None:
+        if halt.wait(seconds):
+            raise HaltedError
+
+    return Retrying(
+        retry=retry_if_exception(lambda error: is_passing(error) and (retry_after(error) or 0) <= MAX_WAIT_S),
+        stop=stop_after_attempt(attempts),
+        wait=_wait,
+        sleep=sleep,
+        reraise=True,
+    )
+
+
+def status_of(error: BaseException) -> int | None:
+    """litellm's errors share no base class of its own, but each has a status, even with no response."""
+    return getattr(error, "status_code", None)
+
+
+def is_passing(error: BaseException) -> bool:
+    status = status_of(error) or 0
+    return status in (408, 409, 429) or status >= 500
+
+
+def retry_after(error: BaseException) -> float | None:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    value = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    return None
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = retry_after(error) if error else None
+    return _backoff(state) if asked is None else asked

@@ -1,0 +1,1 @@
+"""Candidates, and the Agent Skills folders that they become."""

@@ -1,0 +1,106 @@
+"""A candidate: a skill, and the one command that applies it to this task's inputs."""
+
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+from typing import Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from coevo.files import File, Tree, digest_tree
+from coevo.requirements import declared
+
+SKILL_FILE = "SKILL.md"
+
+_INTERPRETERS = ("python3", "python", "bash", "sh", "node")
+_BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
+_FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL)
+
+
+class Command(BaseModel):
+    """A script of the skill and its arguments. There is no room in it for code."""
+
+    model_config = ConfigDict(frozen=True)
+
+    interpreter: str | None
+    script: str
+    arguments: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, line: str, files: Tree) -> Self:
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        words = list(lexer)
+        if any(word and not word.strip(lexer.punctuation_chars) for word in words):
+            raise ValueError("no shell reads it, so it cannot hold pipes, redirections or several commands")
+        interpreter = words.pop(0) if words and words[0] in _INTERPRETERS else None
+        script = posixpath.normpath(re.sub(r"^(/skill|\$\{?SKILL_DIR\}?)/", "", words[0])) if words else ""
+        if script not in files or script == SKILL_FILE:
+            raise ValueError(f"it must start with a script of the skill, and {script!r} is not one")
+        interpreter = interpreter or _BY_SUFFIX.get(posixpath.splitext(script)[1])
+        if interpreter is None and not files[script].executable:
+            raise ValueError(f"{script} is not executable")
+        if len(words) < 2:
+            raise ValueError("the script must take its inputs and outputs as arguments")
+        return cls(interpreter=interpreter, script=script, arguments=tuple(words[1:]))
+
+    def line(self) -> str:
+        """For a shell in which SKILL_DIR is the skill's folder."""
+        script = '"$SKILL_DIR/{}"'.format(re.sub(r'([\\"$`])', r"\\\1", self.script))
+        return " ".join(filter(None, [self.interpreter, script, shlex.join(self.arguments)]))
+
+
+class Card(BaseModel):
+    """What the engine needs to write SKILL.md."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    description: str
+    body: str
+    command: Command | None
+    """None for a skill that is procedure alone."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    card: Card
+    resources: Tree
+    """Every file but SKILL.md."""
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        return declared(self.resources)
+
+    @property
+    def digest(self) -> str:
+        return digest_tree(self.files())
+
+    def sources(self) -> Tree:
+        """The folder as its author wrote it."""
+        return {**self.resources, SKILL_FILE: File(self.card.body.encode())}
+
+    def files(self) -> Tree:
+        """The folder as agents load it."""
+        return {**self.resources, SKILL_FILE: File(self._skill_md().encode())}
+
+    def _skill_md(self) -> str:
+        header = {"name": self.card.name, "description": self.card.description}
+        frontmatter = yaml.safe_dump(header, sort_keys=False, allow_unicode=True, width=float("inf"))
+        sections = [f"---\n{frontmatter}---", self.card.body.strip()]
+        if self.requirements:
+            sections += ["## Python packages", "\n".join(f"- `{line}`" for line in self.requirements)]
+        if self.card.command:
+            sections += [
+                "## Tested command",
+                "Set `SKILL_DIR` to the folder that holds this file. Run the command from the folder that "
+                "holds the inputs, and change its arguments to suit them.",
+                f"```bash\n{self.card.command.line()}\n```",
+            ]
+        return "\n\n".join(sections) + "\n"
+
+
+def without_frontmatter(text: str) -> str:
+    return _FRONTMATTER.sub("", text).strip() + "\n"

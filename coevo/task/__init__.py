@@ -1,0 +1,1 @@
+"""Task folders: reading them and starting new ones."""
