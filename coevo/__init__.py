@@ -1,0 +1,46 @@
+"""Give it a task; get back an Agent Skill that has been tested.
+
+The names in `__all__` are the public API. Every other module may change in any release.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coevo.engine.driver import evolve, resume
+    from coevo.engine.progress import Progress
+    from coevo.errors import CoevoError, InputError, UnavailableError
+    from coevo.runs.frozen import export
+    from coevo.runs.records import Result
+    from coevo.settings import Settings
+
+__all__ = [
+    "CoevoError",
+    "InputError",
+    "Progress",
+    "Result",
+    "Settings",
+    "UnavailableError",
+    "evolve",
+    "export",
+    "resume",
+]
+
+# Loaded on first use, because the command line imports this package before it knows what it needs.
+_HOMES = {
+    "CoevoError": "errors",
+    "InputError": "errors",
+    "Progress": "engine.progress",
+    "Result": "runs.records",
+    "Settings": "settings",
+    "UnavailableError": "errors",
+    "evolve": "engine.driver",
+    "export": "runs.frozen",
+    "resume": "engine.driver",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'coevo' has no attribute {name!r}")
+    return getattr(import_module(f"coevo.{_HOMES[name]}"), name)

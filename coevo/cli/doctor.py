@@ -1,0 +1,59 @@
+"""`coevo doctor`: what works on this machine, and how to mend the rest."""
+
+import sys
+import textwrap
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import coevo
+from coevo.cli import options
+from coevo.cli.output import Status, show, show_json
+from coevo.errors import CoevoError
+
+if TYPE_CHECKING:
+    from coevo.settings import SandboxKind, Settings
+
+
+@click.command()
+@options.models
+@options.sandbox
+@options.as_json
+def doctor(as_json: bool, **flags: Any) -> None:
+    """Say what works here, and how to mend the rest. The status is 0 if a sandbox can be used."""
+    settings = coevo.Settings.load(**options.given(flags))
+    kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
+    sandboxes = [_finding(kind, partial(_sandbox, kind, settings)) for kind in kinds]
+    findings = [*sandboxes, _finding("model", partial(_model, settings))]
+    if as_json:
+        show_json(findings)
+    else:
+        for finding in findings:
+            detail = textwrap.indent(finding["detail"], " " * 16).lstrip()
+            show(f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}")
+    sys.exit(Status.SUCCEEDED if any(finding["ok"] for finding in sandboxes) else Status.UNAVAILABLE)
+
+
+def _finding(name: str, examine: Callable[[], str]) -> dict[str, Any]:
+    try:
+        return {"name": name, "ok": True, "detail": examine()}
+    except CoevoError as error:
+        return {"name": name, "ok": False, "detail": str(error)}
+
+
+def _sandbox(kind: "SandboxKind", settings: "Settings") -> str:
+    from coevo.sandbox.base import Environment
+    from coevo.sandbox.choose import probe
+
+    probe(kind, settings, Environment())
+    return {"docker": "runs any task", "bubblewrap": "runs tasks with no Dockerfile"}.get(
+        kind, "isolates nothing"
+    )
+
+
+def _model(settings: "Settings") -> str:
+    from coevo.models.provider import reachable_models
+
+    return f"{', '.join(sorted(set(reachable_models(settings).values())))} (set up, but not called)"

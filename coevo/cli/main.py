@@ -1,0 +1,37 @@
+"""The `coevo` command, and its exit statuses."""
+
+from typing import Any
+
+import click
+
+from coevo.cli import doctor, runs, tasks
+from coevo.cli.output import Status, say, show_json
+from coevo.errors import CoevoError, InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CoevoError as error:
+            status = Status.BAD_INPUT if isinstance(error, InputError) else Status.UNAVAILABLE
+            say(f"Error: {error}")
+            for note in getattr(error, "__notes__", ()):
+                say(note)
+            if ctx.meta.get("json"):
+                show_json({"error": str(error)})
+            ctx.exit(status)
+        except KeyboardInterrupt:
+            ctx.exit(Status.INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="coevo")
+def main() -> None:
+    """Give it a task; get back an Agent Skill that has been tested."""
+
+
+for command in (runs.demo, runs.evolve, runs.resume, runs.export, tasks.init, tasks.check, doctor.doctor):
+    main.add_command(command)

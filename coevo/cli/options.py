@@ -1,0 +1,73 @@
+"""Flags that several commands share. A flag that is left out leaves its setting alone."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def _group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
+    ctx.meta["json"] = value  # so that an error is a JSON document too
+    return value
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, ())}
+
+
+as_json = click.option(
+    "--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON document on standard output."
+)
+run_dir = click.option(
+    "--run-dir", type=PATH, help="A new folder for the run. By default, one in coevo-runs/."
+)
+models = _group(
+    click.option("--model", metavar="PROVIDER/NAME", help="The model for every role, as litellm names it."),
+    click.option("--generator-model", metavar="MODEL", help="Another model for the generator."),
+    click.option("--tester-model", metavar="MODEL", help="Another model for the tester."),
+    click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
+    click.option("--api-base", metavar="URL", help="The address of the models' server."),
+)
+caps = _group(
+    click.option("--max-tokens-total", type=int, help="Cap on tokens over all roles."),
+    click.option("--max-cost", type=float, metavar="USD", help="Cap on cost over all roles."),
+)
+sandbox = _group(
+    click.option(
+        "--sandbox",
+        type=click.Choice(["auto", "docker", "bubblewrap", "none"]),
+        help="Where commands run. `none` isolates nothing, and is never chosen for you.",
+    ),
+    click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
+)
+loop = _group(
+    click.option("--max-revisions", type=int, help="How often the loop may go back to an earlier step."),
+    click.option("--max-oracle-rounds", type=int, help="How many candidates the oracle may judge."),
+    click.option(
+        "--oracle-on",
+        type=click.Choice(["trial", "rehearsal"]),
+        help="Whose outputs the oracle judges: the command's, or the fresh agent's.",
+    ),
+    click.option(
+        "--network",
+        type=click.Choice(["none", "task", "all"]),
+        help="Network for roles and skills: never, unless the task forbids it, or always.",
+    ),
+    click.option(
+        "--replay", type=PATH, help="Take replies from this run folder or journal, and call no model."
+    ),
+)

@@ -1,0 +1,82 @@
+"""Commands that make and use runs."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import coevo
+from coevo.cli import options
+from coevo.cli.output import say, show, show_json
+
+_DEMO = "bank-reconciliation"
+
+
+@click.command()
+@click.argument("task", type=options.PATH)
+@options.models
+@options.caps
+@options.loop
+@options.sandbox
+@options.run_dir
+@options.as_json
+def evolve(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+    """Evolve a skill for TASK, a task folder or a Markdown file."""
+    from coevo.cli.watch import watch
+
+    settings = coevo.Settings.load(**options.given(flags))
+    watch(lambda report: coevo.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@options.models
+@options.caps
+@options.as_json
+def resume(run: Path, as_json: bool, **flags: Any) -> None:
+    """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
+    from coevo.cli.watch import watch
+
+    watch(lambda report: coevo.resume(run, on_progress=report, **options.given(flags)), as_json)
+
+
+@click.command()
+@options.sandbox
+@options.run_dir
+@options.as_json
+def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+    """Evolve a bundled task from recorded replies. Needs no model and no key."""
+    from coevo.cli.watch import watch
+
+    package = Path(coevo.__file__).parent
+    tasks = (
+        package / "tasks" if (package / "tasks").is_dir() else package.parent / "tasks"
+    )  # a wheel, or a checkout
+    task = tasks / _DEMO
+    # The recording fixes the route, so of the user's settings only those for the sandbox apply.
+    machine = coevo.Settings.load(**options.given(flags)).model_dump(
+        include={"sandbox", "base_image", "image_aliases"}
+    )
+    settings = coevo.Settings(**machine, replay=task / "recording.jsonl")
+    say(
+        f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.\n"
+        "The sandboxes, the tests and the oracle are live."
+    )
+    watch(lambda report: coevo.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.option(
+    "--to", type=options.PATH, required=True, help="The folder to put the skill in, such as .claude/skills."
+)
+@click.option("--overwrite", is_flag=True, help="Replace a skill of the same name.")
+@click.option("--allow-unpassed", is_flag=True, help="Export a skill that failed or is unverified.")
+@options.as_json
+def export(run: Path, to: Path, overwrite: bool, allow_unpassed: bool, as_json: bool) -> None:
+    """Copy the frozen skill of RUN, with its evidence beside it."""
+    skill = coevo.export(run, to, overwrite=overwrite, allow_unpassed=allow_unpassed)
+    if as_json:
+        show_json({"skill": str(skill)})
+    else:
+        show(str(skill))

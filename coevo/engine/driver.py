@@ -1,0 +1,146 @@
+"""Starting and resuming runs."""
+
+import os
+import secrets
+import shutil
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from coevo.engine import routes
+from coevo.engine.context import Context
+from coevo.engine.ending import conclude
+from coevo.engine.progress import Progress
+from coevo.engine.state import State
+from coevo.errors import InputError
+from coevo.models.gateway import CapReachedError
+from coevo.models.provider import Provider
+from coevo.models.replay import Replay
+from coevo.models.reply import Model
+from coevo.runs.folder import RunFolder, save
+from coevo.runs.records import Result, RunInfo, TaskReference
+from coevo.sandbox.choose import choose
+from coevo.settings import ADJUSTABLE, Settings
+from coevo.task.load import Task, load_task
+
+OnProgress = Callable[[Progress], None]
+
+
+def evolve(
+    task: str | os.PathLike[str],
+    settings: Settings | None = None,
+    *,
+    run_dir: str | os.PathLike[str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml."""
+    loaded, settings = load_task(Path(task)), settings or Settings.load()
+    run = RunFolder(Path(run_dir or _new_run_dir(loaded)))
+    run.require_empty()
+    if any(run.path.is_relative_to(folder) for folder in loaded.folders):
+        raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
+    replay = settings.replay and settings.replay.expanduser().resolve()
+    settings = settings.updated({"sandbox": choose(settings, loaded.environment), "replay": replay})
+    halt = threading.Event()
+    model = _model(settings, halt)
+    with run.held():
+        run.require_empty()
+        reference = TaskReference(name=loaded.name, digest=loaded.digest())
+        save(
+            run.info_file,
+            RunInfo(started=datetime.now(UTC), task=reference, task_path=loaded.path, settings=settings),
+        )
+        try:
+            return _drive(loaded, run, model, halt, on_progress)
+        except InputError:
+            if not run.checkpoint.exists():  # the task must change, so there will be nothing to resume
+                shutil.rmtree(run.path)
+            raise
+
+
+def resume(
+    run_dir: str | os.PathLike[str], *, on_progress: OnProgress | None = None, **changes: Any
+) -> Result:
+    """Go on with a run. `changes` are new values for its caps and models, named as in `Settings`."""
+    run = RunFolder(Path(run_dir))
+    info = run.info()
+    if fixed := sorted(changes.keys() - ADJUSTABLE):
+        raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
+    with run.held():
+        if (result := run.result()) and not result.stopped:
+            return result
+        task = load_task(info.task_path)
+        if task.digest() != info.task.digest:
+            raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
+        settings, halt = info.settings.updated(changes), threading.Event()
+        model = _model(settings, halt)
+        save(run.info_file, info.model_copy(update={"settings": settings}))
+        run.result_file.unlink(missing_ok=True)
+        return _drive(task, run, model, halt, on_progress)
+
+
+def _new_run_dir(task: Task) -> Path:
+    return Path(
+        "coevo-runs", f"{task.name}-{datetime.now().astimezone():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    )
+
+
+def _model(settings: Settings, halt: threading.Event) -> Model:
+    return Replay(settings.replay) if settings.replay else Provider(settings, halt)
+
+
+def _drive(
+    task: Task, run: RunFolder, model: Model, halt: threading.Event, on_progress: OnProgress | None
+) -> Result:
+    run.scratch.mkdir(mode=0o700, exist_ok=True)
+    try:
+        context = Context(task, run, model, halt, on_progress or (lambda _: None))
+        # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
+        with ThreadPoolExecutor(max_workers=1) as pool:
+            try:
+                pool.submit(_run_graph, context).result()
+            finally:
+                halt.set()
+    finally:
+        shutil.rmtree(run.scratch, ignore_errors=True)
+    result = run.result()
+    assert result is not None
+    return result
+
+
+def _run_graph(context: Context) -> None:
+    from langchain_core.runnables import RunnableConfig
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langsmith import tracing_context
+
+    from coevo.engine.graph import build_graph
+
+    config = RunnableConfig(
+        configurable={"thread_id": "run"}, recursion_limit=10 * context.rules.max_revisions + 20
+    )
+    # An inherited LANGSMITH_TRACING would upload the run.
+    with (
+        tracing_context(enabled=False),
+        closing(sqlite3.connect(context.run.checkpoint, check_same_thread=False)) as database,
+    ):
+        saver = SqliteSaver(database)
+        graph = build_graph(context).compile(checkpointer=saver)
+        try:
+            # Any input starts over, and None goes on. Only "sync" has a step on disk before the next begins.
+            graph.invoke(None if saver.get_tuple(config) else {"revisions": 0}, config, durability="sync")
+        except Exception as error:
+            cause = context.failure or error
+            if not isinstance(cause, CapReachedError):
+                raise cause from cause.__cause__
+            state = State(**graph.get_state(config).values)
+            conclude(
+                replace(state, chosen=routes.best(state).number) if state.attempts else state,
+                context,
+                str(cause),
+            )

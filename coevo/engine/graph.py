@@ -1,0 +1,63 @@
+"""The loop, as one LangGraph state machine."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, get_args, get_type_hints
+
+from langgraph.graph import END, START, StateGraph
+from pydantic_core import to_jsonable_python
+
+from coevo.engine import routes, steps
+from coevo.engine.context import Context
+from coevo.engine.state import State
+
+Step = Callable[[State, Context], State]
+Route = Callable[[State, routes.Rules], str]
+
+FLOW: dict[Step, Route | str | None] = {
+    steps.draft: None,  # these two run side by side, and meet at the trial
+    steps.write_tests: None,
+    steps.trial: routes.after_trial,
+    steps.check: routes.after_check,
+    steps.diagnose: "revise",
+    steps.revise: "trial",
+    steps.rehearse: routes.after_rehearsal,
+    steps.oracle: routes.after_oracle,
+    steps.escalate: routes.after_escalation,
+    steps.select: routes.after_selection,
+    steps.freeze: END,
+}
+
+
+def build_graph(context: Context) -> StateGraph[State]:
+    graph = StateGraph(State)
+    for step, onward in FLOW.items():
+        graph.add_node(step.__name__, _node(step, context))
+        if isinstance(onward, str):
+            graph.add_edge(step.__name__, onward)
+        elif onward:
+            targets = list(get_args(get_type_hints(onward)["return"]))
+            graph.add_conditional_edges(step.__name__, _branch(onward, context.rules), targets)
+    graph.add_edge(START, "draft")
+    graph.add_edge(START, "write_tests")
+    graph.add_edge(["draft", "write_tests"], "trial")
+    return graph
+
+
+def _node(step: Step, context: Context) -> Any:
+    """Steps return a whole state, which mypy can check. LangGraph gets what changed, as plain data."""
+
+    def node(state: State) -> dict[str, Any]:
+        with context.running(step.__name__, state):
+            after = step(state, context)
+        changed = (f.name for f in fields(state) if getattr(after, f.name) != getattr(state, f.name))
+        return {name: to_jsonable_python(getattr(after, name)) for name in changed}
+
+    return node
+
+
+def _branch(route: Route, rules: routes.Rules) -> Callable[[State], str]:
+    def branch(state: State) -> str:
+        return route(state, rules)
+
+    return branch

@@ -1,0 +1,77 @@
+"""The graph's state. It holds numbers and hashes; the files that they stand for are in the run folder."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic.dataclasses import dataclass
+
+from coevo.models.reply import Place
+from coevo_verifiers.receipt import Receipt
+
+
+@dataclass(frozen=True)
+class Score:
+    suite: int
+    passing: int
+    total: int
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What is known of one candidate."""
+
+    number: int
+    digest: str
+    scripted: bool
+    """False for a skill that is procedure alone."""
+    outputs: str | None = None
+    """The digest of its trial's snapshot, if the trial succeeded."""
+    score: Score | None = None
+    rehearsed: bool | None = None
+    receipt: Receipt | None = None
+
+
+@dataclass(frozen=True)
+class Setback:
+    kind: Literal["no_skill", "crash", "tests", "rehearsal", "rejected"]
+    signature: str = ""
+    """Equal for two setbacks that are the same failure."""
+
+
+@dataclass(frozen=True)
+class State:
+    generator: Place = Place(role="generator")
+    tester: Place = Place(role="tester")
+    fresh_agent: Place = Place(role="fresh_agent")
+    attempts: tuple[Attempt, ...] = ()
+    suite: int = 0
+    """The number of the locked suite, or 0 while there is none."""
+    setback: Setback | None = None
+    """What stands against the latest candidate. Its text for the generator is in the run folder."""
+    past_setbacks: tuple[Setback, ...] = ()
+    """Those that a revision has answered."""
+    revisions: int = 0
+    chosen: int | None = None
+    """The candidate to freeze, once the loop has ended without a pass from the oracle."""
+
+    @property
+    def attempt(self) -> Attempt:
+        """The candidate in hand."""
+        return self.attempts[-1 if self.chosen is None else self.chosen - 1]
+
+    @property
+    def oracle_calls(self) -> int:
+        return sum(attempt.receipt is not None for attempt in self.attempts)
+
+    def was_rejected(self, attempt: Attempt) -> bool:
+        """Whether the oracle has failed this candidate, or another with the very same outputs."""
+        return any(
+            other.receipt and not other.receipt.passed and other.outputs == attempt.outputs
+            for other in self.attempts
+        )
+
+    def having(self, attempt: Attempt) -> "State":
+        return replace(
+            self, attempts=tuple(attempt if a.number == attempt.number else a for a in self.attempts)
+        )

@@ -1,0 +1,133 @@
+"""A run's folder: where each thing is, and who may write there."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from coevo.errors import InputError, explain
+from coevo.files import Tree, read_text, read_tree, write_atomically, write_tree
+from coevo.models.journal import JOURNAL_FILE
+from coevo.runs.records import FORMAT, Result, RunInfo
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card
+
+Record = TypeVar("Record", bound=BaseModel)
+
+_LOCK = ".lock"
+
+
+def save(file: Path, record: BaseModel) -> None:
+    write_atomically(file, record.model_dump_json(indent=2) + "\n")
+
+
+def load(file: Path, kind: type[Record]) -> Record:
+    text = read_text(file)
+    try:
+        document = json.loads(text)
+        if isinstance(document, dict) and document.get("format", FORMAT) > FORMAT:
+            raise InputError(
+                f"{file}: written by a newer coevo, in format {document['format']}. Upgrade coevo."
+            )
+        return kind.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{file}: damaged ({explain(error)}).") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{file}: damaged ({error}).") from error
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.info_file = self.path / "run.json"
+        self.result_file = self.path / "result.json"
+        self.checkpoint = self.path / "checkpoint.sqlite"
+        self.journal = self.path / JOURNAL_FILE
+        self.transcripts = self.path / "transcripts"
+        self.oracle = self.path / "oracle"
+        self.frozen = self.path / "frozen"
+        self.outputs = self.path / "outputs"
+        self.scratch = self.path / ".scratch"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Be the one process that runs this folder. The system lets go of the lock if that process dies."""
+        lock = FileLock(self.path / _LOCK, blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(
+                f"{self.path} is being run by another process. Wait for it, or stop it."
+            ) from error
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be a run folder: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def require_empty(self) -> None:
+        if self.info_file.exists():
+            raise InputError(f"{self.path} holds a run already. Use `coevo resume`, or another --run-dir.")
+        if self.path.is_dir() and any(path.name != _LOCK for path in self.path.iterdir()):
+            raise InputError(f"{self.path} is not empty. Name a new folder with --run-dir.")
+
+    def info(self) -> RunInfo:
+        if not self.info_file.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {self.info_file.name}.")
+        return load(self.info_file, RunInfo)
+
+    def result(self) -> Result | None:
+        """None until the run has ended. Paths are given from where the folder is now."""
+        if not self.result_file.exists():
+            return None
+        result = load(self.result_file, Result)
+        skill = result.skill and self.frozen / result.skill.name
+        return result.model_copy(update={"run_dir": self.path, "skill": skill})
+
+    def candidate_dir(self, number: int) -> Path:
+        return self.path / "candidates" / str(number)
+
+    def skill_dir(self, number: int) -> Path:
+        return self.candidate_dir(number) / "skill"
+
+    def trial(self, number: int) -> Path:
+        return self.candidate_dir(number) / "trial.tar"
+
+    def rehearsal(self, number: int) -> Path:
+        return self.candidate_dir(number) / "rehearsal.tar"
+
+    def check(self, number: int, suite: int) -> Path:
+        return self.candidate_dir(number) / f"suite-{suite}.json"
+
+    def diagnosis(self, number: int) -> Path:
+        return self.path / "diagnoses" / f"{number}.md"
+
+    def suite_dir(self, number: int) -> Path:
+        return self.path / "suites" / str(number)
+
+    def save_candidate(self, number: int, candidate: Candidate) -> None:
+        replace_folder(self.skill_dir(number), candidate.files())
+        save(self.candidate_dir(number) / "card.json", candidate.card)
+
+    def candidate(self, number: int) -> Candidate:
+        card = load(self.candidate_dir(number) / "card.json", Card)
+        files = read_tree(self.skill_dir(number))
+        return Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
+
+    def save_suite(self, number: int, suite: Tree) -> None:
+        replace_folder(self.suite_dir(number), suite)
+
+    def suite(self, number: int) -> Tree:
+        return read_tree(self.suite_dir(number))
+
+
+def replace_folder(folder: Path, tree: Tree) -> None:
+    """An interrupted step runs again, and must not inherit what it wrote the first time."""
+    shutil.rmtree(folder, ignore_errors=True)
+    write_tree(folder, tree)

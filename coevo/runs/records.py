@@ -1,0 +1,79 @@
+"""The JSON documents that a run stores. Later releases must go on reading these."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from coevo.settings import Settings
+from coevo.skill.candidate import Command
+from coevo_verifiers.receipt import Receipt
+
+FORMAT = 1
+
+Outcome = Literal["verified", "surrogate-only", "failed", "unverified"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class TaskReference(_Record):
+    name: str
+    digest: str
+
+
+class RunInfo(_Record):
+    """run.json: what `resume` needs."""
+
+    format: int = FORMAT
+    started: datetime
+    task: TaskReference
+    task_path: Path
+    settings: Settings
+
+
+class Summary(_Record):
+    outcome: Outcome
+    reason: str
+    stopped: bool
+    """A cap ended the run, which can be resumed."""
+    tests_passed: int
+    tests_total: int
+    rehearsed: bool | None
+    """Whether a fresh agent passed the suite with this skill. None if none tried."""
+    revisions: int
+    oracle_calls: int
+    tokens: int
+    cost: float
+    """In US dollars."""
+    notes: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome in ("verified", "surrogate-only")
+
+
+class Result(Summary):
+    """How a run ended. `skill` is the frozen skill's folder, if the run got as far as a candidate."""
+
+    run_dir: Path
+    skill: Path | None
+
+
+class Manifest(_Record):
+    """manifest.json, in the evidence beside a frozen skill."""
+
+    format: int = FORMAT
+    name: str
+    digest: str
+    files: dict[str, str]
+    """The SHA-256 of each file of the skill."""
+    command: Command | None
+    requirements: tuple[str, ...]
+    task: TaskReference
+    environment: dict[str, str]
+    models: dict[str, list[str]]
+    receipt: Receipt | None
+    summary: Summary
