@@ -49,10 +49,8 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     from coevo.cli.watch import watch
 
     package = Path(coevo.__file__).parent
-    tasks = (
-        package / "tasks" if (package / "tasks").is_dir() else package.parent / "tasks"
-    )  # a wheel, or a checkout
-    task = tasks / _DEMO
+    in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
+    task = in_wheel if in_wheel.is_dir() else in_checkout
     # The recording fixes the route, so of the user's settings only those for the sandbox apply.
     machine = coevo.Settings.load(**options.given(flags)).model_dump(
         include={"sandbox", "base_image", "image_aliases"}

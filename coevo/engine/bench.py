@@ -18,7 +18,9 @@ from coevo_verifiers.guard import Toolchain, withheld
 from coevo_verifiers.suite import ORIGINALS, Report
 
 _KEEP_ORIGINALS = f"""keep() {{
-    for file; do [ -e "$file" ] && mkdir -p {ORIGINALS}"${{file%/*}}" && cp -pR "$file" {ORIGINALS}"$file"; done
+    for file; do
+        [ -e "$file" ] && mkdir -p {ORIGINALS}"${{file%/*}}" && cp -pR "$file" {ORIGINALS}"$file"
+    done
 }}; keep"""
 # An output that is a link to the expected answer would always match it.
 _DROP_LINKS_TO_TESTS = f"""drop() {{
@@ -42,7 +44,7 @@ class Bench:
         return self.workshop.open(packages=packages, mounts={install_path(candidate): folder})
 
     def try_command(self, candidate: Candidate, folder: Path, archive: Path) -> Completed | None:
-        """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if it fails."""
+        """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
         assert candidate.card.command is not None
         with self.with_skill(candidate, folder) as sandbox:
             ran = sandbox.run(f"export SKILL_DIR={install_path(candidate)}; {candidate.card.command.line()}")

@@ -48,7 +48,8 @@ class Context:
             self.workshop = open_workshop(task, settings, run.scratch, private=run.path)
             self.stage = Stage(task.instruction, task.docs, self.workshop, self.gateway, settings.max_turns)
             self.bench = Bench(self.workshop, task.config.verifier.timeout_sec)
-            self.oracle = Oracle(task, self.bench, run.oracle) if task.hidden_tests else None
+            unconfined = settings.sandbox == "none"
+            self.oracle = Oracle(task, self.bench, run.oracle, unconfined) if task.hidden_tests else None
             if self.oracle:
                 self.oracle.try_untouched()
         self.rules = Rules(settings.max_revisions, settings.max_oracle_rounds if self.oracle else 0)

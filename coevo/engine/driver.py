@@ -19,7 +19,7 @@ from coevo.engine.ending import conclude
 from coevo.engine.progress import Progress
 from coevo.engine.state import State
 from coevo.errors import InputError
-from coevo.models.gateway import CapReachedError
+from coevo.models.gateway import CapReachedError, HaltedError
 from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
@@ -49,6 +49,7 @@ def evolve(
     settings = settings.updated({"sandbox": choose(settings, loaded.environment), "replay": replay})
     halt = threading.Event()
     model = _model(settings, halt)
+    existed = run.path.exists()
     with run.held():
         run.require_empty()
         reference = TaskReference(name=loaded.name, digest=loaded.digest())
@@ -60,7 +61,7 @@ def evolve(
             return _drive(loaded, run, model, halt, on_progress)
         except InputError:
             if not run.checkpoint.exists():  # the task must change, so there will be nothing to resume
-                shutil.rmtree(run.path)
+                run.clear(keep_folder=existed)
             raise
 
 
@@ -133,14 +134,12 @@ def _run_graph(context: Context) -> None:
         graph = build_graph(context).compile(checkpointer=saver)
         try:
             # Any input starts over, and None goes on. Only "sync" has a step on disk before the next begins.
-            graph.invoke(None if saver.get_tuple(config) else {"revisions": 0}, config, durability="sync")
-        except Exception as error:
+            start: Any = None if saver.get_tuple(config) else {"revisions": 0}
+            graph.invoke(start, config, durability="sync")
+        except (CapReachedError, HaltedError) as error:
             cause = context.failure or error
             if not isinstance(cause, CapReachedError):
                 raise cause from cause.__cause__
             state = State(**graph.get_state(config).values)
-            conclude(
-                replace(state, chosen=routes.best(state).number) if state.attempts else state,
-                context,
-                str(cause),
-            )
+            chosen = routes.best(state).number if state.attempts else None
+            conclude(replace(state, chosen=chosen), context, stopped_because=str(cause))

@@ -11,6 +11,7 @@ from coevo.requirements import RequirementError
 from coevo.runs.folder import load, save
 from coevo.sandbox.base import MIB, TransferError
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.unconfined import SANDBOX_PATH
 from coevo.task.load import Task
 from coevo_verifiers import oracle
 from coevo_verifiers.box import TESTS
@@ -19,7 +20,7 @@ from coevo_verifiers.receipt import Receipt
 
 
 class Oracle:
-    def __init__(self, task: Task, bench: Bench, records: Path) -> None:
+    def __init__(self, task: Task, bench: Bench, records: Path, unconfined: bool) -> None:
         """`records` gets the key, and each judgement with its log and partial score."""
         assert task.hidden_tests is not None
         self._task = task
@@ -29,6 +30,11 @@ class Oracle:
         self._files = dict(read_tree(self._tests.folder))
         if self._tests.scripted:  # bash cannot read a script that was saved on Windows
             self._files[SCRIPT] = File(self._files[SCRIPT].text.replace("\r\n", "\n").encode(), True)
+        if unconfined and (named := [name for name, f in self._files.items() if SANDBOX_PATH.search(f.text)]):
+            raise InputError(
+                f"{self._tests.folder / named[0]}: names paths that exist only in a sandbox, "
+                "so it cannot run with --sandbox none."
+            )
         try:
             self._packages = bench.workshop.python.install(self._tests.requirements)
         except RequirementError as error:
@@ -41,7 +47,7 @@ class Oracle:
             return
         judgement = self._judge(None)
         if judgement.reward is None:
-            # A script may have failed for want of a network. Plain test files can only be at fault themselves.
+            # A script may have failed for want of a network. Plain test files can only be faulty.
             error = UnavailableError if self._tests.scripted else InputError
             raise error(f"{self._tests.folder}: the hidden tests cannot run.\n{judgement.log[-2000:]}")
         if judgement.passed:

@@ -51,7 +51,7 @@ def after_selection(state: State, rules: Rules) -> Literal["oracle", "freeze"]:
 
 
 def needs_redraw(state: State) -> bool:
-    """Whether the old code is in the way: it has repeated itself, failed the same way twice, or left no lead."""
+    """Whether the old code is in the way: it repeats itself, fails the same way twice, or leaves no lead."""
     if state.setback is None or state.setback.kind in ("no_skill", "rejected"):
         return True
     repeats = any(earlier.digest == state.attempt.digest for earlier in state.attempts[:-1])

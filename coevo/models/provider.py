@@ -49,9 +49,8 @@ def reachable_models(settings: Settings) -> dict[Role, str]:
         variable = key_name(model)
         if settings.api_base or os.environ.get(variable):  # a server of one's own may need no key
             continue
-        if variable in _litellm().validate_environment(model)["missing_keys"] and variable.endswith(
-            "_API_KEY"
-        ):
+        missing = _litellm().validate_environment(model)["missing_keys"]
+        if variable in missing and variable.endswith("_API_KEY"):  # other credentials have other sources
             raise UnavailableError(f"{model} needs a key. Set {variable}.")
     return models
 
@@ -82,7 +81,7 @@ class Provider:
         except _litellm().ContextWindowExceededError as error:
             if place.turn == 1:
                 raise UnavailableError(
-                    f"The first prompt does not fit the context window of {model}. Use a model with a larger one."
+                    f"The first prompt does not fit the context window of {model}. Use a larger model."
                 ) from error
             return Reply(text="", ending="context_full", model=model)
         except Exception as error:

@@ -77,6 +77,13 @@ class RunFolder:
         if self.path.is_dir() and any(path.name != _LOCK for path in self.path.iterdir()):
             raise InputError(f"{self.path} is not empty. Name a new folder with --run-dir.")
 
+    def clear(self, keep_folder: bool) -> None:
+        """Undo the start of a run. The folder was empty then, so all that it holds is the run's."""
+        for path in self.path.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if not keep_folder:
+            self.path.rmdir()
+
     def info(self) -> RunInfo:
         if not self.info_file.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.info_file.name}.")

@@ -1,0 +1,77 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+from platformdirs import user_cache_path
+
+import coevo
+from tests import tiny_task
+from tests.scripted_model import ScriptedModel
+
+pytest_plugins = ["tests.docker_base"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Shared by all tests and kept between runs, so that each package is downloaded once.
+os.environ["XDG_CACHE_HOME"] = str(user_cache_path("coevo-tests"))
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(tmp_path, monkeypatch):
+    """No test reads the developer's settings or keys, or writes to the checkout."""
+    for name in os.environ:
+        if name.endswith("_API_KEY") or (name.startswith("COEVO_") and not name.startswith("COEVO_TEST_")):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model():
+    """Scripted to get the tiny task right at once, until a test says otherwise."""
+    with ScriptedModel() as server:
+        server.script(
+            generator=[tiny_task.skill()],
+            tester=[tiny_task.STRONG_SUITE, tiny_task.DIAGNOSIS],
+            fresh_agent=[tiny_task.USES_THE_SKILL],
+        )
+        yield server
+
+
+@pytest.fixture
+def task(tmp_path):
+    return tiny_task.make_task(tmp_path / "task")
+
+
+@pytest.fixture
+def evolve(model, task, tmp_path):
+    def run(task=task, run_dir=tmp_path / "run", on_progress=None, **settings):
+        chosen = coevo.Settings(**{**model.settings, "sandbox": "bubblewrap", **settings})
+        return coevo.evolve(task, chosen, run_dir=run_dir, on_progress=on_progress)
+
+    return run
+
+
+@pytest.fixture
+def configured(model, monkeypatch):
+    """Point the command line at the scripted model."""
+    for name, value in {**model.settings, "sandbox": "bubblewrap"}.items():
+        monkeypatch.setenv(f"COEVO_{name.upper()}", str(value))
+
+
+@pytest.fixture
+def spawn(configured):
+    """Start the command line as a process of its own."""
+    processes = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "coevo", *map(str, arguments)]
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

@@ -1,0 +1,60 @@
+"""A pytest plug-in that writes each test's result, without its source, to a JSON file."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_results: dict[str, dict[str, str]] = {}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--record", type=Path)
+
+
+def pytest_configure() -> None:
+    del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]  # tests may start a project's own pytest
+
+
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if not report.passed:
+        _record(report.nodeid, "skipped" if report.skipped else "uncollected", _message(report))
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    _record(item.nodeid, "error", "the test did not run")
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if report.skipped:
+        _record(report.nodeid, "skipped", _message(report))
+    elif report.failed:
+        _record(report.nodeid, "failed" if report.when == "call" else "error", _message(report))
+    elif report.when == "call" and _results[report.nodeid]["status"] == "error":
+        _record(report.nodeid, "passed")
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    file = session.config.getoption("record")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(list(_results.values())))
+
+
+def _record(name: str, status: str, message: str = "") -> None:
+    _results[name] = {"name": name, "status": status, "message": message}
+
+
+def _message(report: Any) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if isinstance(report.longrepr, tuple):
+        text = report.longrepr[-1]
+    elif crash is not None:
+        text = crash.message
+    else:
+        lines = report.longreprtext.splitlines()
+        text = "\n".join(line[1:].strip() for line in lines if line.startswith("E "))
+    return str(text)[:2000].encode(errors="replace").decode()
