@@ -7,7 +7,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from coevo.files import Tree
 
-_HEADER = re.compile(r"^# /// script\r?\n(?P<body>(?:#(?: .*)?\r?\n)*?)# ///\r?$", re.MULTILINE)
+_HEADER = re.compile(r"^# /// script\n(?P<body>(?:#(?: .*)?\n)*?)# ///$", re.MULTILINE)
+_ARCHIVE = re.compile(r".*\.(whl|zip|tar(\.\w+)?|t[bglx]z)", re.IGNORECASE)
 
 
 class RequirementError(Exception):
@@ -30,17 +31,17 @@ def parse_requirements(text: str, source: str) -> tuple[str, ...]:
 
 
 def _header_dependencies(script: str, source: str) -> list[str]:
-    header = _HEADER.search(script)
+    header = _HEADER.search(script.replace("\r\n", "\n"))
     if header is None:
         return []
     try:
-        table = tomllib.loads("\n".join(line[2:] for line in header["body"].splitlines()))
+        table = tomllib.loads("\n".join(line[2:] for line in header["body"].split("\n")))
     except tomllib.TOMLDecodeError as error:
         raise RequirementError(f"{source}: its `# /// script` header is not valid TOML: {error}") from error
     dependencies = table.get("dependencies", [])
-    if not isinstance(dependencies, list):
-        raise RequirementError(f"{source}: `dependencies` in its `# /// script` header must be a list")
-    return [str(dependency) for dependency in dependencies]
+    if not isinstance(dependencies, list) or not all(isinstance(line, str) for line in dependencies):
+        raise RequirementError(f"{source}: `dependencies` in its `# /// script` header must list strings")
+    return dependencies
 
 
 def _checked(line: str, source: str) -> str:
@@ -50,6 +51,6 @@ def _checked(line: str, source: str) -> str:
         requirement = Requirement(line)
     except InvalidRequirement as error:
         raise RequirementError(f"{source}: {line!r} is not a requirement. {advice}") from error
-    if requirement.url or requirement.name.lower().endswith((".whl", ".zip", ".tar.gz")):
+    if requirement.url or _ARCHIVE.fullmatch(requirement.name):
         raise RequirementError(f"{source}: {line!r} names an address or a file. {advice}")
     return str(requirement)

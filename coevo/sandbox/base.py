@@ -1,16 +1,17 @@
 """The sandbox interface, and all that its implementations share."""
 
 import io
+import os
 import posixpath
 import shlex
+import stat
 import tarfile
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Generator, Iterable, Mapping
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
@@ -23,7 +24,9 @@ MOUNTS = "/coevo"
 
 MAX_TREE_BYTES = 20 * MIB
 MAX_TREE_FILES = 1_000
-_PATHS_PER_COMMAND = 25  # a command line holds 128 KiB, and a path up to 4 KiB
+_MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
+DEFAULT_WORKDIR = "/app"
+BASE_ENV = {"LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 class TransferError(Exception):
@@ -69,8 +72,9 @@ class Completed:
 class Sandbox(ABC):
     """A private file system in which commands run. Files outlive a command; processes do not."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, workdir: str = DEFAULT_WORKDIR) -> None:
         self.spec = spec
+        self._workdir = workdir
 
     @abstractmethod
     def run(self, command: str) -> Completed:
@@ -81,32 +85,43 @@ class Sandbox(ABC):
         """Unpack a tar file at the root."""
 
     @abstractmethod
-    def _entries(self, path: str) -> Iterator[Entry]:
+    def _entries(self, path: str) -> Generator[Entry, None, None]:
         """`path` and then all that is below it, or nothing if it is not there."""
 
     @abstractmethod
     def _changes(self) -> Mapping[str, Kind]:
         """Each path that differs from the image."""
 
+    @abstractmethod
+    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
+        """The `st_mode` in the image of these paths, or at least of those that are folders there."""
+
     def write(self, folder: str, tree: Tree) -> None:
         self._put(_entry(posixpath.join(folder, name), file) for name, file in tree.items())
 
     def read(self, folder: str) -> Tree:
-        tree = {}
-        for info, content in _capped(self._entries(folder), MAX_TREE_BYTES, MAX_TREE_FILES, folder):
-            path = PurePosixPath("/", info.name).relative_to(folder)
-            if info.isdir() or not LITTER.isdisjoint(path.parts):
-                continue
-            if content is None or not path.name or not str(path).isprintable():
-                raise TransferError(f"{'/' + info.name!r} is a link, or has an unusable name")
-            tree[str(path)] = File(content.read(), executable=bool(info.mode & 0o100))
+        folder = posixpath.normpath(folder)
+        files: dict[str, File] = {}
+        tree, count = {}, _Count(MAX_TREE_BYTES, MAX_TREE_FILES, folder)
+        with closing(self._entries(folder)) as entries:
+            for info, content in entries:
+                count((info, content))
+                if content:
+                    files[info.name] = File(content.read(), executable=bool(info.mode & 0o100))
+                path = PurePosixPath("/", info.name).relative_to(folder)
+                if info.isdir() or not LITTER.isdisjoint(path.parts):
+                    continue
+                file = files.get(info.linkname if info.islnk() else info.name)
+                if file is None or not path.name or not str(path).isprintable():
+                    raise TransferError(f"{'/' + info.name!r} is a link, or has an unusable name")
+                tree[str(path)] = file
         return tree
 
     def snapshot(self, archive: Path) -> Snapshot:
-        changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}
         limits = self.spec.limits
-        entries = _capped(self._changed(changes), limits.snapshot_bytes, limits.snapshot_files, "the result")
-        return Snapshot.write(archive, ((changes.get(f"/{e[0].name}", "added"), e) for e in entries))
+        with closing(self._changed()) as changed:
+            count = _Count(limits.snapshot_bytes, limits.snapshot_files, "the result")
+            return Snapshot.write(archive, ((kind, count(entry)) for kind, entry in changed))
 
     def restore(self, snapshot: Snapshot, without: Collection[str] = ()) -> None:
         """Apply a snapshot of the same image, but for the paths in `without`."""
@@ -122,22 +137,43 @@ class Sandbox(ABC):
         )
 
     def run_on(self, command: str, paths: Iterable[str]) -> None:
-        """Run a command with any number of paths as its last arguments, a few at a time."""
-        remaining = iter(paths)
-        while some := list(islice(remaining, _PATHS_PER_COMMAND)):
-            self.run(f"{command} {shlex.join(some)}")
+        """Run a command with any number of paths as its last arguments, as many at a time as fit."""
+        words: list[str] = []
+        size = 0
+        for word in map(shlex.quote, paths):
+            words.append(word)
+            size += len(os.fsencode(word)) + 1
+            if size > _MAX_COMMAND_BYTES // 2:
+                self.run(" ".join([command, *words]))
+                words, size = [], 0
+        if words:
+            self.run(" ".join([command, *words]))
 
-    def _changed(self, changes: Mapping[str, Kind]) -> Iterator[Entry]:
-        parents = {posixpath.dirname(path) for path in changes}
+    def _changed(self) -> Generator[tuple[Kind, Entry], None, None]:
+        changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}
+        modes = self._image_modes([path for path, kind in changes.items() if kind == "modified"])
+        covered: set[str] = set()
         for path, kind in sorted(changes.items()):
-            if changes.get(posixpath.dirname(path)) in ("added", "deleted"):
+            if not covered.isdisjoint(map(str, PurePosixPath(path).parents)):
                 continue
             if kind == "deleted":
-                yield tarfile.TarInfo(path[1:]), None
-            elif kind == "added":
-                yield from self._entries(path)
-            elif path not in parents:
-                yield from islice(self._entries(path), 1)
+                yield kind, (tarfile.TarInfo(path[1:]), None)
+                covered.add(path)
+                continue
+            with closing(self._entries(path)) as entries:
+                first = next(entries, None)
+                mode = modes.get(path, 0)
+                if first and first[0].isdir() and stat.S_ISDIR(mode):
+                    if (first[0].mode ^ mode) & 0o777:
+                        yield kind, first
+                    continue
+                if kind == "modified" and (first is None or first[0].isdir()):
+                    # Told as two changes, so that a modified folder never displaces anything.
+                    yield "deleted", (tarfile.TarInfo(path[1:]), None)
+                if first:
+                    yield "added" if first[0].isdir() else kind, first
+                    yield from (("added", entry) for entry in entries)
+            covered.add(path)
 
     def _put(self, entries: Iterable[Entry]) -> None:
         with tempfile.TemporaryFile() as archive:
@@ -149,12 +185,14 @@ class Sandbox(ABC):
 
     def _arguments(self, command: str) -> list[str]:
         """The command line that applies the limits which bash can set."""
-        if "\0" in command or len(command.encode(errors="replace")) > 120_000:
-            command = "echo 'The command holds a NUL or is over 120 kB. Put long text in a file.'; exit 2"
+        if not _is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
+            command = "echo 'The command is not plain text, or is over 120 kB. Put it in a file.'; exit 2"
         limit = f"ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
-        return ["bash", "-c", f"exec 2>&1; {limit}; {self._LAUNCH}", "bash", command]
+        # If the working folder is gone, the command still runs: it may be the one that puts it back.
+        script = f'exec 2>&1; {limit}; cd "$2"; bash -c "$1"; status=$?; {self._TIDY}; exit $status'
+        return ["bash", "-c", script, "bash", command, self._workdir]
 
-    _LAUNCH = 'exec bash -c "$1"'
+    _TIDY = ":"
 
 
 class Image(ABC):
@@ -181,11 +219,16 @@ class Environment:
         return self.folder / "Dockerfile" if self.folder and (self.folder / "Dockerfile").exists() else None
 
 
-DEFAULT_WORKDIR = "/app"
-BASE_ENV = {"LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
+def _is_passable(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
 
 
 def _entry(path: str, file: File) -> Entry:
+    if not _is_passable(path):
+        raise TransferError(f"{path!r} cannot be a file's name")
     info = tarfile.TarInfo(posixpath.normpath(path).lstrip("/"))
     info.size, info.mode, info.mtime = len(file.data), 0o755 if file.executable else 0o644, int(time.time())
     return info, io.BytesIO(file.data)
@@ -195,10 +238,18 @@ def _is_lent(path: str) -> bool:
     return PurePosixPath(path).is_relative_to(MOUNTS)
 
 
-def _capped(entries: Iterable[Entry], max_bytes: int, max_files: int, what: str) -> Iterator[Entry]:
-    size = 0
-    for count, entry in enumerate(entries, start=1):
-        size += entry[0].size
-        if size > max_bytes or count > max_files:
-            raise TransferError(f"{what} is over the limit of {max_bytes // MIB} MiB or {max_files} files")
-        yield entry
+@dataclass
+class _Count:
+    max_bytes: int
+    max_files: int
+    what: str
+    size: int = 0
+    files: int = 0
+
+    def __call__(self, entry: Entry) -> Entry:
+        self.size += entry[0].size
+        self.files += 1
+        if self.size > self.max_bytes or self.files > self.max_files:
+            limit = f"{self.max_bytes / MIB:g} MiB or {self.max_files} files"
+            raise TransferError(f"{self.what} is over the limit of {limit}")
+        return entry

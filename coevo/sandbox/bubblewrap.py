@@ -12,7 +12,7 @@ from typing import IO
 
 from coevo.errors import UnavailableError
 from coevo.files import File, write_tree
-from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Limits, Sandbox, Spec
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 
@@ -41,6 +41,7 @@ def _command() -> tuple[str, ...]:
         program,
         *["--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", "sandbox"],
         *["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+        "--as-pid-1",  # bwrap then returns only once every process inside is dead
         *(["--disable-userns"] if "--disable-userns" in offered else []),  # since 0.8
     )
 
@@ -99,6 +100,17 @@ class BubblewrapImage(FolderImage):
         return sorted(places, reverse=True)
 
     def _start(self, spec: Spec, root: Path) -> Sandbox:
+        options = self._mounts(spec, root) + (["--share-net"] if spec.network else [])
+        for variable in {**self._env, **spec.env}.items():
+            options += ["--setenv", *variable]
+        bwrap = [*_command(), *options]
+        # Later, a failure to start could not be told from the failure of a command.
+        tried = run_limited([*bwrap, "bash", "-c", ""], Limits(), env={}, cwd=Path("/"))
+        if not tried.ok:
+            raise UnavailableError(f"bubblewrap cannot start: {tried.output.strip()}")
+        return _BubblewrapSandbox(spec, root, bwrap, self.workdir)
+
+    def _mounts(self, spec: Spec, root: Path) -> list[str]:
         # Every mount point is at the top level or inside another mount. A command can therefore put no
         # link on the way to one, which bubblewrap would follow on the host when it next starts.
         (shared_memory := root.with_name("shm")).mkdir()
@@ -120,23 +132,17 @@ class BubblewrapImage(FolderImage):
             options += ["--ro-bind", str(self._etc / name), f"/etc/{name}"]
         for name in _HOST_ETC + (_NETWORK_ETC if spec.network else ()):
             options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-        for place in ("/etc", "/dev", MOUNTS):
-            options += ["--remount-ro", str(place)]
-        for variable in {**self._env, **spec.env}.items():
-            options += ["--setenv", *variable]
-        options += ["--share-net"] if spec.network else []
-        return _BubblewrapSandbox(spec, root, [*_command(), *options], self.workdir)
+        # /proc too: if coevo runs as root, the kernel's settings are open to it even without capabilities.
+        for name in ("/etc", "/dev", "/proc", MOUNTS):
+            options += ["--remount-ro", name]
+        return options
 
 
 class _BubblewrapSandbox(FolderSandbox):
     def __init__(self, spec: Spec, root: Path, bwrap: Sequence[str], workdir: str) -> None:
-        super().__init__(spec, root)
+        super().__init__(spec, root, workdir)
         self._bwrap = bwrap
-        self._workdir = workdir
-
-    def run(self, command: str) -> Completed:
-        return super().run(f"cd {self._workdir} || exit; {command}")
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
-        # bwrap itself gets an empty environment: inside, it is process 1, whose variables can be read.
+        # Unlike --clearenv, this leaves no copy of the host's variables in any process.
         return run_limited([*self._bwrap, *arguments], self.spec.limits, env={}, cwd=Path("/"), stdin=stdin)

@@ -1,51 +1,72 @@
 """Docker: a container for each sandbox, which lives only while this process holds its input open."""
 
-import io
 import os
 import posixpath
+import re
+import select
 import tarfile
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from typing import IO, TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Any
 
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from docker.types import LogConfig, Mount
 from docker.utils.socket import next_frame_header, read_exactly
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import read_text
+from coevo.files import File, read_text
 from coevo.sandbox.base import (
     BASE_ENV,
     DEFAULT_WORKDIR,
+    MIB,
     MOUNTS,
     Completed,
     Environment,
     Image,
+    Limits,
     Sandbox,
     Spec,
     TransferError,
 )
-from coevo.sandbox.docker_build import LABELS, build, connect, engine_errors, with_aliases
+from coevo.sandbox.docker_build import build, connect, engine_errors, with_aliases
 from coevo.sandbox.output import Output
 from coevo.sandbox.snapshot import Entry, Kind
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
 # Process 1 cannot be killed from inside and needs no new process to act, so it works even after a
-# fork bomb. Each line of input makes it kill all else; the end of its input ends the container.
-_KEEPER = "while read -r -t 86400; do kill -9 -1 2>/dev/null; echo; done"
+# fork bomb. Each line of input makes it kill all else, and say how often the kernel has enforced the
+# memory and the process limit (under either version of cgroups). The end of its input ends the container.
+_KEEPER = """
+exec 2>/dev/null; trap '' {1..16} {18..31}; cd /sys/fs/cgroup
+while read -r -t 86400; do
+    kill -9 -1; memory=0; processes=0
+    for file in memory.events memory/memory.oom_control; do
+        while read -r key n; do [ "$key" = oom_kill ] && memory=$n; done < $file
+    done
+    for file in pids.events pids/pids.events; do read -r key processes < $file; done
+    echo $memory $processes
+done
+"""
+_PATIENCE_S = 30
+_LABEL = "dev.coevo.sandbox"
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]  # what apt needs
-_KINDS: dict[int, Kind] = {0: "modified", 1: "added", 2: "deleted"}
+_KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
+
+_LIST = f"{MOUNTS}/paths"
+_Modes = Callable[[Collection[str]], Mapping[str, int]]
 
 _LENT = f"{MOUNTS}/python"
+# --argv0 (glibc 2.33) makes `sys.executable` this script, so that a test can start Python again.
 _LEND_PYTHON = f"""\
 FROM {{base}} AS lender
-RUN printf '#!/bin/bash\\nexec {_LENT}%s --library-path {_LENT}%s:{_LENT}/usr/local/lib {_LENT}%s "$@"\\n' \\
-    "$(realpath /lib*/ld-linux*.so.? | head -n 1)" "$(dirname "$(realpath /lib/*/libc.so.6)")" \\
-    "$(realpath "$(command -v python3)")" > /usr/start && chmod +x /usr/start
+RUN loader=$(realpath /lib*/ld-linux*.so.? | head -n 1) && python=$(realpath "$(command -v python3)") \\
+    && libraries={_LENT}$(dirname "$(realpath /lib/*/libc.so.6)"):{_LENT}/usr/local/lib \\
+    && name=$($loader --help 2>&1 | grep -q argv0 && echo --argv0 {_LENT}$python-start || true) \\
+    && printf '#!/bin/bash\\nexec %s "$@"\\n' \\
+        "{_LENT}$loader --library-path $libraries $name {_LENT}$python" > /usr/start \\
+    && chmod +x /usr/start && cp /usr/start $python-start
 FROM {{task}}
 COPY --from=lender /usr {_LENT}/usr
 """
@@ -54,6 +75,10 @@ COPY --from=lender /usr {_LENT}/usr
 class DockerImage(Image):
     def __init__(self, environment: Environment, base: str, aliases: Mapping[str, str]) -> None:
         self._client = connect()
+        self._name = environment.dockerfile or base
+        self._modes: dict[str, int] = {}
+        with suppress(DockerException, OSError):  # those whose owner was killed before it started them
+            self._client.containers.prune({"label": _LABEL, "until": "1h"})
         if environment.dockerfile:
             dockerfile = read_text(environment.dockerfile)
         else:
@@ -68,7 +93,7 @@ class DockerImage(Image):
         self._env = dict(variable.split("=", 1) for variable in config.get("Env") or ())
         if volumes := config.get("Volumes"):
             raise InputError(
-                f"{environment.dockerfile or base}: the image declares a VOLUME ({', '.join(volumes)}), "
+                f"{self._name}: the image declares a VOLUME ({', '.join(volumes)}), "
                 "whose files would be missing from results. Remove it."
             )
         with self.open(Spec()) as sandbox:
@@ -101,83 +126,129 @@ class DockerImage(Image):
                 security_opt=["no-new-privileges"],
                 healthcheck={"test": ["NONE"]},
                 log_config=LogConfig(type="none"),
-                labels=LABELS,
+                labels=[_LABEL],
                 stdin_open=True,
                 auto_remove=True,
                 use_config_proxy=False,
             )
-        try:
+        with ExitStack() as stack:
+            stack.callback(_remove, container)
             with engine_errors():
                 keeper = container.attach_socket(params={"stdin": 1, "stdout": 1, "stream": 1})
-                container.start()
-            with closing(keeper):
-                yield _DockerSandbox(spec, container, keeper)
-        finally:
-            with suppress(DockerException, OSError):  # it may be removing itself already
-                container.remove(force=True)
+                stack.callback(keeper.close)
+                stack.callback(_remove, container)  # first: one that removes itself cannot be waited for
+                self._start(container)
+            yield _DockerSandbox(spec, self.workdir, container, keeper, self._modes_of)
+
+    def _start(self, container: Container) -> None:
+        try:
+            container.start()
+        except APIError as error:
+            if "executable file not found" in str(error):
+                raise InputError(f"{self._name}: the image has no bash. Install it there.") from error
+            raise
+
+    def _modes_of(self, paths: Collection[str]) -> Mapping[str, int]:
+        if unknown := [path for path in paths if path not in self._modes]:
+            with self.open(Spec(Limits(output_bytes=64 * MIB))) as untouched:
+                untouched.write("/", {_LIST: File("\0".join([*unknown, ""]).encode())})
+                listed = untouched.run(
+                    f"""while IFS= read -rd '' path; do
+                        [ -d "$path" -a ! -L "$path" ] && stat -c %f "$path" || echo 0
+                    done < {_LIST} 2>/dev/null"""
+                )
+            modes = re.findall(r"^[0-9a-f]+$", listed.output, re.MULTILINE)
+            if len(modes) != len(unknown):
+                raise UnavailableError(f"{self._name}: the image cannot be examined ({listed.status}).")
+            self._modes.update((path, int(mode, 16)) for path, mode in zip(unknown, modes, strict=True))
+        return self._modes
+
+
+def _remove(container: Container) -> None:
+    with suppress(DockerException, OSError):
+        container.remove(force=True)
 
 
 class _DockerSandbox(Sandbox):
     # Background processes would hold the output open, and Docker would wait for them.
-    _LAUNCH = 'bash -c "$1"; status=$?; kill -9 -1 2>/dev/null; exit $status'
+    _TIDY = "kill -9 -1 2>/dev/null"
 
-    def __init__(self, spec: Spec, container: Container, keeper: Any) -> None:
-        super().__init__(spec)
+    def __init__(self, spec: Spec, workdir: str, container: Container, keeper: Any, modes: _Modes) -> None:
+        super().__init__(spec, workdir)
         assert container.client is not None
         self._api = container.client.api
+        self._archive = f"{self._api.base_url}/v{self._api.api_version}/containers/{container.id}/archive"
         self._container = container
         self._keeper = keeper
-        self._keeper_lock = threading.Lock()
+        self._modes = modes
+        self._enforced = (b"0", b"0")
 
     def run(self, command: str) -> Completed:
-        output, late = Output(self.spec.limits.output_bytes), threading.Event()
-
-        def stop() -> None:
-            late.set()
-            with suppress(UnavailableError):
-                self._kill_all()
-
-        alarm = threading.Timer(self.spec.limits.seconds, stop)
-        alarm.daemon = True
+        output, done, late = Output(self.spec.limits.output_bytes), threading.Event(), threading.Event()
+        alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         with engine_errors():
-            execution = self._api.exec_create(self._container.id, self._arguments(command))["Id"]
+            execution = self._api.exec_create(self._container.id, self._arguments(command), workdir="/")["Id"]
             with closing(self._api.exec_start(execution, stream=True)) as stream:
                 alarm.start()
                 try:
                     for chunk in stream:
                         output.add(chunk)
                 finally:
-                    alarm.cancel()
-            self._kill_all()
+                    done.set()
+                    alarm.join()
+            before, self._enforced = self._enforced, self._kill_all()
             exit_code = self._api.exec_inspect(execution)["ExitCode"]
-        return Completed(
-            137 if exit_code is None else exit_code, str(output), "time" if late.is_set() else None
-        )
+        completed = Completed(137 if exit_code is None else exit_code, str(output))
+        if before[0] != self._enforced[0]:
+            return replace(completed, exceeded="memory")
+        if before[1] != self._enforced[1]:
+            return replace(completed, exceeded="process")
+        return replace(completed, exceeded="time") if late.is_set() else completed
 
-    def _kill_all(self) -> None:
-        with self._keeper_lock, engine_errors():
+    def _stop_in_time(self, done: threading.Event, late: threading.Event) -> None:
+        if done.wait(self.spec.limits.seconds):
+            return
+        late.set()
+        with suppress(UnavailableError):
+            for _ in range(_PATIENCE_S):  # the command may not have started yet
+                self._kill_all()
+                if done.wait(1):
+                    return
+        _remove(self._container)
+
+    def _kill_all(self) -> tuple[bytes, bytes]:
+        with engine_errors():
             os.write(self._keeper.fileno(), b"\n")
-            _, size = next_frame_header(self._keeper)
-            if size < 0:
+            answer = select.poll()
+            answer.register(self._keeper, select.POLLIN)
+            if not answer.poll(_PATIENCE_S * 1000) or (size := next_frame_header(self._keeper)[1]) < 0:
                 raise UnavailableError("A Docker container stopped while it was in use.")
-            read_exactly(self._keeper, size)
+            memory, _, processes = read_exactly(self._keeper, size).strip().partition(b" ")
+        return memory, processes
+
+    # The SDK's own calls for archives would replace a folder by a file, and cannot hang up on a download,
+    # during which the engine keeps the container locked.
 
     def _unpack(self, archive: IO[bytes]) -> None:
         with engine_errors():
-            try:
-                self._container.put_archive("/", archive)
-            except APIError as error:
+            reply = self._api.put(self._archive, archive, params={"path": "/", "noOverwriteDirNonDir": "1"})
+            if not reply.ok:
                 self._kill_all()  # raises if the fault is the container's and not the files'
-                raise TransferError(error.explanation) from error
+                raise TransferError(reply.json()["message"])
 
-    def _entries(self, path: str) -> Iterator[Entry]:
+    def _entries(self, path: str) -> Generator[Entry, None, None]:
         parent = posixpath.dirname(path).lstrip("/")
-        with engine_errors():
-            try:
-                chunks, _ = self._container.get_archive(path)
-            except NotFound:
-                return
-            with tarfile.open(fileobj=io.BufferedReader(_Chunks(iter(chunks))), mode="r|") as tar:
+        plain = {"Accept-Encoding": "identity"}
+        with (
+            engine_errors(),
+            self._api.get(self._archive, params={"path": path}, headers=plain, stream=True) as reply,
+        ):
+            if not reply.ok:
+                self._kill_all()
+                if reply.status_code == 404 and "\ufffd" not in path:  # how Docker lists a name not in UTF-8
+                    return
+                raise TransferError(f"{path!r} cannot be read: {reply.json()['message']}")
+            with tarfile.open(fileobj=reply.raw, mode="r|") as tar:
                 for info in tar:
                     if info.isfile() or info.isdir() or info.issym() or info.islnk():
                         info.name, info.pax_headers = posixpath.join(parent, info.name), {}
@@ -187,22 +258,7 @@ class _DockerSandbox(Sandbox):
 
     def _changes(self) -> Mapping[str, Kind]:
         with engine_errors():
-            return {change["Path"]: _KINDS[change["Kind"]] for change in self._container.diff() or ()}
+            return {str(change["Path"]): _KINDS[change["Kind"]] for change in self._container.diff() or ()}
 
-
-class _Chunks(io.RawIOBase):
-    """The SDK gives an archive as chunks, and tarfile wants a file."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        target = memoryview(buffer)
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(target), len(self._rest))
-        target[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
+    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
+        return self._modes(paths)

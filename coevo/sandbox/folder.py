@@ -3,15 +3,17 @@
 import os
 import shutil
 import stat
+import subprocess
 import sys
 import tarfile
 import tempfile
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from coevo.errors import InputError
 from coevo.files import LITTER
 from coevo.sandbox.base import (
     DEFAULT_WORKDIR,
@@ -30,8 +32,8 @@ HOST_PYTHON = Path(sys.executable if sys.prefix == sys.base_prefix else sys._bas
 class FolderSandbox(Sandbox):
     """The host reads the folder only between commands and follows no link in it; it never writes to it."""
 
-    def __init__(self, spec: Spec, root: Path) -> None:
-        super().__init__(spec)
+    def __init__(self, spec: Spec, root: Path, workdir: str) -> None:
+        super().__init__(spec, workdir)
         self._root = root
         self._baseline = self._scan()
 
@@ -51,9 +53,9 @@ class FolderSandbox(Sandbox):
         """The root, as a command sees it."""
         return "/"
 
-    def _entries(self, path: str) -> Iterator[Entry]:
+    def _entries(self, path: str) -> Generator[Entry, None, None]:
         start = self._root / path.lstrip("/")
-        if start.parent.resolve() != start.parent or not os.path.lexists(start):
+        if os.path.realpath(start.parent) != str(start.parent) or not os.path.lexists(start):
             return
         with _readable():
             for found, status in _walk(start):
@@ -78,6 +80,9 @@ class FolderSandbox(Sandbox):
                 changes[path] = "modified" if path in before else "added"
         return changes
 
+    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
+        return {path: self._baseline[path][0] for path in paths}
+
     def _scan(self) -> dict[str, tuple[int, ...]]:
         with _readable():
             return {
@@ -96,19 +101,23 @@ class FolderImage(Image):
     def __init__(self, environment: Environment, scratch: Path) -> None:
         self._inputs = environment.folder
         self._scratch = scratch.resolve()
+        self._scratch.mkdir(parents=True, exist_ok=True)
 
     @abstractmethod
     def _start(self, spec: Spec, root: Path) -> Sandbox: ...
 
     @contextmanager
     def open(self, spec: Spec) -> Iterator[Sandbox]:
-        with tempfile.TemporaryDirectory(dir=self._scratch) as private:
+        private = tempfile.mkdtemp(dir=self._scratch)
+        try:
             root = Path(private, "root")
             for name in ("tmp", "root", self.workdir[1:]):
                 (root / name).mkdir(parents=True)
             if self._inputs:
                 _copy_inputs(self._inputs, root / self.workdir[1:])
             yield self._start(spec, root)
+        finally:
+            _remove(private)
 
     def _bare_python(self, interpreter: Path) -> Path:
         """A virtual environment with nothing in it, so that only declared packages can be imported."""
@@ -122,8 +131,19 @@ class FolderImage(Image):
         return venv
 
 
+def _remove(folder: str) -> None:
+    """Python's own removal overflows on deep folders and, before 3.11.8, changes modes through links."""
+    script = 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }'
+    subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, check=False)
+
+
 def _copy_inputs(source: Path, target: Path) -> None:
-    shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns(*LITTER))
+    litter = shutil.ignore_patterns(*LITTER)
+    try:
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, ignore=litter)
+    except shutil.Error as error:
+        path, _, cause = error.args[0][0]
+        raise InputError(f"{path}: this input cannot be copied into a sandbox: {cause}") from error
     for path, status in _walk(target):
         if not stat.S_ISLNK(status.st_mode):  # as for root in a container, read-only inputs are writable
             path.chmod(status.st_mode | stat.S_IWUSR)

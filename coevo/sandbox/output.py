@@ -5,7 +5,7 @@ class Output:
     """Keeps the head and the tail of a stream, which is where commands say what matters."""
 
     def __init__(self, max_bytes: int) -> None:
-        self._half = max_bytes // 2
+        self._half = max(max_bytes // 2, 1)
         self._head = b""
         self._tail = b""
         self._size = 0

@@ -33,12 +33,13 @@ _INSTALL_SECONDS = 1800
 _MANYLINUX = (17, 28, *range(31, 41))  # the versions of glibc 2 that uv can install for
 _DESCRIBE = """
 import importlib.metadata, json, platform
+found = list(importlib.metadata.distributions())
 libc, libc_version = platform.libc_ver()
 print(json.dumps({
     "version": "%s.%s" % platform.python_version_tuple()[:2],
     "machine": platform.machine(),
     "glibc": int(libc_version.split(".")[1]) if libc == "glibc" else None,
-    "installed": {str(d.metadata["Name"]): str(d.version) for d in importlib.metadata.distributions()},
+    "installed": {d.metadata["Name"]: d.version for d in reversed(found) if d.metadata["Name"] and d.version},
 }))
 """
 
@@ -56,7 +57,8 @@ class Python:
     @classmethod
     def of(cls, image: Image) -> "Python":
         with image.open(Spec(Limits(output_bytes=MIB))) as sandbox:
-            described = sandbox.run(f"{image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
+            # Away from the inputs, where a `json.py` would be imported in place of Python's.
+            described = sandbox.run(f"cd /; {image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
         if not described.ok:
             raise UnavailableError(f"Python does not start in the sandbox: {described.output.strip()}")
         python = TypeAdapter(Python).validate_json(described.output.splitlines()[-1])
@@ -68,12 +70,13 @@ class Python:
 
     def install(self, requirements: Iterable[str]) -> Path:
         """A folder with what `requirements` add. What is installed keeps its version, unless it is named."""
-        pins = {canonicalize_name(name): v for name, v in self.installed.items() if _is_release(v)}
-        missing = sorted(line for line in requirements if not _is_met(Requirement(line), pins))
+        pins: dict[str, str] = {canonicalize_name(n): v for n, v in self.installed.items() if _is_release(v)}
+        missing = sorted({line for line in requirements if not _is_met(Requirement(line), pins)})
         for line in missing:
             pins.pop(canonicalize_name(Requirement(line).name), None)
         constraints = [f"{name}=={version}" for name, version in sorted(pins.items())] if missing else []
-        key = digest(self.version, self.machine, str(self.glibc), *missing, "--", *constraints)
+        platform = f"{self.version} {self.machine} {self.glibc} {self.is_the_hosts}"
+        key = digest(platform, *missing, "--", *constraints)
         folder = user_cache_path("coevo") / "packages" / key[:32]
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):

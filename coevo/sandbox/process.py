@@ -16,6 +16,7 @@ from coevo.sandbox.base import Completed, Limits
 from coevo.sandbox.output import Output
 
 _WATCH_EVERY_S = 0.05
+_GRACE_S = 5
 
 
 def run_limited(
@@ -31,7 +32,7 @@ def run_limited(
     read_end, write_end = os.pipe()
     reader = threading.Thread(target=_read, args=(read_end, output), daemon=True)
     reader.start()
-    with open(write_end, "wb") as pipe:
+    with os.fdopen(write_end, "wb") as pipe:
         process = subprocess.Popen(
             arguments,
             stdin=stdin or subprocess.DEVNULL,
@@ -44,15 +45,38 @@ def run_limited(
     try:
         exceeded = _watch(process, reader, limits)
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-    reader.join(timeout=5)  # the pipe closes when the last process of the family is gone
-    return Completed(process.returncode, str(output), exceeded)
+        _end(process)
+    reader.join(_GRACE_S)  # the pipe closes when the last process of the family is gone
+    status = process.returncode
+    return Completed(status if status >= 0 else 128 - status, str(output), exceeded)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """Waits for the family to die, since the host is about to read files that it could still change."""
+    family = _family(process) if process.returncode is None else []
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    for member in family:
+        with suppress(psutil.Error):
+            member.kill()
+    process.wait()
+    deadline = time.monotonic() + _GRACE_S
+    for member in family:
+        with suppress(psutil.Error):
+            while member.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.002)
+
+
+def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    try:
+        head = psutil.Process(process.pid)
+        return [head, *head.children(recursive=True)]
+    except psutil.Error:
+        return []
 
 
 def _read(descriptor: int, output: Output) -> None:
-    with open(descriptor, "rb", buffering=0) as pipe:
+    with os.fdopen(descriptor, "rb", buffering=0) as pipe:
         while chunk := pipe.read(1 << 16):
             output.add(chunk)
 
@@ -66,17 +90,25 @@ def _watch(
             reader.join(_WATCH_EVERY_S)  # wakes at once, where waiting on a process polls
             process.wait(0 if reader.is_alive() else _WATCH_EVERY_S)
             return None
-        family = psutil.Process(process.pid).children(recursive=True)
+        family = _family(process)
         if len(family) > limits.processes:
             return "process"
-        if sum(map(_memory, [psutil.Process(process.pid), *family])) > limits.memory_bytes:
+        # Resident sizes are cheap to read, but count a shared page once for each forked worker.
+        if all(sum(map(measure, family)) > limits.memory_bytes for measure in (_resident, _proportional)):
             return "memory"
         if time.monotonic() > deadline:
             return "time"
 
 
-def _memory(process: psutil.Process) -> int:
+def _resident(process: psutil.Process) -> int:
     try:
         return process.memory_info().rss
     except psutil.Error:
         return 0
+
+
+def _proportional(process: psutil.Process) -> int:
+    try:
+        return process.memory_full_info().pss
+    except (psutil.Error, AttributeError):  # only Linux has this measure
+        return _resident(process)

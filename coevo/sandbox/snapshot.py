@@ -54,19 +54,22 @@ class Snapshot:
         """The same for snapshots that differ only in their time stamps."""
         parts = []
         for kind, (info, content) in self.entries():
-            if not (info.isdir() and kind == "modified"):
-                data = _hash(content) if content else info.linkname
-                parts.append(digest(info.name, kind, info.type, oct(info.mode), data))
+            data = _hash(content) if content else info.linkname
+            parts.append(digest(info.name, kind, info.type, oct(info.mode), data))
         return digest(*sorted(parts))
 
     def copy_files(self, folder: Path) -> None:
         """Put the regular files below `folder`, for a person to look at. No link is made on the host."""
         for kind, (info, content) in self.entries():
-            if content and kind != "deleted":
-                path = folder / info.name
-                path.parent.mkdir(parents=True, exist_ok=True)
+            if kind == "deleted" or not (content or info.islnk()):
+                continue
+            path = folder / info.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content:
                 with path.open("wb") as copy:
                     shutil.copyfileobj(content, copy)
+            elif (folder / info.linkname).is_file():
+                shutil.copyfile(folder / info.linkname, path)
 
 
 def _hash(content: IO[bytes]) -> str:

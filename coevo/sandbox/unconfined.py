@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from coevo.errors import InputError
 from coevo.sandbox.base import BASE_ENV, Completed, Environment, Sandbox, Spec
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
@@ -18,6 +20,11 @@ SANDBOX_PATH = re.compile(r"(?<![\w./~$}-])/(?:app|coevo|logs|original|skill|sui
 class UnconfinedImage(FolderImage):
     def __init__(self, environment: Environment, scratch: Path) -> None:
         super().__init__(environment, scratch)
+        if shlex.quote(str(self._scratch)) != str(self._scratch):
+            raise InputError(
+                f"{self._scratch}: with --sandbox none this path is put into commands, so it may hold "
+                "no spaces or special characters. Choose another with --run-dir."
+            )
         self._path = f"{self._bare_python(HOST_PYTHON) / 'bin'}:{os.defpath}"
 
     def _start(self, spec: Spec, root: Path) -> Sandbox:
@@ -31,20 +38,24 @@ class UnconfinedImage(FolderImage):
 
 class _UnconfinedSandbox(FolderSandbox):
     def __init__(self, spec: Spec, root: Path, workdir: str) -> None:
-        super().__init__(spec, root)
-        self._workdir = workdir
+        super().__init__(spec, root, f"{root}{workdir}")
+        self._paths = re.compile(f"(?P<real>{re.escape(str(root.parents[1]))}/)|{SANDBOX_PATH.pattern}")
 
     @property
     def _top(self) -> str:
         return str(self._root)
 
     def run(self, command: str) -> Completed:
-        completed = super().run(self._redirect(f"cd {self._workdir} || exit; {command}"))
+        completed = super().run(self._redirect(command))
         return replace(completed, output=completed.output.replace(self._top, ""))
+
+    def run_on(self, command: str, paths: Iterable[str]) -> None:
+        # Commands have only a few folders redirected. Restoring a deleted /root must not reach the host's.
+        super().run_on(command, (self._top + path for path in paths))
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         env = {name: self._redirect(value) for name, value in self.spec.env.items()}
         return run_limited(arguments, self.spec.limits, env=env, cwd=self._root, stdin=stdin)
 
     def _redirect(self, text: str) -> str:
-        return SANDBOX_PATH.sub(lambda path: self._top + path[0], text)
+        return self._paths.sub(lambda path: path["real"] or self._top + path[0], text)
