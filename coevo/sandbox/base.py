@@ -1,5 +1,6 @@
 """The sandbox interface, and all that its implementations share."""
 
+import copy
 import io
 import os
 import posixpath
@@ -9,7 +10,7 @@ import tarfile
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator, Iterable, Mapping
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -26,7 +27,11 @@ MAX_TREE_BYTES = 20 * MIB
 MAX_TREE_FILES = 1_000
 _MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
 DEFAULT_WORKDIR = "/app"
-BASE_ENV = {"LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
+BASE_ENV = {
+    "LANG": "C.UTF-8",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUNBUFFERED": "1",  # or a script that is stopped at a limit would seem to have printed nothing
+}
 
 
 class TransferError(Exception):
@@ -128,13 +133,14 @@ class Sandbox(ABC):
         # A file or link may have taken a folder's place, which unpacking alone cannot bring about.
         gone = [c.path for c in snapshot.changes() if c.kind != "added" and not c.is_folder]
         self.run_on("rm -rf --", [path for path in gone if path not in without])
-        self._put(
+        wanted = (
             (info, content)
             for kind, (info, content) in snapshot.entries()
             if kind != "deleted"
             and f"/{info.name}" not in without
             and not (info.islnk() and f"/{info.linkname}" in without)
         )
+        self._put(_locking_last(wanted))
 
     def run_on(self, command: str, paths: Iterable[str]) -> None:
         """Run a command with any number of paths as its last arguments, as many at a time as fit."""
@@ -232,6 +238,17 @@ def _entry(path: str, file: File) -> Entry:
     info = tarfile.TarInfo(posixpath.normpath(path).lstrip("/"))
     info.size, info.mode, info.mtime = len(file.data), 0o755 if file.executable else 0o644, int(time.time())
     return info, io.BytesIO(file.data)
+
+
+def _locking_last(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A read-only folder is made so once it is full: tar expects root to have rights that it lacks here."""
+    locked = []
+    for info, content in entries:
+        if info.isdir() and info.mode & 0o700 != 0o700:
+            locked.append(copy.copy(info))
+            info.mode |= 0o700
+        yield info, content
+    yield from ((info, None) for info in reversed(locked))
 
 
 def _is_lent(path: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 import docker
 from docker.errors import DockerException, ImageNotFound
 from docker.utils.build import exclude_paths
+from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest, digest_folder, read_text, walk
@@ -26,7 +27,7 @@ _FROM = re.compile(r"^(\s*FROM\s+(?:--\S+\s+)*)(\S+)", re.IGNORECASE | re.MULTIL
 def engine_errors() -> Iterator[None]:
     try:
         yield
-    except (DockerException, OSError) as error:  # the SDK lets its HTTP library's OSErrors through
+    except (DockerException, OSError, HTTPError) as error:  # the SDK lets its HTTP libraries' errors through
         raise UnavailableError(
             f"Docker failed: {error}. Check that its engine runs and that you may use it: `docker info`."
         ) from error
@@ -70,6 +71,7 @@ def _build(
     client: docker.DockerClient, tag: str, dockerfile: str, context: Path | None, seconds: float
 ) -> None:
     log, deadline = Output(4_000), time.monotonic() + seconds
+    too_slow = f"it took over {seconds:g} s"
     where = context / "Dockerfile" if context and (context / "Dockerfile").exists() else "The task's image"
     with tempfile.TemporaryFile() as archive:
         with tarfile.open(fileobj=archive, mode="w") as tar:
@@ -97,11 +99,14 @@ def _build(
             for event in events:
                 log.add(event.get("stream", "").encode())
                 if "error" in event or time.monotonic() > deadline:
-                    cause = event.get("error", f"it took over {seconds:g} s")
+                    cause = event.get("error", too_slow)
                     raise UnavailableError(f"{where} could not be built: {cause}\n{log}")
+        except ReadTimeoutError as error:  # a step that prints nothing
+            raise UnavailableError(f"{where} could not be built: {too_slow}\n{log}") from error
         except docker.errors.APIError as error:
             if error.is_client_error():
-                raise InputError(f"{where}: {error.explanation}") from error
+                hint = " Here-documents are not supported: COPY the text in." if "<<" in dockerfile else ""
+                raise InputError(f"{where}: {error.explanation}.{hint}") from error
             raise
 
 

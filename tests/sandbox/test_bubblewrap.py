@@ -1,0 +1,65 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from coevo.errors import InputError, UnavailableError
+from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.bubblewrap import BubblewrapImage
+
+pytestmark = pytest.mark.usefixtures("needs_bubblewrap")
+
+
+@pytest.fixture
+def image(tmp_path):
+    return BubblewrapImage(Environment(), tmp_path)
+
+
+def test_the_hosts_python_comes_without_its_packages_and_read_only(image):
+    with image.open(Spec()) as sandbox:
+        assert sandbox.run("python -c 'import ssl, sqlite3, zlib'").ok
+        assert (
+            sandbox.run("python -c 'import importlib.metadata as m; print(*m.distributions())'").output
+            == "\n"
+        )
+        assert sandbox.run("find /usr /etc /coevo -maxdepth 2 ! -type l -writable").output == ""
+
+
+def test_a_private_folder_is_hidden_even_inside_what_the_host_lends(tmp_path):
+    private = next(
+        path for path in Path("/usr/share").glob("*/") if not path.is_symlink() and any(path.iterdir())
+    )
+    with BubblewrapImage(Environment(), tmp_path, [private]).open(Spec()) as sandbox:
+        assert sandbox.run(f"ls -A {private}").output == ""
+
+
+def test_a_failure_to_start_is_not_the_failure_of_a_command(image, tmp_path):
+    spec = Spec(mounts={"/coevo/lent": tmp_path / "missing"})
+    with pytest.raises(UnavailableError, match="missing"), image.open(spec):
+        pass
+
+
+def test_an_input_that_cannot_be_copied_is_named(tmp_path):
+    (inputs := tmp_path / "inputs").mkdir()
+    os.mkfifo(inputs / "pipe")
+    image = BubblewrapImage(Environment(inputs), tmp_path)
+    with pytest.raises(InputError, match="pipe: this input"), image.open(Spec()):
+        pass
+
+
+def test_very_deep_folders_are_cleared_away(image, tmp_path):
+    before = set(tmp_path.iterdir())
+    with image.open(Spec()) as sandbox:
+        assert sandbox.run(f"mkdir -p {'d/' * 1200}").ok
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_a_snapshots_digest_follows_content_and_not_time(image, tmp_path):
+    def digest(command):
+        with image.open(Spec()) as sandbox:
+            sandbox.run(command)
+            return sandbox.snapshot(tmp_path / "result.tar").digest()
+
+    same = {digest(f"echo a > out; touch -d {year}-01-01 out") for year in (2001, 2002)}
+    others = {digest(command) for command in ("echo b > out", "echo a > out; chmod +x out", "ln -s a out")}
+    assert (len(same), len(same | others)) == (1, 4)

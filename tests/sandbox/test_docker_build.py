@@ -1,0 +1,78 @@
+import uuid
+
+import pytest
+
+from coevo.errors import InputError, UnavailableError
+from coevo.files import File, write_tree
+from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker_build import build, connect, with_aliases
+
+
+@pytest.fixture
+def client(base_image):
+    return connect()
+
+
+@pytest.fixture
+def make_image(base_image, tmp_path):
+    def make(steps, seconds=120):
+        (tmp_path / "Dockerfile").write_text(f"FROM no-such-base:1\n{steps}\n")
+        return DockerImage(Environment(tmp_path, seconds), base_image, {"no-such-base:1": base_image})
+
+    return make
+
+
+def test_a_dockerfile_on_an_aliased_base_sets_the_folder_the_variables_and_the_files(make_image, tmp_path):
+    files = {"in/run": File(b"echo ran", True), "ignored": File(b""), ".dockerignore": File(b"ignored\n")}
+    write_tree(tmp_path, files)
+    image = make_image('WORKDIR /job\nENV PYTHONPATH=/own\nCOPY . .\nUSER nobody\nENTRYPOINT ["false"]')
+    with image.open(Spec(env={"PYTHONPATH": "/lent"})) as sandbox:
+        seen = sandbox.run("pwd; ls -A; in/run; echo $PYTHONPATH").output
+    assert (image.workdir, seen.split()) == ("/job", ["/job", "Dockerfile", "in", "ran", "/lent:/own"])
+
+
+def test_an_image_is_built_once_for_each_content(client, base_image, tmp_path, monkeypatch):
+    recipe, tree = f"FROM {base_image}\nCOPY . /app\n", {"input": File(uuid.uuid4().bytes)}
+    for name in ("here", "there"):
+        write_tree(tmp_path / name, tree)
+    write_tree(tmp_path / "changed", {"input": File(uuid.uuid4().bytes)})
+    builds, real = [], client.api.build
+    monkeypatch.setattr(
+        client.api, "build", lambda **options: builds.append(options["tag"]) or real(**options)
+    )
+
+    here, there, changed = (build(client, recipe, tmp_path / n, 120) for n in ("here", "there", "changed"))
+    for tag in {here, changed}:
+        client.images.remove(tag)
+    assert here == there != changed
+    assert builds == [here, changed]
+
+
+def test_a_failing_step_is_reported_with_the_file_and_what_it_printed(make_image):
+    with pytest.raises(UnavailableError, match=r"(?s)Dockerfile could not be built.*code: 7.*sum 42"):
+        make_image("RUN echo sum $((40 + 2)); exit 7")
+
+
+def test_a_build_that_hangs_in_silence_is_stopped(make_image):
+    with pytest.raises(UnavailableError, match=r"could not be built: it took over 0\.5 s"):
+        make_image("RUN sleep 60", seconds=0.5)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ("FETCH this", "unknown instruction: FETCH"),
+        ("RUN cat <<END\ntext\nEND", "Here-documents"),
+        ("VOLUME /data", "VOLUME"),
+        ("ENV PATH=/nowhere", "no bash"),
+    ],
+)
+def test_an_unusable_dockerfile_is_bad_input(make_image, steps, cause):
+    with pytest.raises(InputError, match=f"Dockerfile: .*{cause}"):
+        make_image(steps)
+
+
+def test_aliases_replace_whole_names_in_from_lines_only():
+    recipe = "from --platform=linux/amd64 {0} AS a\nFROM old:12\nRUN echo FROM old:1\n  FROM {0}\n"
+    assert with_aliases(recipe.format("old:1"), {"old:1": "new"}) == recipe.format("new")
