@@ -1,10 +1,10 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from platformdirs import user_cache_path
 
 import coevo
 from tests import tiny_task
@@ -16,7 +16,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # Shared by all tests and kept between runs, so that each package is downloaded once.
-os.environ["XDG_CACHE_HOME"] = str(user_cache_path("coevo-tests"))
+os.environ["XDG_CACHE_HOME"] = str(Path.home() / ".cache" / "coevo-tests")
+# Some tests import litellm before coevo does, and it would download these.
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,9 @@ from coevo_verifiers.oracle import SCRIPT
 INSTRUCTION = "instruction.md"
 MAX_INSTRUCTION_BYTES = 200_000
 
-_LEADING_COMMENTS = re.compile(r"\A(\s*(<!--.*?-->|#[^\n]*canary[^\n]*))+", re.DOTALL | re.IGNORECASE)
+_LEADING_COMMENTS = re.compile(
+    r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ def original(pytestconfig: pytest.Config) -> Callable[[str], Path]:
     root = pytestconfig.rootpath.parent  # not "/" where there is no sandbox
 
     def find(path: str) -> Path:
-        place = Path(os.path.abspath(path))  # noqa: PTH100 (links must not be followed)
-        kept = root / "original" / place.relative_to(root)
+        kept = root / f"original{os.path.abspath(path)}"  # noqa: PTH100 (links must not be followed)
         return kept if kept.is_file() else Path(path)
 
     return find

@@ -1,0 +1,42 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coevo.agent.actions import Actions, RefusedError, Run, Write, fields, parse
+
+
+def test_blocks_are_read_in_order_and_prose_and_other_blocks_are_ignored():
+    reply = "First:\n```bash\nls\n```\n```json\n{}\n```\n```scripts/a.py\nx = 1\n```\n```done\nname: a\n```"
+    assert parse(reply) == Actions((Run("ls\n"), Write("scripts/a.py", "x = 1\n")), "name: a\n")
+
+
+@pytest.mark.parametrize("label", ["a/b.py", "python a/b.py", "python:a/b.py", 'python title="a/b.py"'])
+def test_a_path_may_follow_a_language(label):
+    assert parse(f"```{label}\r\nx\r\n```").steps == (Write("a/b.py", "x\n"),)
+
+
+def test_a_longer_fence_holds_shorter_ones():
+    assert parse("````SKILL.md\n```bash\nls\n```\n````").steps == (Write("SKILL.md", "```bash\nls\n```\n"),)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ("No block at all.", "no `bash` block"),
+        ("```a.py\nx = 1\n", "never closed"),
+        ("```SKILL.md\n```bash\nls\n```\nrest\n```", "longer fence"),
+    ],
+)
+def test_a_reply_that_would_be_misread_is_refused(reply, cause):
+    with pytest.raises(RefusedError, match=cause):
+        parse(reply)
+
+
+def test_a_field_runs_on_until_the_next():
+    assert fields("Cause: a\nb: c\nfix: d", ("cause", "fix")) == {"cause": "a\nb: c", "fix": "d"}
+
+
+@given(st.lists(st.text(" \tab#>-*<&\\é`", max_size=8).filter(lambda line: "`````" not in line), max_size=5))
+def test_a_files_content_arrives_unchanged(lines):
+    content = "".join(f"{line}\n" for line in lines)
+    assert parse(f"`````a.txt\n{content}`````").steps == (Write("a.txt", content),)

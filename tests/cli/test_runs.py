@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from tests.scripted_model import Refusal
+from tests.tiny_task import IGNORES_BRACKETS, skill
+
+
+def test_evolve_prints_plain_progress_when_piped_and_says_how_to_install(cli, task):
+    ran = cli("evolve", task, "--run-dir", "run")
+    assert ran.exit_code == 0
+    assert "coevo export run --to .claude/skills" in ran.stdout
+    assert "\x1b" not in ran.output
+    oracle_line = next(line for line in ran.stderr.splitlines() if line.startswith("oracle"))
+    assert (
+        " ".join(oracle_line.split()) == "oracle revision 0 oracle calls 0 tests 1/1 300 tokens cost unknown"
+    )
+
+
+def test_json_is_one_document_and_a_failed_run_has_status_1(cli, task, model):
+    model.script(generator=[skill(IGNORES_BRACKETS)])
+    ran = cli("evolve", task, "--max-revisions", 0, "--json")
+    assert (ran.exit_code, json.loads(ran.stdout)["outcome"]) == (1, "failed")
+
+
+def test_a_refused_key_ends_at_once_with_status_3_and_the_run_can_go_on(cli, task, model):
+    model.script(generator=[Refusal(401), skill()])
+    ran = cli("evolve", task, "--run-dir", "run")
+    assert (ran.exit_code, len(model.asked("generator"))) == (3, 1)
+    assert "OPENAI_API_KEY" in ran.stderr
+    assert "coevo resume run" in ran.stderr
+    assert cli("resume", "run").exit_code == 0
+
+
+def test_a_cap_has_status_1_and_resume_takes_a_higher_one(cli, task):
+    ran = cli("evolve", task, "--run-dir", "run", "--max-tokens-total", 1)
+    assert ran.exit_code == 1
+    assert "coevo resume run" in ran.stdout
+    assert cli("resume", "run", "--max-tokens-total", 9999).exit_code == 0
+
+
+def test_a_bad_task_has_status_2_with_file_and_cause_before_any_call(cli, task, model, tmp_path):
+    (task / "task.toml").write_text("[verifier]\ntimeout_sec = 'soon'")
+    ran = cli("evolve", task)
+    assert (ran.exit_code, model.requests) == (2, [])
+    assert f"{task / 'task.toml'}: verifier.timeout_sec" in ran.stderr
+    assert not (tmp_path / "coevo-runs").exists()
+
+
+@pytest.mark.parametrize("command", [["resume", "."], ["export", ".", "--to", "skills"]])
+def test_a_folder_that_is_no_run_has_status_2(cli, command):
+    ran = cli(*command, "--json")
+    assert ran.exit_code == 2
+    assert "not a run folder" in json.loads(ran.stdout)["error"]
