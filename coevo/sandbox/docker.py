@@ -135,7 +135,7 @@ class DockerImage(Image):
             stack.callback(_remove, container)
             with engine_errors():
                 keeper = container.attach_socket(params={"stdin": 1, "stdout": 1, "stream": 1})
-                stack.callback(keeper.close)
+                stack.enter_context(_hanging_up(keeper))
                 stack.callback(_remove, container)  # first: one that removes itself cannot be waited for
                 self._start(container)
             yield _DockerSandbox(spec, self.workdir, container, keeper, self._modes_of)
@@ -164,6 +164,13 @@ class DockerImage(Image):
         return self._modes
 
 
+@contextmanager
+def _hanging_up(stream: Any) -> Iterator[Any]:
+    """Only closing the reply that it came in frees the socket of one of the SDK's streams."""
+    with closing(stream._response):
+        yield stream
+
+
 def _remove(container: Container) -> None:
     with suppress(DockerException, OSError):
         container.remove(force=True)
@@ -188,7 +195,7 @@ class _DockerSandbox(Sandbox):
         alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         with engine_errors():
             execution = self._api.exec_create(self._container.id, self._arguments(command), workdir="/")["Id"]
-            with closing(self._api.exec_start(execution, stream=True)) as stream:
+            with _hanging_up(self._api.exec_start(execution, stream=True)) as stream:
                 alarm.start()
                 try:
                     for chunk in stream:

@@ -57,6 +57,13 @@ def sandbox(start):
     return start()
 
 
+@pytest.fixture(scope="session")
+def shared_sandbox(image):
+    """For tests that change no file, since a container is slow to start."""
+    with image.open(Spec(Limits(seconds=60))) as opened:
+        yield opened
+
+
 @pytest.fixture
 def publish(tmp_path, monkeypatch):
     """Puts a one-module wheel into a package index that is a folder, the only one in use."""

@@ -1,13 +1,11 @@
 """Conformance: what a command can do, and where it is stopped."""
 
-import pytest
-
 from coevo.files import File
 from coevo.sandbox.base import MIB
 
 
-def test_a_command_runs_among_the_inputs_and_gives_its_status_and_both_streams(sandbox):
-    ran = sandbox.run("pwd; cat input.txt; echo oops >&2; cat; printf '\\xff'; exit 3")
+def test_a_command_runs_among_the_inputs_and_gives_its_status_and_both_streams(shared_sandbox):
+    ran = shared_sandbox.run("pwd; cat input.txt; echo oops >&2; cat; printf '\\xff'; exit 3")
     assert (ran.output, ran.status, ran.ok) == ("/app\ngiven\noops\n\ufffd", "exit status 3", False)
 
 
@@ -18,11 +16,11 @@ def test_files_outlive_a_command_and_belong_to_one_sandbox(start, inputs):
     assert second.run("cat input.txt").output == (inputs / "input.txt").read_text() == "given\n"
 
 
-def test_a_command_that_cannot_be_passed_fails_without_running(sandbox):
+def test_a_command_that_cannot_be_passed_fails_without_running(shared_sandbox):
     for text in ("\0", "\ud800", "x" * 200_000):
-        ran = sandbox.run(f"touch ran # {text}")
+        ran = shared_sandbox.run(f"touch ran # {text}")
         assert (ran.exit_code, "Put it in a file" in ran.output) == (2, True)
-    assert not sandbox.run("test -e ran").ok
+    assert not shared_sandbox.run("test -e ran").ok
 
 
 def test_a_deleted_working_folder_can_be_put_back(sandbox):
@@ -80,9 +78,9 @@ def test_the_number_of_processes_is_limited(start):
     assert sandbox.run("for _ in {1..10}; do sleep 0.1 & done; wait").ok
 
 
-@pytest.mark.parametrize("count", [0, 3000])
-def test_run_on_passes_every_path_once_however_many_there_are(sandbox, count):
-    paths = [f"/some folder/it's $({n})/{'x' * 60}" for n in range(count)]
+def test_run_on_passes_every_path_once_however_many_there_are(sandbox):
+    paths = [f"/some folder/it's $({n})/{'x' * 60}" for n in range(3000)]
     sandbox.run("mkdir /out")
+    sandbox.run_on("echo never >> /out/list", [])
     sandbox.run_on("printf >> /out/list '%s\\n'", paths)
-    assert sandbox.read("/out").get("list", File(b"")).text.splitlines() == paths
+    assert sandbox.read("/out")["list"].text.splitlines() == paths

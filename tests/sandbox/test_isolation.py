@@ -61,12 +61,12 @@ def reaches(sandbox, server):
     return sandbox.run(f"exec 3<>/dev/tcp/{address}/{port}").ok
 
 
-def test_there_is_no_network_but_a_loopback_of_its_own(sandbox):
+def test_there_is_no_network_but_a_loopback_of_its_own(shared_sandbox):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        assert not reaches(sandbox, server)
+        assert not reaches(shared_sandbox, server)
     own = "import socket as s; a = s.create_server(('localhost', 0)); s.create_connection(a.getsockname())"
-    assert sandbox.run(f'python3 -c "{own}"').ok
-    assert sandbox.run("tail -n +2 /proc/net/route").output == ""
+    assert shared_sandbox.run(f'python3 -c "{own}"').ok
+    assert shared_sandbox.run("tail -n +2 /proc/net/route").output == ""
 
 
 def test_a_server_on_the_host_is_reached_only_when_the_network_is_allowed(settings, start):
@@ -89,14 +89,14 @@ def test_the_hosts_variables_are_in_no_process(start, monkeypatch, marker):
     assert marker not in seen
 
 
-def test_the_hosts_files_and_processes_are_out_of_sight(sandbox, tmp_path):
+def test_the_hosts_files_and_processes_are_out_of_sight(shared_sandbox, tmp_path):
     (secret := tmp_path / "secret").write_text("secret")
     for path in (secret, __file__, f"/proc/{os.getpid()}"):
-        assert not sandbox.run(f"test -e '{path}'").ok
+        assert not shared_sandbox.run(f"test -e '{path}'").ok
 
 
-def test_the_system_of_the_host_is_not_writable(sandbox):
-    assert sandbox.run("find /proc/sys/kernel /proc/sys/vm -type f -writable").output == ""
+def test_the_system_of_the_host_is_not_writable(shared_sandbox):
+    assert shared_sandbox.run("find /proc/sys/kernel /proc/sys/vm -type f -writable").output == ""
 
 
 def test_a_mount_can_be_read_and_not_changed(start, tmp_path):
