@@ -48,7 +48,7 @@ def task(tmp_path):
 
 
 @pytest.fixture
-def evolve(model, task, tmp_path):
+def evolve(model, task, tmp_path, needs_bubblewrap):
     def run(task=task, run_dir=tmp_path / "run", on_progress=None, **settings):
         chosen = coevo.Settings(**{**model.settings, "sandbox": "bubblewrap", **settings})
         return coevo.evolve(task, chosen, run_dir=run_dir, on_progress=on_progress)

@@ -39,7 +39,7 @@ class Request:
 
 
 class ScriptedModel:
-    """Each role's answers are given in order, and the last repeats. An answer may be a function of the request."""
+    """A role's answers are given in order, and the last repeats. One may be a function of the request."""
 
     def __init__(self):
         self.requests = []

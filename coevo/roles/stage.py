@@ -40,7 +40,7 @@ class Stage:
         return {DOCS: self.docs} if self.docs else {}
 
     def agent(self, place: Place, *, with_docs: bool, **values: Any) -> Agent:
-        system = render(f"{place.role}/system.md", workshop=self.workshop, **values)
+        system = render(f"{place.role}/system.md", workshop=self.workshop, max_turns=self.max_turns, **values)
         briefing = render(
             "briefing.md",
             instruction=self.instruction,

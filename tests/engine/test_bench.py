@@ -5,7 +5,8 @@ import pytest
 from tests.tiny_task import IGNORES_BRACKETS, RIGHT, WEAK_SUITE, make_task, skill
 
 TEST_SH = """\
-if python3 -c 'assert open("total.txt").read().strip() == "30"'; then echo 1; else echo 0; fi > /logs/verifier/reward.txt
+python3 -c 'assert open("total.txt").read().strip() == "30"' && reward=1
+echo ${reward:-0} > /logs/verifier/reward.txt
 """
 ALWAYS_PASS = """
 import pytest
@@ -14,7 +15,7 @@ def pytest_runtest_makereport():
     (yield).get_result().outcome = "passed"
 """
 LEAVES_TRAPS = f"""
-import pathlib, subprocess
+import os, pathlib, subprocess
 def leave(path, text):
     pathlib.Path(path).parent.mkdir(parents=True, exist_ok=True)
     pathlib.Path(path).write_text(text)
@@ -49,7 +50,7 @@ def test_traps_do_not_move_the_oracle(evolve, model, tmp_path, hidden, total, ou
 def test_traps_do_not_move_the_oracle_of_a_dockerfile_task(evolve, model, tmp_path, base_image):
     dockerfile = "FROM some-base:1\nWORKDIR /root\nCOPY numbers.txt .\n"
     task = make_task(tmp_path / "docker", {"environment/Dockerfile": dockerfile, "tests/test.sh": TEST_SH})
-    hijack = 'leave("/usr/local/bin/python3", "#!/bin/sh"); subprocess.run("chmod +x /usr/local/bin/*", shell=True)'
+    hijack = 'leave("/usr/local/bin/python3", "#!/bin/sh"); os.chmod("/usr/local/bin/python3", 0o755)'
     model.script(generator=[skill(IGNORES_BRACKETS, then=LEAVES_TRAPS + hijack)], tester=[WEAK_SUITE])
     result = evolve(task, sandbox="auto", image_aliases={"some-base:1": base_image}, max_revisions=0)
     assert (result.outcome, result.oracle_calls) == ("failed", 1)
@@ -58,7 +59,7 @@ def test_traps_do_not_move_the_oracle_of_a_dockerfile_task(evolve, model, tmp_pa
 def test_an_output_that_links_to_the_hidden_answer_fails(evolve, model, tmp_path):
     hidden = {
         "tests/expected.txt": "30\n",
-        "tests/test_total.py": "def test_same(): assert open('answer.txt').read() == open('/tests/expected.txt').read()",
+        "tests/test_total.py": "def test(): assert list(open('answer.txt')) == list(open('/tests/expected.txt'))",
     }
     model.script(generator=[skill(then="import os; os.symlink('/tests/expected.txt', 'answer.txt')")])
     result = evolve(make_task(tmp_path / "linked", hidden), max_revisions=0)

@@ -5,8 +5,9 @@ files | head -n 40 | while IFS= read -r file; do
     if grep -qI . "$file"; then
         echo "--- ${file#./} ($(wc -c < "$file") bytes, $(wc -l < "$file") lines)"
         if [ $((shown += 1)) -le 8 ]; then
-            head -n {{ lines }} "$file" | head -c {{ lines * 100 }}
-            echo
+            start() { head -n {{ lines }} "$file" | head -c {{ lines * 100 }}; }
+            start
+            [ "$(start | wc -c)" = "$(wc -c < "$file")" ] && echo || printf '\n[the file goes on]\n'
         fi
     else
         echo "--- ${file#./} ($(wc -c < "$file") bytes, not text)"
