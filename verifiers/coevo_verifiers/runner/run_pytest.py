@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 
-def main(tools: str, tests: str, report: str, *options: str) -> int:
+def prepare(tools: str) -> None:
     sys.dont_write_bytecode = True
     declared = filter(None, os.environ.get("PYTHONPATH", "").split(":"))
     sys.path[:0] = [str(Path(__file__).parent), tools, *declared]
@@ -17,6 +17,9 @@ def main(tools: str, tests: str, report: str, *options: str) -> int:
         os.environ.pop(variable, None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     os.environ["CI"] = "true"  # Hypothesis then draws the same examples each time, with no deadline
+
+
+def run(tests: str, report: str, *options: str) -> int:
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(report).with_name(".hypothesis"))
     import pytest
 
@@ -26,4 +29,5 @@ def main(tools: str, tests: str, report: str, *options: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    prepare(sys.argv[1])
+    sys.exit(run(*sys.argv[2:]))
