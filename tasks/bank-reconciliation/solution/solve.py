@@ -42,24 +42,39 @@ def read_rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def read_bank(folder: Path) -> list[Transaction]:
-    """Return the quarter's transactions, taking each day from the last download that has it."""
+def read_download(path: Path) -> list[Transaction]:
+    transactions = []
+    for row in read_rows(path):
+        day = datetime.strptime(row["Date"], "%d/%m/%Y").date()
+        transactions.append(
+            Transaction(day, row["Reference"], Decimal(row["Amount"]), Decimal(row["Balance"]))
+        )
+    return transactions
+
+
+def merge(downloads: list[list[Transaction]]) -> list[Transaction]:
+    """Take each day from the last download that has it."""
     days: dict[date, list[Transaction]] = {}
-    for path in sorted(folder.glob("*.csv")):
-        download: dict[date, list[Transaction]] = {}
-        for row in read_rows(path):
-            day = datetime.strptime(row["Date"], "%d/%m/%Y").date()
-            transaction = Transaction(day, row["Reference"], Decimal(row["Amount"]), Decimal(row["Balance"]))
-            download.setdefault(day, []).append(transaction)
-        days |= download
-    return [item for day in sorted(days) if QUARTER_START <= day <= QUARTER_END for item in days[day]]
+    for download in downloads:
+        for day in {item.day for item in download}:
+            days[day] = [item for item in download if item.day == day]
+    return [item for day in sorted(days) for item in days[day]]
+
+
+def read_bank(folder: Path) -> list[Transaction]:
+    downloads = [read_download(path) for path in sorted(folder.glob("*.csv"))]
+    return [item for item in merge(downloads) if QUARTER_START <= item.day <= QUARTER_END]
+
+
+def find_reversal(memo: str) -> re.Match[str] | None:
+    return re.match(r"Reverses (GL-\d+)", memo)
 
 
 def read_ledger(path: Path) -> list[Entry]:
     """Return the entries that still stand, oldest first."""
     entries: dict[str, Entry] = {}
     for row in read_rows(path):
-        reversal = re.match(r"Reverses (GL-\d+)", row["memo"])
+        reversal = find_reversal(row["memo"])
         if reversal:
             del entries[reversal[1]]
             continue
