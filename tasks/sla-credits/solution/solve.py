@@ -59,8 +59,11 @@ def unix_time(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp())
 
 
-def excused_seconds(path: Path) -> SecondsByService:
-    notices = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+def read_notices(path: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def excused_seconds(notices: list[dict[str, str]]) -> SecondsByService:
     windows: dict[str, tuple[str, int, int]] = {}
     announced: dict[str, int] = {}
     for notice in sorted(notices, key=lambda notice: unix_time(notice["sent"])):
@@ -84,7 +87,7 @@ def rounded(value: Decimal, step: str) -> float:
 
 def main() -> None:
     down = down_seconds(read_log(Path("monitor.log")))
-    excused = excused_seconds(Path("maintenance.jsonl"))
+    excused = excused_seconds(read_notices(Path("maintenance.jsonl")))
     contracts = json.loads(Path("contracts.json").read_text(encoding="utf-8"), parse_float=Decimal)
     report = {}
     for customer in contracts["customers"]:
