@@ -32,11 +32,15 @@ class Lot(NamedTuple):
     cost: Decimal
 
 
+def is_struck(cell: Cell) -> bool:
+    return bool(cell.font.strike)
+
+
 def read_rows(book: Workbook, sheet: str) -> Iterator[Row]:
     """Yield the rows that are neither blank nor struck through."""
     header, *body = book[sheet].iter_rows()
     for cells in body:
-        if cells[0].value is not None and not cells[0].font.strike:
+        if cells[0].value is not None and not is_struck(cells[0]):
             yield {title.value: cell for title, cell in zip(header, cells, strict=True)}
 
 
@@ -49,8 +53,11 @@ def pieces_moved(row: Row, case_sizes: dict[str, int]) -> int:
     return int(row["Quantity"].value) * size
 
 
-def in_pounds(price: Cell, day: date, rates: dict[date, Row]) -> Decimal:
-    currency = next(code for sign, code in SIGNS.items() if sign in price.number_format)
+def currency_of(receipt: Row) -> str:
+    return next(code for sign, code in SIGNS.items() if sign in receipt["Price per unit"].number_format)
+
+
+def in_pounds(price: Cell, currency: str, day: date, rates: dict[date, Row]) -> Decimal:
     rate = 1 if currency == "GBP" else rates[day.replace(day=1)][f"GBP per {currency}"].value
     return Decimal(str(price.value)) * Decimal(str(rate))
 
@@ -72,7 +79,7 @@ def main() -> None:
     lots: defaultdict[str, list[Lot]] = defaultdict(list)
     for row in movements(book, "Receipts"):
         day = row["Date"].value.date()
-        cost = row["Quantity"].value * in_pounds(row["Price per unit"], day, rates)
+        cost = row["Quantity"].value * in_pounds(row["Price per unit"], currency_of(row), day, rates)
         lots[row["SKU"].value].append(Lot(day, pieces_moved(row, case_sizes), cost))
     issued: Counter[str] = Counter()
     for row in movements(book, "Issues"):
