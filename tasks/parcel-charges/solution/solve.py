@@ -23,14 +23,24 @@ LONG, LONG_OVER_CM = Decimal("6.70"), 105
 HEAVY, HEAVY_OVER_KG = Decimal("9.25"), 22
 
 
-def chargeable_weight(sides: list[int], weight: Decimal) -> Decimal:
-    greatest = max(weight, Decimal(math.prod(sides)) / CUBIC_CM_PER_KG, Decimal(1))
+def billed_side(side: Decimal) -> Decimal:
+    return Decimal(math.ceil(side))
+
+
+def chargeable_weight(sides: list[Decimal], weight: Decimal) -> Decimal:
+    greatest = max(weight, math.prod(sides) / CUBIC_CM_PER_KG, Decimal(1))
     step = Decimal("0.5") if greatest <= HALF_KILO_STEPS_UP_TO else Decimal(1)
     return math.ceil(greatest / step) * step
 
 
+def handling_surcharge(sides: list[Decimal], weight: Decimal) -> Decimal:
+    if weight > HEAVY_OVER_KG:
+        return HEAVY
+    return LONG if max(sides) > LONG_OVER_CM else Decimal(0)
+
+
 def price(parcel: dict[str, str]) -> tuple[Decimal, Decimal]:
-    sides = [math.ceil(Decimal(parcel[side])) for side in ("length_cm", "width_cm", "height_cm")]
+    sides = [billed_side(Decimal(parcel[side])) for side in ("length_cm", "width_cm", "height_cm")]
     weight = Decimal(parcel["weight_kg"])
     chargeable = chargeable_weight(sides, weight)
     first, further = RATES[parcel["zone"]]
@@ -38,11 +48,7 @@ def price(parcel: dict[str, str]) -> tuple[Decimal, Decimal]:
     charge = carriage + (carriage * FUEL_LEVY).quantize(Decimal("0.01"), ROUND_HALF_UP)
     if parcel["address_type"] == "residential":
         charge += RESIDENTIAL
-    if weight > HEAVY_OVER_KG:
-        charge += HEAVY
-    elif max(sides) > LONG_OVER_CM:
-        charge += LONG
-    return chargeable, charge
+    return chargeable, charge + handling_surcharge(sides, weight)
 
 
 def main() -> None:
