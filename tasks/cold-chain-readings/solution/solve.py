@@ -18,14 +18,16 @@ TICK = timedelta(seconds=4)
 TEMPERATURE_FAULTS = {0x7FF1, 0x7FF2}
 HUMIDITY_FAULT = 0xFB
 SPOT_CHECK = 0x20
+HUNDREDTHS_PER_TRIM_STEP = 5
+INTERVALS_BEFORE_FIRST_READING = 1
 
 
 def readings(data: bytes) -> Iterator[tuple[str, str, str]]:
     _serial, start, interval, trim = HEADER.unpack_from(data)
     scheduled = [record for record in RECORD.iter_unpack(data[HEADER.size :]) if not record[2] & SPOT_CHECK]
-    for number, (temperature, humidity, _flags) in enumerate(scheduled, start=1):
+    for number, (temperature, humidity, _flags) in enumerate(scheduled, start=INTERVALS_BEFORE_FIRST_READING):
         moment = EPOCH + (start + number * interval) * TICK
-        hundredths = 3 * temperature - 6140 + 5 * trim
+        hundredths = 3 * temperature - 6140 + HUNDREDTHS_PER_TRIM_STEP * trim
         yield (
             f"{moment:%Y-%m-%dT%H:%M:%SZ}",
             "" if temperature in TEMPERATURE_FAULTS else f"{hundredths / 100:.2f}",
