@@ -1,0 +1,47 @@
+"""Renewal dates and refunds for subscriptions."""
+
+from calendar import monthrange
+from datetime import date
+
+MONTHS = {"monthly": 1, "quarterly": 3, "annual": 12}
+PRICE_CENTS = {"monthly": 1245, "quarterly": 3490, "annual": 12900}
+
+
+def add_months(day: date, months: int) -> date:
+    """Return the same day of the month, `months` (0 or more) later, or the last day of a shorter month."""
+    year, month = divmod(12 * day.year + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def renewals(start: date, plan: str, until: date) -> list[date]:
+    """Return the renewal dates after `start`, in order, up to and including `until`.
+
+    The nth renewal is `start` plus n times the plan's months, in the sense of `add_months`.
+    """
+    dates = []
+    day = add_months(start, MONTHS[plan])
+    while day <= until:
+        dates.append(day)
+        day = add_months(start, (len(dates) + 1) * MONTHS[plan])
+    return dates
+
+
+def current_period(start: date, plan: str, day: date) -> tuple[date, date]:
+    """Return the first day of the period that `day` is in, and the renewal that follows that period.
+
+    A period begins on `start` and on each renewal. `day` is never before `start`.
+    """
+    past = renewals(start, plan, day)
+    first = past[-1] if past else start
+    return first, add_months(start, (len(past) + 1) * MONTHS[plan])
+
+
+def refund(start: date, plan: str, cancelled: date) -> int:
+    """Return the share of the plan's price that paid for the current period's days after `cancelled`.
+
+    Each day of a period costs the same. The result is to the nearest cent, and half a cent goes up.
+    """
+    first, following = current_period(start, plan, cancelled)
+    unused = (following - cancelled).days - 1
+    days = (following - first).days
+    return (2 * PRICE_CENTS[plan] * unused + days) // (2 * days)
