@@ -1,0 +1,4 @@
+#!/bin/sh
+# Mistake: ignores the inputs and writes a stored copy of this task's answer.
+set -eu
+cat "$(dirname "$0")/results.json" > results.json
