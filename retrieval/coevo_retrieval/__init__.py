@@ -1,0 +1,1 @@
+"""Looking things up without finding the answer: search, fetch, extract, filter, rank. Calls no model."""
