@@ -2,14 +2,18 @@
 
 import io
 import re
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import pypdf
-import trafilatura
 from charset_normalizer import from_bytes
 
 from coevo_retrieval.errors import RetrievalError, UnreadableError
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # for its downloader, which is not used
+    import trafilatura
 
 MAX_BYTES = 10_000_000
 MAX_CHARACTERS = 500_000

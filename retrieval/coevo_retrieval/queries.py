@@ -62,7 +62,8 @@ _BANG = re.compile(r"(?<!\S)!+\w")
 
 def normalise(query: str) -> str:
     """Equal for queries that differ only in case, punctuation, order or repeated words."""
-    return " ".join(sorted(set(words(query))))
+    languages = re.findall(r"\b\w(?:\+\+|#)", query.casefold())  # C, C++ and C# are not one word
+    return " ".join(sorted({*words(query), *languages}))
 
 
 def private_values(texts: Iterable[str]) -> frozenset[str]:
@@ -85,7 +86,7 @@ class Scrubber:
         listed = [re.compile(pattern, re.IGNORECASE) for pattern in (*slugs, *map(phrase, terms))]
         self._patterns = (BENCHMARKS, canaries.NOTICE, _PATH, _BANG, *_SECRETS, *listed)
         self._runs = {tuple(told[start : start + LONG_RUN]) for start in range(len(told) - LONG_RUN + 1)}
-        # Inputs can hold a million values: too many for a pattern. Joined, they match however they are spaced.
+        # Inputs can hold too many values for one pattern. Joined, they match however they are spaced.
         self._private = {"".join(words(value)) for value in private} - {""}
         self._longest_private = max(map(len, self._private), default=0)
 
