@@ -1,6 +1,6 @@
 """How many leaks the filter blocks, and how many honest pages it keeps, on the CoEvoSkills tasks.
 
-python benchmarks/leak_filter.py COEVOSKILLS_FOLDER [--misses]
+python -m benchmarks.leak_filter COEVOSKILLS_FOLDER [--misses]
 """
 
 import argparse

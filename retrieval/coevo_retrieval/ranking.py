@@ -1,6 +1,7 @@
 """The passages that best match a query, by BM25."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import bm25s
 from bm25s.stopwords import STOPWORDS_EN
@@ -23,15 +24,23 @@ def rank(query: str, pages: Iterable[Passage], limit: int) -> tuple[Passage, ...
 
     stemmer = Stemmer("english")  # one for each call, because threads may not share one
     asked = _terms(query, stemmer)
-    corpus = [_terms(f"{passage.title}\n{passage.text}", stemmer) for passage in passages]
-    if not asked or not any(corpus):
-        return ()
-    index = bm25s.BM25()
-    index.index(corpus, show_progress=False)
-    scores = index.get_scores(asked)
+    # Apart, because a title says which edition or model a page is about, and its text mentions the others.
+    in_title = _scores(asked, [_terms(passage.title, stemmer) for passage in passages])
+    in_text = _scores(asked, [_terms(passage.text, stemmer) for passage in passages])
+    scores = [title + text for title, text in zip(in_title, in_text, strict=True)]
     best = sorted(range(len(passages)), key=lambda place: -scores[place])[:limit]
     return tuple(passages[place] for place in best if scores[place] > 0)
 
 
+def _scores(asked: list[str], corpus: list[list[str]]) -> list[float]:
+    if not asked or not any(corpus):
+        return [0.0] * len(corpus)
+    index = bm25s.BM25()
+    index.index(corpus, show_progress=False)
+    return list(index.get_scores(asked))
+
+
 def _terms(text: str, stemmer: Stemmer) -> list[str]:
-    return list(stemmer.stemWords([word for word in words(text) if word not in _STOPWORDS]))
+    """Pairs too, so that a phrase counts for more than its words."""
+    stems = stemmer.stemWords([word for word in words(text) if word not in _STOPWORDS])
+    return [*stems, *map(" ".join, pairwise(stems))]

@@ -113,7 +113,7 @@ class Folder:
         try:
             return list(_walk(self.path))
         except OSError as error:
-            raise RetrievalError(error.strerror) from error
+            raise RetrievalError(error.strerror or "cannot be read") from error
 
 
 def _walk(folder: Path) -> Iterator[Path]:

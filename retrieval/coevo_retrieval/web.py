@@ -121,9 +121,10 @@ class Web:
         if reason := self._verdict(_snippet(hit)):
             return Dropped(address=hit.address, reason=reason)
         try:
-            page = self.cache.page(hit.address)
-            if page is not None and not self._verdict(page):
-                return page
+            if page := self.cache.page(hit.address):
+                if not self._verdict(page):
+                    return page
+                self.cache.forget_page(hit.address)
             return self._read(hit)
         except RefusedError as error:
             return Dropped(address=hit.address, reason=str(error))

@@ -69,7 +69,7 @@ def test_a_name_cannot_be_smuggled_around_another(leak_filter):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
-@given(st.lists(st.sampled_from(UNSAFE) | st.text(max_size=12), max_size=8))
+@given(st.lists(st.sampled_from(UNSAFE) | st.text("aZ9 -_/.@!\n\\é\u0301ß運ﬁ", max_size=12), max_size=8))
 def test_scrubbing_twice_changes_nothing(leak_filter, pieces):
     once = leak_filter.query(" ".join(pieces))
     assert leak_filter.query(once) == once
