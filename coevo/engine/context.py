@@ -21,7 +21,7 @@ from coevo.sandbox.base import MIB, Limits
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
-from coevo.task.load import Task
+from coevo.task.model import Task
 
 
 class Context:

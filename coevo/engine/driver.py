@@ -27,7 +27,8 @@ from coevo.runs.folder import RunFolder, save
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.sandbox.choose import choose
 from coevo.settings import ADJUSTABLE, Settings
-from coevo.task.load import Task, load_task
+from coevo.task.load import load_task
+from coevo.task.model import Task
 
 OnProgress = Callable[[Progress], None]
 

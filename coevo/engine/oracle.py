@@ -12,7 +12,7 @@ from coevo.runs.folder import load, save
 from coevo.sandbox.base import MIB, TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.unconfined import SANDBOX_PATH
-from coevo.task.load import Task
+from coevo.task.model import Task
 from coevo_verifiers import oracle
 from coevo_verifiers.box import TESTS
 from coevo_verifiers.oracle import SCRIPT, Judgement, OracleError

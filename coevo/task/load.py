@@ -1,15 +1,17 @@
 """Reading a task: a Harbor folder in which only the instruction is required, or one Markdown file."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import digest, digest_folder, read_text, walk
+from coevo.files import read_text, walk
 from coevo.requirements import RequirementError, parse_requirements
-from coevo.sandbox.base import Environment
+from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, Environment
 from coevo.task.config import TaskConfig, read_config
-from coevo_verifiers.oracle import SCRIPT
+from coevo.task.model import Example, HiddenTests, Instance, Task
+from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 
 INSTRUCTION = "instruction.md"
 MAX_INSTRUCTION_BYTES = 200_000
@@ -17,40 +19,6 @@ MAX_INSTRUCTION_BYTES = 200_000
 _LEADING_COMMENTS = re.compile(
     r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
 )
-
-
-@dataclass(frozen=True)
-class HiddenTests:
-    folder: Path
-    requirements: tuple[str, ...]
-
-    @property
-    def scripted(self) -> bool:
-        return (self.folder / SCRIPT).is_file()
-
-
-@dataclass(frozen=True)
-class Task:
-    path: Path
-    instruction: str
-    config: TaskConfig
-    environment: Environment
-    requirements: tuple[str, ...] = ()
-    docs: Path | None = None
-    hidden_tests: HiddenTests | None = None
-
-    @property
-    def name(self) -> str:
-        return self.path.name if self.path.is_dir() else self.path.stem
-
-    @property
-    def folders(self) -> list[Path]:
-        """Those that a run reads."""
-        tests = self.hidden_tests.folder if self.hidden_tests else None
-        return [folder for folder in (self.environment.folder, self.docs, tests) if folder]
-
-    def digest(self) -> str:
-        return digest(self.instruction, *(folder.name + digest_folder(folder) for folder in self.folders))
 
 
 def load_task(path: Path) -> Task:
@@ -67,6 +35,7 @@ def load_task(path: Path) -> Task:
     config = read_config(path / "task.toml")
     environment = Environment(_folder(path / "environment"), config.environment.build_timeout_sec)
     _refuse_compose(environment)
+    hidden_tests = _hidden_tests(path / "tests")
     return Task(
         path,
         instruction,
@@ -74,7 +43,10 @@ def load_task(path: Path) -> Task:
         environment,
         requirements=() if environment.dockerfile else _requirements(path / "environment"),
         docs=_folder(path / "docs"),
-        hidden_tests=_hidden_tests(path / "tests"),
+        examples=tuple(_examples(path / "examples")),
+        hidden_tests=hidden_tests,
+        solution=_folder(path / "solution"),
+        instances=tuple(_instances(path / "instances", hidden_tests)),
     )
 
 
@@ -128,8 +100,39 @@ def _hidden_tests(folder: Path) -> HiddenTests | None:
         return None
     if (folder / SCRIPT).is_file():
         return HiddenTests(folder, requirements=())
-    if not [*folder.rglob("test_*.py"), *folder.rglob("*_test.py")]:
+    if not [*folder.rglob("test_*.py"), *folder.rglob("*_test.py"), *folder.glob(SEAL_FILE)]:
         raise InputError(
             f"{folder}: has neither {SCRIPT} nor a test_*.py file. Add one, or remove the folder."
         )
     return HiddenTests(folder, _requirements(folder))
+
+
+def _examples(folder: Path) -> Iterator[Example]:
+    for example in _cases(folder):
+        if (expected := _folder(example / "expected")) is None:
+            raise InputError(
+                f"{example}: an example needs the files that its input/ must give, in expected/."
+            )
+        files = [path for path in walk(example) if path.is_file()]
+        if len(files) > MAX_TREE_FILES or sum(path.stat().st_size for path in files) > MAX_TREE_BYTES:
+            limit = f"{MAX_TREE_BYTES // MIB} MiB or {MAX_TREE_FILES:,} files"
+            raise InputError(f"{example}: an example is over the limit of {limit}. Use a smaller one.")
+        yield Example(example.name, _folder(example / "input"), expected)
+
+
+def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance]:
+    for instance in _cases(folder):
+        environment, own = _folder(instance / "environment"), _folder(instance / "tests")
+        if environment is None or not (own or shared):
+            raise InputError(f"{instance}: an instance needs its inputs in environment/, and tests/.")
+        tests = replace(shared, overlay=own) if shared else _hidden_tests(instance / "tests")
+        assert tests is not None
+        yield Instance(instance.name, environment, tests)
+
+
+def _cases(folder: Path) -> list[Path]:
+    found = sorted(folder.iterdir()) if _folder(folder) else []
+    cases = [path for path in found if path.is_dir() and not path.name.startswith((".", "__"))]
+    if found and not cases:
+        raise InputError(f"{folder}: each of these needs a folder of its own, as in {folder.name}/NAME/.")
+    return cases

@@ -10,6 +10,7 @@ from coevo_verifiers.box import TESTS, VERDICTS, Box
 from coevo_verifiers.suite import Pytest
 
 SCRIPT = "test.sh"
+SEAL_FILE = "sealed.json"
 
 # Many scripts install their test runner as they go, and write a reward of 0 if that fails.
 _SET_UP_FAILED = re.compile(
