@@ -3,14 +3,15 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from coevo.errors import InputError, explain
 from coevo.files import read_toml
 
-Role = Literal["generator", "tester", "fresh_agent"]
+Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
+Mode = Literal["oracle", "open"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
 CONFIG_FILE = Path("coevo.toml")
@@ -27,6 +28,11 @@ ADJUSTABLE = frozenset(
     | {f"{role}_model" for role in get_args(Role)}
 )
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
+MACHINE = frozenset({"sandbox", "base_image", "image_aliases"})
+"""What says where a run happens, and nothing of its route."""
+REVISIONS: dict[Mode, int] = {"oracle": 15, "open": 3}
+
+_ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | Path) else value)
 
 
 class Settings(BaseModel):
@@ -37,6 +43,8 @@ class Settings(BaseModel):
     model: str | None = Field(default=None, description="The model for every role, as litellm names it.")
     generator_model: str | None = Field(default=None, description="Another model for the generator.")
     tester_model: str | None = Field(default=None, description="Another model for the tester.")
+    researcher_model: str | None = Field(default=None, description="Another model for the researcher.")
+    referee_model: str | None = Field(default=None, description="Another model for the referee.")
     fresh_agent_model: str | None = Field(default=None, description="Another model for the fresh agent.")
     api_base: str | None = Field(
         default=None,
@@ -56,13 +64,44 @@ class Settings(BaseModel):
         default=3_000_000, gt=0, description="Cap on tokens, in and out, over all roles."
     )
     max_cost: float = Field(default=10, gt=0, description="Cap on cost in US dollars, over all roles.")
-    max_revisions: int = Field(
-        default=15, ge=0, description="How often the loop may go back to an earlier step."
+
+    mode: Mode | None = Field(
+        default=None,
+        description="`oracle` consults the hidden tests as it goes; `open`, once, after the freeze. "
+        "Unset, `oracle` if the task has hidden tests.",
+    )
+    max_revisions: int | None = Field(
+        default=None,
+        ge=0,
+        description="How often the loop may go back to an earlier step. Unset, 15, or 3 in `open` mode.",
     )
     max_oracle_rounds: int = Field(default=5, ge=1, description="How many candidates the oracle may judge.")
     max_turns: int = Field(default=30, ge=1, description="Replies that a role may use on one step.")
+    max_appeals: int = Field(default=3, ge=0, description="How many disputes the referee may hear.")
+    max_mutants: int = Field(default=24, ge=0, description="Damaged outputs that a suite is tried on.")
+    surrogate: bool = Field(
+        default=True, description="Write a suite. Without one, only crashes and the oracle guide the loop."
+    )
+    one_pass: bool = Field(default=False, description="Freeze the first draft, with no suite and no revision.")
     oracle_on: Literal["trial", "rehearsal"] = Field(
         default="trial", description="Whose outputs the oracle judges: the command's, or the fresh agent's."
+    )
+
+    search: bool = Field(default=True, description="Search the web.")
+    searxng: str | None = Field(
+        default=None, pattern=r"^https?://", description="A SearXNG address to search, in place of ddgs."
+    )
+    ddgs_backend: str = Field(default="auto", description="The engines that ddgs asks, with commas between.")
+    docs: Annotated[tuple[Path, ...], _ONE_OR_MORE] = Field(
+        default=(), description="Folders to search, even with `search` off. `{task}` is the task's name."
+    )
+    max_searches: int = Field(default=12, ge=2, description="Cap on different queries, over all roles.")
+    allow_private: bool = Field(default=False, description="Fetch pages from private and loopback addresses.")
+    blocked_terms: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
+        default=(), description="Words that no query, address or page may hold."
+    )
+    blocked_addresses: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
+        default=(), description="Hosts, or hosts with a path, that are never fetched."
     )
 
     sandbox: SandboxKind = Field(

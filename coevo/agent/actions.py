@@ -1,4 +1,4 @@
-"""Reading a reply. It is plain text, in which fenced blocks are commands, files and a last word."""
+"""Reading a reply. It is plain text, in which fenced blocks are commands, files, queries and a last word."""
 
 import re
 from collections.abc import Iterable
@@ -27,14 +27,22 @@ class Write:
 
 
 @dataclass(frozen=True)
+class Search:
+    query: str
+
+
+Step = Run | Write | Search
+
+
+@dataclass(frozen=True)
 class Actions:
-    steps: tuple[Run | Write, ...]
+    steps: tuple[Step, ...]
     done: str | None
     """The text of the `done` block, if there is one."""
 
 
 def parse(reply: str) -> Actions:
-    steps: list[Run | Write] = []
+    steps: list[Step] = []
     done = None
     for block in _MARKDOWN.parse(reply):
         if block.type != "fence":
@@ -45,6 +53,8 @@ def parse(reply: str) -> Actions:
             steps.append(Write(path, block.content))
         elif words[0].lower() in _SHELLS:
             steps.append(Run(block.content))
+        elif words[0].lower() == "search":
+            steps += [Search(line.strip()) for line in block.content.splitlines() if line.strip()]
         elif words[0].lower() == "done":
             done = block.content
     if not steps and done is None:

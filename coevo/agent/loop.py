@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from coevo.agent.actions import RefusedError, Run, Write, parse
+from coevo.agent.actions import RefusedError, Search, Step, parse
 from coevo.agent.desk import Desk, Observation
 from coevo.models.gateway import Gateway
 from coevo.models.reply import Place, Reply
@@ -29,7 +29,8 @@ class Agent:
     briefing: str
     """Opens every conversation, ahead of the first prompt."""
     max_turns: int
-    log: list[tuple[Run | Write, Observation]] = field(default_factory=list)
+    search: Callable[[str], Observation] | None = None
+    log: list[tuple[Step, Observation]] = field(default_factory=list)
 
     def work(self, desk: Desk, prompt: str, accept: Callable[[str], T]) -> T | None:
         """What `accept` makes of the role's `done` block, or None if the role gave up.
@@ -75,9 +76,12 @@ class Agent:
         shown.append("[`done` was set aside, because a step above failed. Send it again when you are ready.]")
         return None
 
-    def _carry_out(self, desk: Desk, steps: Sequence[Run | Write]) -> list[Observation]:
+    def _carry_out(self, desk: Desk, steps: Sequence[Step]) -> list[Observation]:
         if len(steps) > MAX_STEPS:
             raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} blocks.")
-        observations = [desk.act(step) for step in steps]
+        observations = [self._search(step) if isinstance(step, Search) else desk.act(step) for step in steps]
         self.log += zip(steps, observations, strict=True)
         return observations
+
+    def _search(self, step: Search) -> Observation:
+        return self.search(step.query) if self.search else Observation(False, "[you have no search]")

@@ -1,37 +1,60 @@
 """The generator writes the skill. Of the suite it sees only diagnoses; of the oracle, one bit."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from coevo.agent.actions import RefusedError, fields
 from coevo.agent.desk import authors_desk
 from coevo.files import Tree
 from coevo.models.reply import Place
-from coevo.roles.stage import Stage, render
+from coevo.roles.disputes import Dispute, dispute
+from coevo.roles.sources import LONGEST_QUOTATION, Notes, copied
+from coevo.roles.stage import Stage
+from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
 from coevo.skill.rules import faults
+from coevo_retrieval.findings import Passage
 
 FOLDER = "/skill"
 
+Work = Candidate | Dispute | None
+"""A skill, an appeal against tests that are `contestable`, or nothing."""
 
-def draft(stage: Stage, place: Place, setbacks: Sequence[str] = ()) -> tuple[Candidate | None, Place]:
+
+def draft(
+    stage: Stage, place: Place, setbacks: Sequence[str] = (), contestable: Sequence[str] = ()
+) -> tuple[Work, Place]:
     """Write a skill from nothing, in a new conversation. `setbacks` are what earlier candidates ran into."""
-    return _write(stage, place.next_conversation(), {}, render("generator/draft.md", setbacks=setbacks))
+    prompt = render("generator/draft.md", setbacks=setbacks, contestable=contestable)
+    return _write(stage, place.next_conversation(), {}, prompt, contestable)
 
 
-def revise(stage: Stage, place: Place, candidate: Candidate, setback: str) -> tuple[Candidate | None, Place]:
-    return _write(stage, place, candidate.sources(), render("generator/revise.md", setback=setback))
+def revise(
+    stage: Stage, place: Place, candidate: Candidate, setback: str, news: Notes | None, contestable: Sequence[str]
+) -> tuple[Work, Place]:
+    """`news` is research that was done since the generator's last turn."""
+    news = news if place.turn > 1 else None  # a new conversation opens with all the research
+    prompt = render("generator/revise.md", setback=setback, news=news, contestable=contestable)
+    return _write(stage, place, candidate.sources(), prompt, contestable)
 
 
-def _write(stage: Stage, place: Place, files: Tree, prompt: str) -> tuple[Candidate | None, Place]:
-    agent = stage.agent(place, with_docs=True, folder=FOLDER)
-    with authors_desk(stage.workshop, FOLDER, files, stage.docs_mount) as desk:
-        candidate = agent.work(
-            desk, prompt, lambda done: _candidate(done, desk.work(), stage.workshop.workdir)
-        )
-    return candidate, agent.place
+def _write(stage: Stage, place: Place, files: Tree, prompt: str, contestable: Sequence[str]) -> tuple[Work, Place]:
+    def accept(done: str) -> Work:
+        if (said := fields(done, ("appeal", "argument"))).get("appeal"):
+            return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
+        candidate = _candidate(done, desk.work())
+        sources = [passage for notes in stage.notes_for("generator") for passage in notes.cited]
+        if found := [*faults(candidate, stage.workshop.workdir), *_borrowing(candidate, sources)]:
+            raise RefusedError("\n".join(found))
+        return candidate
+
+    agent = stage.agent(place, FOLDER)
+    with authors_desk(stage.workshop, FOLDER, files, stage.background) as desk:
+        work = agent.work(desk, prompt, accept)
+    return work, agent.place
 
 
-def _candidate(done: str, files: Tree, workdir: str) -> Candidate:
+def _candidate(done: str, files: Tree) -> Candidate:
     names = ("name", "description", "command")
     said = {name: " ".join(value.splitlines()) for name, value in fields(done, names).items()}
     if missing := [name for name in names if not said.get(name)]:
@@ -49,7 +72,12 @@ def _candidate(done: str, files: Tree, workdir: str) -> Candidate:
         body=without_frontmatter(files[SKILL_FILE].text),
         command=command,
     )
-    candidate = Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
-    if found := list(faults(candidate, workdir)):
-        raise RefusedError("\n".join(found))
-    return candidate
+    return Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
+
+
+def _borrowing(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[str]:
+    if sources and not re.search(r"^#+ +Sources\b", candidate.card.body, re.MULTILINE | re.IGNORECASE):
+        yield f"{SKILL_FILE} needs a section headed `## Sources`, with the address of each page that it draws on."
+    for name, file in candidate.sources().items():
+        if passage := copied(file.text, sources):
+            yield f"{name} copies {LONGEST_QUOTATION} words or more from {passage.address}. Use your own words."

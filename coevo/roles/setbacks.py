@@ -1,8 +1,8 @@
 """What the generator is told when a candidate falls short. These are its only views of the verdicts."""
 
-from collections.abc import Mapping
-
-from coevo.roles.stage import render
+from coevo.roles.referee import Ruling
+from coevo.roles.templates import render
+from coevo.roles.tester import Diagnosis
 from coevo_verifiers.suite import Report
 
 
@@ -14,8 +14,8 @@ def crash(status: str, output: str) -> str:
     return render("setbacks/crash.md", status=status, output=output)
 
 
-def failed_tests(report: Report, opinion: Mapping[str, str] | None) -> str:
-    return render("setbacks/tests.md", report=_without_source(report), opinion=opinion)
+def failed_tests(report: Report, diagnosis: Diagnosis | None) -> str:
+    return render("setbacks/tests.md", report=_without_source(report), diagnosis=diagnosis)
 
 
 def failed_rehearsal(report: Report, account: str) -> str:
@@ -25,6 +25,10 @@ def failed_rehearsal(report: Report, account: str) -> str:
 def rejected(body: str) -> str:
     """`body` is the skill's own SKILL.md, so that a redraw knows which reading has been tried."""
     return render("setbacks/rejected.md", body=body)
+
+
+def lost_appeal(ruling: Ruling) -> str:
+    return render("setbacks/appeal.md", ruling=ruling)
 
 
 def _without_source(report: Report) -> Report:

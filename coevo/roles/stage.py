@@ -1,64 +1,75 @@
 """What every role is given. Nothing here leads to a task's hidden files."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coevo.agent.loop import Agent
 from coevo.models.gateway import Gateway
 from coevo.models.reply import Place
-from coevo.sandbox.base import MOUNTS
+from coevo.roles.sources import LookUp, Notes, Study
+from coevo.roles.templates import render
+from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.workshop import Workshop
+from coevo.settings import Role
 
 DOCS = f"{MOUNTS}/docs"
-
-_PROMPTS = Environment(
-    loader=PackageLoader("coevo.roles", "prompts"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
-
-def render(template: str, **values: Any) -> str:
-    return _PROMPTS.get_template(template).render(values).strip()
+EXAMPLES = f"{MOUNTS}/examples"
 
 
 @dataclass(frozen=True)
 class Stage:
     instruction: str
-    docs: Path | None
+    background: Mapping[str, Path]
+    """The task's docs and examples, by where they are mounted. Not for the fresh agent."""
     workshop: Workshop
     gateway: Gateway
     max_turns: int
+    notes_for: Callable[[Role], Sequence[Notes]]
+    look_up: LookUp | None
+    searches_per_step: int
 
-    @property
-    def docs_mount(self) -> dict[str, Path]:
-        return {DOCS: self.docs} if self.docs else {}
+    def study(self) -> Study | None:
+        return Study(self.look_up, self.searches_per_step) if self.look_up else None
 
-    def agent(self, place: Place, *, with_docs: bool, **values: Any) -> Agent:
-        system = render(f"{place.role}/system.md", workshop=self.workshop, max_turns=self.max_turns, **values)
+    def agent(self, place: Place, folder: str, study: Study | None = None) -> Agent:
+        return self._agent(place, folder, study, self._inputs_preview, self._background_previews)
+
+    def fresh_agent(self, place: Place, sandbox: Sandbox) -> Agent:
+        """One that is shown the inputs in its own sandbox, and no background."""
+        workdir = self.workshop.workdir
+        return self._agent(place, workdir, None, _preview(sandbox, workdir), {})
+
+    def _agent(
+        self, place: Place, folder: str, study: Study | None, inputs: str, background: Mapping[str, str]
+    ) -> Agent:
+        system = render(
+            f"{place.role}/system.md", workshop=self.workshop, max_turns=self.max_turns, folder=folder, study=study
+        )
         briefing = render(
             "briefing.md",
             instruction=self.instruction,
             workshop=self.workshop,
-            inputs=self._inputs_preview,
-            docs=self._docs_preview if with_docs and self.docs else None,
-            docs_folder=DOCS,
+            inputs=inputs,
+            docs=(DOCS, background.get(DOCS)),
+            examples=(EXAMPLES, background.get(EXAMPLES)),
+            research=self.notes_for(place.role),
         )
-        return Agent(self.gateway, place, system, briefing, self.max_turns)
+        return Agent(self.gateway, place, system, briefing, self.max_turns, study)
 
     @cached_property
     def _inputs_preview(self) -> str:
-        return self._preview(self.workshop.workdir, lines=12)
+        with self.workshop.open() as sandbox:
+            return _preview(sandbox, self.workshop.workdir)
 
     @cached_property
-    def _docs_preview(self) -> str:
-        return self._preview(DOCS, lines=60)
+    def _background_previews(self) -> dict[str, str]:
+        if not self.background:
+            return {}
+        with self.workshop.open(mounts=self.background) as sandbox:
+            return {folder: _preview(sandbox, folder, lines=60) for folder in self.background}
 
-    def _preview(self, folder: str, lines: int) -> str:
-        with self.workshop.open(mounts=self.docs_mount) as sandbox:
-            return sandbox.run(render("preview.sh", folder=folder, lines=lines)).output.strip()
+
+def _preview(sandbox: Sandbox, folder: str, lines: int = 12) -> str:
+    return sandbox.run(render("preview.sh", folder=folder, lines=lines)).output.strip()

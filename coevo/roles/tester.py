@@ -1,17 +1,22 @@
 """The tester writes the suite and diagnoses failures. It sees outputs, and never the skill."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError, fields
 from coevo.agent.desk import AuthorsDesk, authors_desk
 from coevo.agent.loop import Agent
 from coevo.files import Tree
 from coevo.models.reply import Place
-from coevo.roles.stage import Stage, render
+from coevo.roles.disputes import Dispute, dispute
+from coevo.roles.stage import Stage
+from coevo.roles.templates import render
 from coevo.sandbox.base import Sandbox
 from coevo_verifiers.box import SUITE
-from coevo_verifiers.suite import Report
+from coevo_verifiers.damage import Mutant
+from coevo_verifiers.suite import RETIRED, Report
 
 Vet = Callable[[Tree], str | None]
 """Gives an objection to a suite, or None."""
@@ -19,57 +24,116 @@ Vet = Callable[[Tree], str | None]
 Outputs = Callable[[Sandbox], None]
 """Puts a candidate's outputs into a sandbox."""
 
+MAX_GAP = 1000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: str
+    fix: str
+    gap: str | None = None
+    """The question to search for, if the failure is a knowledge gap."""
+    dispute: Dispute | None = None
+    """Set if the tester doubts its own tests."""
+
 
 def write_suite(stage: Stage, place: Place, vet: Vet) -> tuple[Tree | None, Place]:
     """The first suite, written before any output exists."""
     with _at_work(stage, place, {}) as (agent, desk):
-        suite = agent.work(desk, render("tester/write.md"), lambda _: _vetted(desk.work(), vet))
+        suite = agent.work(desk, render("tester/write.md"), lambda _: _vetted(_extended({}, desk), vet))
     return suite, agent.place
 
 
 def diagnose(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs, report: Report
-) -> tuple[dict[str, str] | None, Place]:
-    """The `cause` of a failed check and a `fix`. The suite is locked: changes to it are dropped."""
+    stage: Stage, place: Place, suite: Tree, outputs: Outputs, report: Report, contestable: Sequence[str]
+) -> tuple[Diagnosis | None, Place]:
+    """The suite is locked: changes to it are dropped."""
 
-    def accept(done: str) -> dict[str, str]:
-        said = fields(done, ("cause", "fix"))
-        if not (said.get("cause") and said.get("fix")):
-            raise RefusedError("The `done` block needs both `cause:` and `fix:`.")
-        return said
+    def accept(done: str) -> Diagnosis:
+        said = fields(done, ("kind", "cause", "fix", "gap", "tests"))
+        kind, cause, fix = said.get("kind", "bug").lower(), said.get("cause"), said.get("fix", "")
+        if kind == "bug" and cause and fix:
+            return Diagnosis(cause, fix)
+        if kind == "knowledge_gap" and cause and said.get("gap"):
+            return Diagnosis(cause, fix, gap=said["gap"][:MAX_GAP])
+        if kind == "wrong_test" and cause:
+            return Diagnosis(cause, fix, dispute=dispute("tester", said.get("tests", ""), cause, contestable))
+        raise RefusedError("The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind.")
 
-    with _at_work(stage, place, suite) as (agent, desk):
-        outputs(desk.sandbox)
-        opinion = agent.work(desk, render("tester/diagnose.md", report=report), accept)
-    return opinion, agent.place
+    with _at_work(stage, place, suite, outputs) as (agent, desk):
+        diagnosis = agent.work(desk, render("tester/diagnose.md", report=report, contestable=contestable), accept)
+    return diagnosis, agent.place
 
 
-def deepen(stage: Stage, place: Place, suite: Tree, outputs: Outputs, vet: Vet) -> tuple[Tree | None, Place]:
-    """The suite with new tests that rejected outputs fail, or None if the tester finds none."""
+def mend(
+    stage: Stage, place: Place, suite: Tree, outputs: Outputs, retired: Mapping[str, str], vet: Vet
+) -> tuple[Tree | None, Place]:
+    """The suite with tests in the place of those that have just been `retired`, for the reasons given."""
+    with _at_work(stage, place, suite, outputs) as (agent, desk):
+        prompt = render("tester/mend.md", retired=retired)
+        mended = agent.work(desk, prompt, lambda _: _vetted(_extended(suite, desk), vet))
+    return mended, agent.place
 
-    def accept(done: str) -> Tree | None:
-        found = fields(done, ("found",)).get("found", "").lower()
+
+def harden(
+    stage: Stage,
+    place: Place,
+    suite: Tree,
+    outputs: Outputs,
+    survivors: Sequence[Mutant],
+    vet: Callable[[Tree, Mapping[Mutant, str]], str | None],
+) -> tuple[tuple[Tree, dict[Mutant, str]] | None, Place]:
+    """The suite with checks that catch `survivors`, and the reason for each that is right as it is."""
+
+    def accept(done: str) -> tuple[Tree, dict[Mutant, str]]:
+        lines = fields(done, ("summary", "also_right")).get("also_right", "")
+        excuses = {
+            survivors[int(number) - 1]: reason.strip()
+            for numbers, reason in re.findall(r"^[-* ]*(\d[\d, ]*)[:.)] *(\S.*)", lines, re.MULTILINE)
+            for number in re.findall(r"\d{1,6}", numbers)
+            if 0 < int(number) <= len(survivors)
+        }
+        return _vetted(_extended(suite, desk), lambda harder: vet(harder, excuses)), excuses
+
+    with _at_work(stage, place, suite, outputs) as (agent, desk):
+        hardened = agent.work(desk, render("tester/harden.md", survivors=survivors), accept)
+    return hardened, agent.place
+
+
+def deepen(stage: Stage, place: Place, suite: Tree, outputs: Outputs, vet: Vet) -> tuple[Tree | str, Place]:
+    """The suite with new tests that rejected outputs fail or, if there are none, what to search for."""
+
+    def accept(done: str) -> Tree | str:
+        said = fields(done, ("found", "gap"))
+        found = said.get("found", "").lower()
         if found.startswith("no"):
-            return None
+            return said.get("gap", "")[:MAX_GAP]
         if not found.startswith("yes"):
             raise RefusedError("The `done` block needs `found: yes` or `found: no`.")
-        files = desk.work()
-        if changed := [name for name in suite if name in files and files[name].data != suite[name].data]:
-            desk.sandbox.write(SUITE, suite)
-            raise RefusedError(f"Locked, and now put back: {', '.join(changed)}. Add tests in a new file.")
-        return _vetted({**files, **suite}, vet)
+        return _vetted(_extended(suite, desk), vet)
 
-    with _at_work(stage, place, suite) as (agent, desk):
-        outputs(desk.sandbox)
+    with _at_work(stage, place, suite, outputs) as (agent, desk):
         deeper = agent.work(desk, render("tester/deepen.md"), accept)
-    return deeper, agent.place
+    return deeper or "", agent.place
 
 
 @contextmanager
-def _at_work(stage: Stage, place: Place, suite: Tree) -> Iterator[tuple[Agent, AuthorsDesk]]:
-    agent = stage.agent(place, with_docs=True, folder=SUITE)
-    with authors_desk(stage.workshop, SUITE, suite, stage.docs_mount, for_tests=True) as desk:
-        yield agent, desk
+def _at_work(
+    stage: Stage, place: Place, suite: Tree, outputs: Outputs | None = None
+) -> Iterator[tuple[Agent, AuthorsDesk]]:
+    with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
+        if outputs:
+            outputs(desk.sandbox)
+        yield stage.agent(place, SUITE, stage.study()), desk
+
+
+def _extended(locked: Tree, desk: AuthorsDesk) -> Tree:
+    """Files can be added to a suite. None can be changed, and only the engine retires a test."""
+    files = desk.work()
+    if changed := [name for name in locked if name in files and files[name].data != locked[name].data]:
+        desk.sandbox.write(SUITE, locked)
+        raise RefusedError(f"Locked, and now put back: {', '.join(changed)}. Add tests in a new file.")
+    return {**{name: file for name, file in files.items() if name != RETIRED}, **locked}
 
 
 def _vetted(suite: Tree, vet: Vet) -> Tree:

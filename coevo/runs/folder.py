@@ -18,6 +18,7 @@ from coevo.skill.candidate import SKILL_FILE, Candidate, Card
 
 Record = TypeVar("Record", bound=BaseModel)
 
+SEARCHES = "searches"
 _LOCK = ".lock"
 
 
@@ -48,6 +49,9 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.sqlite"
         self.journal = self.path / JOURNAL_FILE
         self.transcripts = self.path / "transcripts"
+        self.research = self.path / "research"
+        self.searches = self.path / SEARCHES
+        self.search_cache = self.path / "search-cache"
         self.oracle = self.path / "oracle"
         self.frozen = self.path / "frozen"
         self.outputs = self.path / "outputs"
@@ -111,6 +115,15 @@ class RunFolder:
 
     def check(self, number: int, suite: int) -> Path:
         return self.candidate_dir(number) / f"suite-{suite}.json"
+
+    def probes(self, number: int) -> Path:
+        return self.candidate_dir(number) / "probes.json"
+
+    def mutants(self, number: int) -> Path:
+        return self.candidate_dir(number) / "mutants.json"
+
+    def appeal(self, number: int) -> Path:
+        return self.path / "appeals" / f"{number}.json"
 
     def diagnosis(self, number: int) -> Path:
         return self.path / "diagnoses" / f"{number}.md"

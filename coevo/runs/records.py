@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from coevo.settings import Settings
+from coevo.settings import Mode, Settings
 from coevo.skill.candidate import Command
 from coevo_verifiers.receipt import Receipt
 
@@ -34,17 +34,65 @@ class RunInfo(_Record):
     settings: Settings
 
 
+class MutantRecord(_Record):
+    path: str
+    kind: str
+    description: str
+    caught: bool
+    excuse: str | None
+    """The tester's reason why this output is right too."""
+
+
+class Hardening(_Record):
+    """candidates/N/mutants.json"""
+
+    suite: int
+    mutants: tuple[MutantRecord, ...]
+
+
+class Appeal(_Record):
+    """appeals/N.json"""
+
+    candidate: int
+    suite: int
+    brought_by: Literal["generator", "tester"]
+    tests: tuple[str, ...]
+    argument: str
+    ruling: Literal["upheld", "overturned", "undecided"]
+    reason: str
+    overturned: tuple[str, ...]
+
+
+class Verdicts(_Record):
+    """What the suite said of a candidate when the oracle judged it, and what the oracle said."""
+
+    candidate: int
+    suite: bool | None
+    oracle: bool
+    revisions: int
+    """Spent by then."""
+
+
 class Summary(_Record):
     outcome: Outcome
     reason: str
+    mode: Mode
     stopped: bool
     """A cap ended the run, which can be resumed."""
     tests_passed: int
     tests_total: int
     rehearsed: bool | None
     """Whether a fresh agent passed the suite with this skill. None if none tried."""
+    mutants_caught: int
+    mutants_total: int
+    instances_passed: int
+    instances_total: int
+    """Hidden instances that the frozen skill was run on."""
     revisions: int
     oracle_calls: int
+    appeals: int
+    searches: int
+    verdicts: tuple[Verdicts, ...]
     tokens: int
     cost: float
     """In US dollars."""

@@ -13,6 +13,11 @@ RUNNER = Path(__file__).parent / "runner"
 ORIGINALS = "/original"
 """Inputs that the work changed are kept below this folder, for the `original` fixture."""
 
+RETIRED = "retired.json"
+"""In a suite's folder: the tests that no longer count, each with the reason."""
+OUTPUTS_ONLY = "--outputs-only"
+OTHER_INPUTS = "--other-inputs"
+
 _REPORT = "report.json"
 
 
@@ -22,6 +27,15 @@ class CaseResult(BaseModel):
     name: str
     status: Literal["passed", "failed", "error", "skipped", "uncollected"]
     message: str = ""
+    basis: str = ""
+    runs_skill: bool = False
+    failing_input: str = ""
+    """For a test that runs the skill: the smallest input that it fails on."""
+
+    @property
+    def function(self) -> str:
+        """The name without its parameters."""
+        return self.name.partition("[")[0]
 
 
 class Report(BaseModel):
@@ -32,6 +46,8 @@ class Report(BaseModel):
     """Holds the tests' source. It is not for a role that may see only the diagnosis."""
     problem: str | None = None
     """Why there are no results."""
+    skill_log: str = ""
+    """What the skill printed when it last failed on other inputs. It is not for the tester."""
 
     @property
     def failures(self) -> list[CaseResult]:
@@ -55,12 +71,12 @@ class Pytest:
     runner: str
     tools: str
 
-    def command(self, tests: str) -> str:
+    def command(self, tests: str, *options: str) -> str:
         script = f"{self.runner}/run_pytest.py"
-        return shlex.join([self.python, "-I", script, self.tools, tests, f"{VERDICTS}/{_REPORT}"])
+        return shlex.join([self.python, "-I", script, self.tools, tests, f"{VERDICTS}/{_REPORT}", *options])
 
-    def run(self, box: Box, tests: str) -> Report:
-        ran = box.run(self.command(tests))
+    def run(self, box: Box, tests: str, *options: str) -> Report:
+        ran = box.run(self.command(tests, *options))
         try:
             results = TypeAdapter(tuple[CaseResult, ...]).validate_json(box.read(VERDICTS)[_REPORT].text)
         except (KeyError, ValidationError):

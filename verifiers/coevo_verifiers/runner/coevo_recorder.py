@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-_results: dict[str, dict[str, str]] = {}
+_results: dict[str, dict[str, Any]] = {}
+_BASIS = re.compile(r"\bBasis:\s*(.*?)\s*(?:\n\s*\n|\Z)", re.DOTALL)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,8 +27,14 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
         _record(report.nodeid, "skipped" if report.skipped else "uncollected", _message(report))
 
 
-def pytest_itemcollected(item: pytest.Item) -> None:
-    _record(item.nodeid, "error", "the test did not run")
+def pytest_collection_finish(session: pytest.Session) -> None:
+    for item in session.items:
+        basis = _BASIS.search(getattr(getattr(item, "function", None), "__doc__", None) or "")
+        _record(item.nodeid, "error", "the test did not run")
+        _results[item.nodeid].update(
+            basis=" ".join(basis[1].split()) if basis else "",
+            runs_skill="run_skill" in getattr(item, "fixturenames", ()),
+        )
 
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
@@ -34,6 +42,7 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         _record(report.nodeid, "skipped", _message(report))
     elif report.failed:
         _record(report.nodeid, "failed" if report.when == "call" else "error", _message(report))
+        _results[report.nodeid]["failing_input"] = getattr(report, "failing_input", "")
     elif report.when == "call" and _results[report.nodeid]["status"] == "error":
         _record(report.nodeid, "passed")
 
@@ -45,7 +54,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 
 def _record(name: str, status: str, message: str = "") -> None:
-    _results[name] = {"name": name, "status": status, "message": message}
+    _results.setdefault(name, {}).update(name=name, status=status, message=message)
 
 
 def _message(report: Any) -> str:
@@ -57,4 +66,5 @@ def _message(report: Any) -> str:
     else:
         lines = report.longreprtext.splitlines()
         text = "\n".join(line[1:].strip() for line in lines if line.startswith("E "))
+    text = str(text).partition("\nFalsifying example:")[0] if hasattr(report, "failing_input") else text
     return str(text)[:2000].encode(errors="replace").decode()

@@ -8,6 +8,8 @@ import os
 import sys
 from pathlib import Path
 
+_PLUGINS = ("no:cacheprovider", "coevo_recorder", "coevo_fixtures", "coevo_selection", "coevo_run_skill")
+
 
 def prepare(tools: str) -> None:
     sys.dont_write_bytecode = True
@@ -23,7 +25,7 @@ def run(tests: str, report: str, *options: str) -> int:
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(report).with_name(".hypothesis"))
     import pytest
 
-    plugins = ["-p", "no:cacheprovider", "-p", "coevo_recorder", "-p", "coevo_fixtures"]
+    plugins = [word for name in _PLUGINS for word in ("-p", name)]
     isolation = ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests]
     return int(pytest.main([tests, *isolation, *plugins, f"--record={report}", "-q", "--tb=short", *options]))
 

@@ -1,0 +1,36 @@
+"""The researcher searches, and writes short notes. It sees no skill, no suite and no outputs."""
+
+from typing import Literal
+
+from coevo.agent.actions import RefusedError, fields
+from coevo.agent.desk import Desk
+from coevo.models.reply import Place
+from coevo.roles.sources import LABEL, Notes
+from coevo.roles.stage import Stage
+from coevo.roles.templates import render
+
+Subject = Literal["know-how", "anchors", "gap"]
+
+MAX_NOTES = 4000
+MAX_CITED = 8
+
+
+def research(stage: Stage, place: Place, subject: Subject, gap: str = "") -> Notes | None:
+    study = stage.study()
+    assert study is not None
+
+    def accept(done: str) -> Notes:
+        text = fields(done, ("notes",)).get("notes", "")
+        labels = list(dict.fromkeys(LABEL.findall(text)))
+        if not text or len(text) > MAX_NOTES:
+            raise RefusedError(f"The `done` block needs `notes:` of at most {MAX_NOTES} characters.")
+        if unknown := [name for name in labels if name not in study.seen]:
+            raise RefusedError(f"No search showed you {', '.join(unknown)}. Cite only what you have read.")
+        if len(labels) > MAX_CITED:
+            raise RefusedError(f"Cite at most {MAX_CITED} passages: those that matter most.")
+        return Notes(subject=subject, text=text, cited=tuple(study.seen[name] for name in labels))
+
+    workdir = stage.workshop.workdir
+    with stage.workshop.open(mounts=stage.background) as sandbox:
+        prompt = render(f"researcher/{subject}.md", gap=gap)
+        return stage.agent(place, workdir, study).work(Desk(sandbox, workdir), prompt, accept)
