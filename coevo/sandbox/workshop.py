@@ -37,6 +37,7 @@ class Workshop:
         for_tests: bool = False,
         limits: Limits | None = None,
         network: bool | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> AbstractContextManager[Sandbox]:
         """A fresh sandbox. `packages` is a folder from `python.install`, and comes before the task's."""
         importable = {f"{MOUNTS}/task-packages": self._task_packages}
@@ -47,7 +48,7 @@ class Workshop:
             Spec(
                 limits=limits or self.limits,
                 mounts={**importable, **tools, **(mounts or {})},
-                env={"PYTHONPATH": ":".join(importable)},
+                env={**(env or {}), "PYTHONPATH": ":".join(importable)},
                 network=self.network if network is None else network,
             )
         )
