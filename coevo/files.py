@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from coevo.errors import InputError
 
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
+_LONGEST_TEXT = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,18 @@ def read_tree(folder: Path) -> Tree:
         for path in walk(folder)
         if path.is_file()
     }
+
+
+def texts_in(paths: Iterable[Path], limit: int = 50_000_000) -> list[str]:
+    """The start of each text file at or below the paths. They have equal shares of `limit` bytes."""
+    files = [file for path in paths for file in (walk(path) if path.is_dir() else [path]) if file.is_file()]
+    texts = []
+    for file in files:
+        with file.open("rb") as stream:
+            data = stream.read(min(limit // len(files), _LONGEST_TEXT))
+        if b"\0" not in data:
+            texts.append(File(data).text)
+    return texts
 
 
 def write_tree(folder: Path, tree: Tree) -> None:

@@ -39,6 +39,8 @@ models = _group(
     click.option("--model", metavar="PROVIDER/NAME", help="The model for every role, as litellm names it."),
     click.option("--generator-model", metavar="MODEL", help="Another model for the generator."),
     click.option("--tester-model", metavar="MODEL", help="Another model for the tester."),
+    click.option("--researcher-model", metavar="MODEL", help="Another model for the researcher."),
+    click.option("--referee-model", metavar="MODEL", help="Another model for the referee."),
     click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
     click.option("--api-base", metavar="URL", help="The address of the models' server."),
 )
@@ -54,7 +56,29 @@ sandbox = _group(
     ),
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
 )
+leak_lists = _group(
+    click.option("--block-term", "blocked_terms", multiple=True, metavar="TEXT", help="Keep these words out of queries, addresses and pages."),
+    click.option("--block-address", "blocked_addresses", multiple=True, metavar="HOST[/PATH]", help="Never fetch from here."),
+)
+search = _group(
+    click.option("--search/--no-search", default=None, help="Search the web. On by default."),
+    click.option("--searxng", metavar="URL", help="Search through this SearXNG instance, in place of ddgs."),
+    click.option("--docs", type=PATH, multiple=True, help="A folder to search as well. {task} stands for the task's name."),
+    click.option("--max-searches", type=int, help="Cap on different queries over all roles."),
+    click.option("--allow-private", is_flag=True, default=None, help="Fetch pages from private addresses too."),
+    leak_lists,
+)
+mutants = click.option("--max-mutants", type=int, help="How many damaged outputs the tests are tried on.")
 loop = _group(
+    click.option(
+        "--mode",
+        type=click.Choice(["oracle", "open"]),
+        help="Whether hidden tests judge candidates as the run goes, or once, after the freeze.",
+    ),
+    click.option("--one-pass", is_flag=True, default=None, help="Freeze the first draft, with no suite."),
+    click.option("--surrogate/--no-surrogate", default=None, help="Write a suite. On by default."),
+    click.option("--max-appeals", type=int, help="How many disputes the referee may hear."),
+    mutants,
     click.option("--max-revisions", type=int, help="How often the loop may go back to an earlier step."),
     click.option("--max-oracle-rounds", type=int, help="How many candidates the oracle may judge."),
     click.option(

@@ -17,6 +17,7 @@ _DEMO = "bank-reconciliation"
 @options.models
 @options.caps
 @options.loop
+@options.search
 @options.sandbox
 @options.run_dir
 @options.as_json

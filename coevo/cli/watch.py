@@ -75,7 +75,7 @@ def _line(progress: Progress) -> str:
     tests = "{}/{}".format(*progress.tests) if progress.tests else "-"
     cost = "cost unknown" if progress.cost is None else f"${progress.cost:.2f}"
     return (
-        f"{steps:<20} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
+        f"{steps:<28} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
         f"tests {tests:<7} {progress.tokens:>9,} tokens  {cost}"
     )
 
@@ -84,8 +84,11 @@ def _describe(result: Result) -> str:
     run = _short(result.run_dir)
     lines = [
         f"\n{result.outcome}: {result.reason}.",
-        f"  tests    {result.tests_passed} of {result.tests_total} pass",
+        f"  tests    {result.tests_passed} of {result.tests_total} pass"
+        + (f"; they catch {result.mutants_caught} of {result.mutants_total} mutants" if result.mutants_total else ""),
+        *([f"  hidden   {result.instances_passed} of {result.instances_total} instances pass"] if result.instances_total else []),
         f"  work     revisions: {result.revisions}, oracle calls: {result.oracle_calls}, "
+        f"appeals: {result.appeals}, searches: {result.searches}, "
         f"tokens: {result.tokens:,}" + (f", cost: ${result.cost:.2f}" if result.cost else ""),
         f"  skill    {_short(result.skill) if result.skill else 'none'}",
         *(f"  note     {note}" for note in result.notes),

@@ -1,22 +1,28 @@
 """The test bench: running a candidate and judging its result, each in a sandbox of its own."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
-from coevo.files import Tree, write_atomically
+from coevo.engine.skill_socket import SOCKET, skill_socket
+from coevo.files import File, Tree, write_atomically
 from coevo.requirements import declared
-from coevo.sandbox.base import MIB, MOUNTS, Completed, Sandbox, TransferError
+from coevo.sandbox.base import MAX_TREE_BYTES, MIB, MOUNTS, Completed, Sandbox, TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.workshop import Workshop
 from coevo.skill.candidate import SKILL_FILE, Candidate
+from coevo.task.model import Task
+from coevo_verifiers import mutation
 from coevo_verifiers.box import SUITE, TESTS
-from coevo_verifiers.guard import Toolchain, withheld
-from coevo_verifiers.suite import ORIGINALS, Report
+from coevo_verifiers.guard import Change, Toolchain, withheld
+from coevo_verifiers.suite import ORIGINALS, OTHER_INPUTS, OUTPUTS_ONLY, Report
 
+_LITTER = re.compile(r"/(\.[^/]+|__pycache__|site-packages|node_modules)/")
 _KEEP_ORIGINALS = f"""keep() {{
     for file; do
         [ -e "$file" ] && mkdir -p {ORIGINALS}"${{file%/*}}" && cp -pR "$file" {ORIGINALS}"$file"
@@ -26,28 +32,48 @@ _KEEP_ORIGINALS = f"""keep() {{
 _DROP_LINKS_TO_TESTS = f"""drop() {{
     for link; do case $(readlink -m "$link")/ in {TESTS}/*|{SUITE}/*) rm "$link";; esac; done
 }}; drop"""
+_SKILL_SOCKET = f"{MOUNTS}/skill-socket"
+_PROPERTY_SECONDS = 120
+MAX_OUTPUT_FILES = 200
+
+Files = Mapping[str, bytes | None]
+"""Contents by absolute path in a sandbox. None stands for a file or folder that is to be absent."""
 
 
-def install_path(candidate: Candidate) -> str:
-    """Not where the generator wrote the skill, so that a skill that depends on its place fails."""
-    return f"{MOUNTS}/skills/{candidate.card.name}"
+@dataclass(frozen=True)
+class Installed:
+    candidate: Candidate
+    folder: Path
+
+    @property
+    def path(self) -> str:
+        """Not where the generator wrote the skill, so that a skill that depends on its place fails."""
+        return f"{MOUNTS}/skills/{self.candidate.card.name}"
+
+
+def put(sandbox: Sandbox, files: Files) -> None:
+    sandbox.run_on("rm -rf --", (path for path, data in files.items() if data is None))
+    if written := {path: File(data) for path, data in files.items() if data is not None}:
+        sandbox.write("/", written)
 
 
 class Bench:
-    def __init__(self, workshop: Workshop, test_seconds: float) -> None:
+    def __init__(self, workshop: Workshop, task: Task) -> None:
         self.workshop = workshop
-        self._test_limits = replace(workshop.limits, seconds=test_seconds)
+        self._instruction = task.instruction
+        self._test_limits = replace(workshop.limits, seconds=task.config.verifier.timeout_sec)
 
-    def with_skill(self, candidate: Candidate, folder: Path) -> AbstractContextManager[Sandbox]:
-        """A fresh sandbox in which the skill at `folder` is installed, read-only, with its packages."""
-        packages = self.workshop.python.install(candidate.requirements)
-        return self.workshop.open(packages=packages, mounts={install_path(candidate): folder})
+    def with_skill(self, skill: Installed) -> AbstractContextManager[Sandbox]:
+        """A fresh sandbox in which the skill is installed, read-only, with its packages."""
+        packages = self.workshop.python.install(skill.candidate.requirements)
+        return self.workshop.open(packages=packages, mounts={skill.path: skill.folder})
 
-    def try_command(self, candidate: Candidate, folder: Path, archive: Path) -> Completed | None:
+    def try_command(self, skill: Installed, archive: Path, inputs: Files | None = None) -> Completed | None:
         """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
-        assert candidate.card.command is not None
-        with self.with_skill(candidate, folder) as sandbox:
-            ran = sandbox.run(f"export SKILL_DIR={install_path(candidate)}; {candidate.card.command.line()}")
+        assert skill.candidate.card.command is not None
+        with self.with_skill(skill) as sandbox:
+            put(sandbox, inputs or {})
+            ran = sandbox.run(f"export SKILL_DIR={skill.path}; {skill.candidate.card.command.line()}")
             try:
                 if ran.ok:
                     sandbox.snapshot(archive)
@@ -56,14 +82,62 @@ class Bench:
         write_atomically(archive.with_suffix(".log"), f"{ran.output}\n[{ran.status}]\n")
         return None if ran.ok else ran
 
-    def check(self, suite: Tree, result: Snapshot | None) -> Report:
+    def run_on(self, skill: Installed, inputs: Files) -> dict[str, bytes] | Completed:
+        """The files that the command leaves when these inputs are changed, or its failure."""
+        changes = [Change(path, "modified") for path in inputs]
+        if held := withheld(changes, self._toolchain):  # they would run beside the skill, and could read it
+            raise TransferError(f"{min(held)} is not an input")
+        with self.workshop.scratch() as scratch:
+            crash = self.try_command(skill, archive := Path(scratch, "result.tar"), inputs)
+            return crash or self.files(Snapshot(archive))
+
+    def files(self, result: Snapshot) -> dict[str, bytes]:
+        """A result's regular files, as far as the tester may see them and they fit in memory."""
+        unseen, files, room = self._unseen(result), {}, MAX_TREE_BYTES
+        for _, (info, content) in result.entries():
+            if content and info.size <= room and f"/{info.name}" not in unseen:
+                files[f"/{info.name}"] = content.read()
+                room -= info.size
+        return files
+
+    def outputs(self, result: Snapshot) -> dict[str, bytes]:
+        """The files that the task names or, if it names none, all that are not litter."""
+        files = {path: data for path, data in self.files(result).items() if not _LITTER.search(path)}
+        named = {p: data for p, data in files.items() if posixpath.basename(p) in self._instruction}
+        kept = named or {path: data for path, data in files.items() if not path.startswith("/tmp/")}
+        return dict(islice(kept.items(), MAX_OUTPUT_FILES))
+
+    def check(self, suite: Tree, result: Snapshot | None, *options: str, skill: Installed | None = None) -> Report:
         """The suite's report on a result or, given None, on the untouched inputs."""
+        if skill is None or not any(b"run_skill" in file.data for file in suite.values()):
+            return self._run_suite(suite, result, options, {})
+        if skill.candidate.card.command is None:
+            return self._run_suite(suite, result, (*options, OUTPUTS_ONLY), {})
+        with skill_socket(self.workshop.workdir, partial(self.run_on, skill)) as server:
+            seconds = min(_PROPERTY_SECONDS, self._test_limits.seconds / 3)
+            options += (f"--skill-socket={_SKILL_SOCKET}/{SOCKET}", f"--skill-seconds={seconds}")
+            report = self._run_suite(suite, result, options, {_SKILL_SOCKET: server.folder})
+        return report.model_copy(update={"skill_log": server.last_failure})
+
+    def check_example(self, suite: Tree, inputs: Files, expected: Files) -> Report:
+        with self._holding(suite, None, {}) as sandbox:
+            put(sandbox, inputs)
+            sandbox.run_on(_KEEP_ORIGINALS, (path for path in expected if inputs.get(path) is not None))
+            put(sandbox, expected)
+            return self.workshop.pytest.run(sandbox, SUITE, OUTPUTS_ONLY, OTHER_INPUTS)
+
+    def check_damaged(
+        self, suite: Tree, result: Snapshot, damages: Sequence[Files], stop_at_first: bool = False
+    ) -> list[Report]:
+        """A report for each damage to the result, from the tests that do not run the skill."""
+
+        def open_box(folder: Path) -> AbstractContextManager[Sandbox]:
+            return self._holding(suite, result, {mutation.MOUNT: folder})
+
         try:
-            with self.judging(result, self.workshop.python.install(declared(suite))) as sandbox:
-                sandbox.write(SUITE, suite)
-                return self.workshop.pytest.run(sandbox, SUITE)
+            return mutation.try_mutants(open_box, self.workshop.pytest, SUITE, damages, [OUTPUTS_ONLY], stop_at_first)
         except TransferError as error:
-            return Report(results=(), log="", problem=f"the result could not be tested ({error})")
+            return [_untestable(error)] * len(damages)
 
     @contextmanager
     def judging(
@@ -71,28 +145,50 @@ class Bench:
         result: Snapshot | None,
         packages: Path,
         *,
+        mounts: Mapping[str, Path] | None = None,
         network: bool | None = None,
         imports_from_workdir: bool = False,
         output_bytes: int | None = None,
     ) -> Iterator[Sandbox]:
         """A fresh sandbox that holds a result, less whatever in it could steer a judge."""
         limits = replace(self._test_limits, output_bytes=output_bytes or self._test_limits.output_bytes)
-        with self.workshop.open(packages=packages, for_tests=True, limits=limits, network=network) as sandbox:
+        with self.workshop.open(
+            packages=packages, mounts=mounts, for_tests=True, limits=limits, network=network
+        ) as sandbox:
             if result:
                 self._lay_out(sandbox, result, self.withheld(result, imports_from_workdir))
             yield sandbox
 
     def show(self, sandbox: Sandbox, result: Snapshot) -> None:
-        """Put a result before the tester, less any copy that it holds of the skill's folder."""
-        changes = result.changes()
-        copies = [posixpath.dirname(c.path) for c in changes if c.path.endswith(f"/{SKILL_FILE}")]
-        added = {change.path for change in changes if change.kind == "added"}
-        hidden = tuple(f"{folder}/" if folder in added else f"{folder}/{SKILL_FILE}" for folder in copies)
-        self._lay_out(sandbox, result, self.withheld(result) | {p for p in added if p.startswith(hidden)})
+        """Put a result before the tester or the referee."""
+        self._lay_out(sandbox, result, self._unseen(result))
 
     def withheld(self, result: Snapshot, imports_from_workdir: bool = False) -> frozenset[str]:
         import_path = (self.workshop.workdir,) if imports_from_workdir else ()
         return withheld(result.changes(), replace(self._toolchain, import_path=import_path))
+
+    def _unseen(self, result: Snapshot) -> frozenset[str]:
+        """What is withheld from judges, and any copy that the result holds of the skill's folder."""
+        changes = result.changes()
+        copies = [posixpath.dirname(c.path) for c in changes if c.path.endswith(f"/{SKILL_FILE}")]
+        added = {change.path for change in changes if change.kind == "added"}
+        hidden = tuple(f"{folder}/" if folder in added else f"{folder}/{SKILL_FILE}" for folder in copies)
+        return self.withheld(result) | {path for path in added if path.startswith(hidden)}
+
+    def _run_suite(
+        self, suite: Tree, result: Snapshot | None, options: Sequence[str], mounts: Mapping[str, Path]
+    ) -> Report:
+        try:
+            with self._holding(suite, result, mounts) as sandbox:
+                return self.workshop.pytest.run(sandbox, SUITE, *options)
+        except TransferError as error:
+            return _untestable(error)
+
+    @contextmanager
+    def _holding(self, suite: Tree, result: Snapshot | None, mounts: Mapping[str, Path]) -> Iterator[Sandbox]:
+        with self.judging(result, self.workshop.python.install(declared(suite)), mounts=mounts) as sandbox:
+            sandbox.write(SUITE, suite)
+            yield sandbox
 
     def _lay_out(self, sandbox: Sandbox, result: Snapshot, without: frozenset[str]) -> None:
         changes = [change for change in result.changes() if change.path not in without]
@@ -107,3 +203,7 @@ class Bench:
         return Toolchain(
             path=[posixpath.normpath(folder) for folder in path.split(":")], programs=frozenset(programs)
         )
+
+
+def _untestable(error: TransferError) -> Report:
+    return Report(results=(), log="", problem=f"the result could not be tested ({error})")

@@ -5,8 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from coevo.engine.bench import Bench
-from coevo.engine.oracle import Oracle
+from coevo.engine.bench import Bench, Installed
+from coevo.engine.examples import examples_of
+from coevo.engine.notebook import Notebook
+from coevo.engine.oracle import Oracle, Rounds
+from coevo.engine.probes import Prober
+from coevo.engine.searches import Searches, on_record
+from coevo.engine.vetter import Vetter
+from coevo.files import walk
+from coevo.roles.sources import label
+from coevo.task.workshop import open_workshop
 from coevo.engine.progress import Progress
 from coevo.engine.routes import Rules
 from coevo.engine.state import State
@@ -15,7 +23,7 @@ from coevo.models.gateway import Gateway
 from coevo.models.journal import Journal
 from coevo.models.reply import Model
 from coevo.requirements import RequirementError
-from coevo.roles.stage import Stage
+from coevo.roles.stage import DOCS, EXAMPLES, Stage
 from coevo.runs.folder import RunFolder
 from coevo.sandbox.base import MIB, Limits
 from coevo.sandbox.choose import prepare
@@ -33,6 +41,7 @@ class Context:
         halt: threading.Event,
         on_progress: Callable[[Progress], None],
     ) -> None:
+        self.task = task
         self.run = run
         self.info = run.info()
         self.settings = settings = self.info.settings
@@ -44,15 +53,44 @@ class Context:
         self._steps: list[str] = []
         self._state = State()
         self.gateway = Gateway(model, Journal(run.journal, run.transcripts), settings, halt, self._report)
+        self.notebook = Notebook(run.research)
         with self.running("prepare", self._state):
+            searches = Searches(task, settings, run) if settings.search or settings.docs else None
             self.workshop = open_workshop(task, settings, run.scratch, private=run.path)
-            self.stage = Stage(task.instruction, task.docs, self.workshop, self.gateway, settings.max_turns)
-            self.bench = Bench(self.workshop, task.config.verifier.timeout_sec)
-            unconfined = settings.sandbox == "none"
-            self.oracle = Oracle(task, self.bench, run.oracle, unconfined) if task.hidden_tests else None
+            self.bench = Bench(self.workshop, task)
+            oracle = Oracle(task, self.bench, settings.sandbox == "none") if task.hidden_tests else None
+            self.oracle = oracle and Rounds(oracle, run.oracle)
             if self.oracle:
                 self.oracle.try_untouched()
-        self.rules = Rules(settings.max_revisions, settings.max_oracle_rounds if self.oracle else 0)
+        background = {place: f for place, f in {DOCS: task.docs, EXAMPLES: task.examples_folder}.items() if f}
+        self.stage = Stage(
+            task.instruction,
+            background,
+            self.workshop,
+            self.gateway,
+            settings.max_turns,
+            self.notebook.notes_for,
+            searches.look_up if searches else None,
+            searches_per_step=max(1, settings.max_searches // 4),
+        )
+        examples = examples_of(task, self.workshop.workdir)
+        self.vetter = Vetter(self.bench, examples, task.instruction, self._anchors)
+        self.prober = Prober(self.bench, examples, task.instruction, list(background.values()))
+        assert settings.max_revisions is not None
+        self.rules = Rules(
+            settings.max_revisions,
+            oracle_rounds=settings.max_oracle_rounds if settings.mode == "oracle" else 0,
+            surrogate=settings.surrogate,
+            can_search=searches is not None,
+        )
+
+    def installed(self, number: int) -> Installed:
+        return Installed(self.run.candidate(number), self.run.skill_dir(number))
+
+    def _anchors(self) -> set[str]:
+        passages = (passage for findings in on_record(self.run.searches) for passage in findings.passages)
+        files = (path for folder in self.task.visible_folders for path in walk(folder) if path.is_file())
+        return {*map(label, passages), *(file.name for file in files)}
 
     @contextmanager
     def running(self, step: str, state: State) -> Iterator[None]:
@@ -84,14 +122,3 @@ class Context:
                     cost=None if spent.unpriced and not spent.cost else spent.cost,
                 )
             )
-
-
-def open_workshop(task: Task, settings: Settings, scratch: Path, private: Path) -> Workshop:
-    asked = task.config.environment
-    network = settings.network == "all" or (settings.network == "task" and asked.allow_internet)
-    limits = Limits(seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB)
-    image = prepare(settings, task.environment, scratch, private=(task.path, private))
-    try:
-        return Workshop(image, task.requirements, limits, network, scratch)
-    except RequirementError as error:
-        raise InputError(f"{task.path / 'environment' / 'requirements.txt'}: {error}") from error

@@ -15,7 +15,8 @@ from typing import Any
 
 from coevo.engine import routes
 from coevo.engine.context import Context
-from coevo.engine.ending import conclude
+from coevo.engine.ending import conclude, freeze
+from coevo.engine.settle import settled
 from coevo.engine.progress import Progress
 from coevo.engine.state import State
 from coevo.errors import InputError
@@ -25,7 +26,6 @@ from coevo.models.replay import Replay
 from coevo.models.reply import Model
 from coevo.runs.folder import RunFolder, save
 from coevo.runs.records import Result, RunInfo, TaskReference
-from coevo.sandbox.choose import choose
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
@@ -46,8 +46,7 @@ def evolve(
     run.require_empty()
     if any(run.path.is_relative_to(folder) for folder in loaded.folders):
         raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
-    replay = settings.replay and settings.replay.expanduser().resolve()
-    settings = settings.updated({"sandbox": choose(settings, loaded.environment), "replay": replay})
+    settings = settled(settings, loaded)
     halt = threading.Event()
     model = _model(settings, halt)
     existed = run.path.exists()
@@ -124,7 +123,7 @@ def _run_graph(context: Context) -> None:
     from coevo.engine.graph import build_graph
 
     config = RunnableConfig(
-        configurable={"thread_id": "run"}, recursion_limit=10 * context.rules.max_revisions + 20
+        configurable={"thread_id": "run"}, recursion_limit=12 * context.rules.max_revisions + 30
     )
     # An inherited LANGSMITH_TRACING would upload the run.
     with (
@@ -143,4 +142,5 @@ def _run_graph(context: Context) -> None:
                 raise cause from cause.__cause__
             state = State(**graph.get_state(config).values)
             chosen = routes.best(state).number if state.attempts else None
-            conclude(replace(state, chosen=chosen), context, stopped_because=str(cause))
+            freeze(state := replace(state, chosen=chosen), context)
+            conclude(state, context, instances={}, stopped_because=str(cause))

@@ -1,47 +1,67 @@
-"""How a run ends: the result, the frozen skill and its evidence."""
+"""How a run ends: the frozen skill, its evidence, and the result."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from coevo.engine import routes
 from coevo.engine.context import Context
+from coevo.engine.searches import on_record
 from coevo.engine.state import State
 from coevo.runs import frozen
-from coevo.runs.folder import replace_folder, save
-from coevo.runs.records import Manifest, Result, Summary
+from coevo.runs.folder import load, replace_folder, save
+from coevo.runs.records import Hardening, Manifest, MutantRecord, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
+from coevo_verifiers.oracle import Judgement
 
 _PATHS_NAMED = 5
 
 
-def conclude(state: State, ctx: Context, stopped_because: str | None = None) -> None:
-    outcome, reason = routes.outcome(state, ctx.rules)
-    attempt = state.attempt if state.attempts else None
-    score = attempt.score if attempt else None
-    spent = ctx.gateway.spent()
-    summary = Summary(
-        outcome="unverified" if stopped_because else outcome,
-        reason=stopped_because or reason,
-        stopped=stopped_because is not None,
-        tests_passed=score.passing if score else 0,
-        tests_total=score.total if score else 0,
-        rehearsed=attempt.rehearsed if attempt else None,
-        revisions=state.revisions,
-        oracle_calls=state.oracle_calls,
-        tokens=spent.tokens,
-        cost=spent.cost,
-        notes=(*_notes_on_run(ctx), *(_notes_on_skill(state, ctx) if attempt else ())),
-    )
-    skill = _freeze(state, ctx, summary) if attempt else None
-    save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill))
-
-
-def _freeze(state: State, ctx: Context, summary: Summary) -> Path:
+def freeze(state: State, ctx: Context) -> None:
+    if not state.attempts:
+        return
     attempt, candidate = state.attempt, ctx.run.candidate(state.attempt.number)
     replace_folder(ctx.run.outputs, {})
     if attempt.outputs:
         Snapshot(ctx.run.trial(attempt.number)).copy_files(ctx.run.outputs)
-    manifest = Manifest(
+    suite = ctx.run.suite(state.suite) if state.suite else {}
+    frozen.freeze(ctx.run.frozen, candidate.card.name, candidate.files(), suite)
+
+
+def conclude(
+    state: State, ctx: Context, instances: Mapping[str, Judgement], stopped_because: str | None = None
+) -> None:
+    outcome, reason = routes.outcome(state, ctx.rules, has_oracle=ctx.oracle is not None)
+    attempt = state.attempt if state.attempts else None
+    score, mutants, spent = attempt.score if attempt else None, _mutants(state, ctx), ctx.gateway.spent()
+    notes = [*_notes_on_run(ctx), *_notes_on_search(ctx), *_notes_on_instances(instances)]
+    summary = Summary(
+        outcome="unverified" if stopped_because else outcome,
+        reason=stopped_because or reason,
+        mode="oracle" if ctx.rules.oracle_rounds else "open",
+        stopped=stopped_because is not None,
+        tests_passed=score.passing if score else 0,
+        tests_total=score.total if score else 0,
+        rehearsed=attempt.rehearsed if attempt else None,
+        mutants_caught=sum(mutant.caught for mutant in mutants),
+        mutants_total=len(mutants),
+        instances_passed=sum(judgement.passed for judgement in instances.values()),
+        instances_total=sum(judgement.reward is not None for judgement in instances.values()),
+        revisions=state.revisions,
+        oracle_calls=state.oracle_calls,
+        appeals=state.appeals,
+        searches=len(on_record(ctx.run.searches)),
+        verdicts=state.verdicts,
+        tokens=spent.tokens,
+        cost=spent.cost,
+        notes=(*notes, *(_notes_on_skill(state, ctx) if attempt else ())),
+    )
+    skill = frozen.attest(ctx.run.frozen, _manifest(state, ctx, summary)) if attempt else None
+    save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill))
+
+
+def _manifest(state: State, ctx: Context, summary: Summary) -> Manifest:
+    attempt, candidate = state.attempt, ctx.run.candidate(state.attempt.number)
+    cited = (passage for notes in ctx.notebook.notes_for("generator") for passage in notes.cited)
+    return Manifest(
         name=candidate.card.name,
         digest=attempt.digest,
         files=frozen.file_hashes(candidate.files()),
@@ -55,11 +75,15 @@ def _freeze(state: State, ctx: Context, summary: Summary) -> Path:
             "python": ctx.workshop.python.version,
         },
         models=ctx.gateway.models(),
+        sources=tuple(dict.fromkeys(passage.address for passage in cited)),
         receipt=attempt.receipt,
         summary=summary,
     )
-    suite = ctx.run.suite(state.suite) if state.suite else {}
-    return frozen.freeze(ctx.run.frozen, candidate.files(), suite, manifest)
+
+
+def _mutants(state: State, ctx: Context) -> tuple[MutantRecord, ...]:
+    file = ctx.run.mutants(state.attempt.number) if state.attempts else None
+    return load(file, Hardening).mutants if file and file.exists() else ()
 
 
 def _notes_on_run(ctx: Context) -> Iterator[str]:
@@ -70,7 +94,25 @@ def _notes_on_run(ctx: Context) -> Iterator[str]:
     if ctx.settings.sandbox == "none":
         yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
     elif ctx.workshop.network:
-        yield "The roles had the network, and could have looked up the task's answers."
+        yield "The roles had the network, so they could bypass the leak filter."
+
+
+def _notes_on_search(ctx: Context) -> Iterator[str]:
+    searches = on_record(ctx.run.searches)
+    for problem in sorted({problem for findings in searches for problem in findings.problems}):
+        yield f"The run went on after a search failed ({problem})."
+    dropped = {(entry.kind, entry.address) for findings in searches for entry in findings.dropped}
+    if leaks := sum(kind == "leak" for kind, _ in dropped):
+        yield f"Pages that the leak filter dropped: {leaks}. The reasons are in {ctx.run.searches.name}/."
+    if private := sum(kind == "private" for kind, _ in dropped):
+        yield f"Pages at private addresses, which only --allow-private fetches: {private}."
+
+
+def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:
+    if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
+        yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
+    if broken := [name for name, judgement in instances.items() if judgement.reward is None]:
+        yield f"These hidden instances could not be run, and are not counted: {', '.join(broken)}."
 
 
 def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
@@ -79,6 +121,10 @@ def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
         yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
     if attempt.rehearsed is False:
         yield "A fresh agent did not get the task right with this skill: its instructions need work."
+    if attempt.receipt and attempt.receipt.passed and state.suite and not state.passes(attempt):
+        yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
+    if missed := sum(not (mutant.caught or mutant.excuse) for mutant in _mutants(state, ctx)):
+        yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
     if attempt.outputs and (held := sorted(ctx.bench.withheld(Snapshot(ctx.run.trial(attempt.number))))):
         more = f" and {len(held) - _PATHS_NAMED} more" if len(held) > _PATHS_NAMED else ""
         yield f"Withheld from the tests, which they could have steered: {held[:_PATHS_NAMED]!a}{more}."

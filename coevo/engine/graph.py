@@ -7,25 +7,33 @@ from typing import Any, get_args, get_type_hints
 from langgraph.graph import END, START, StateGraph
 from pydantic_core import to_jsonable_python
 
-from coevo.engine import routes, steps
+from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.state import State
+from coevo.engine.steps import hardening, research, skill, suite, verdict
 
 Step = Callable[[State, Context], State]
 Route = Callable[[State, routes.Rules], str]
 
 FLOW: dict[Step, Route | str | None] = {
-    steps.draft: None,  # these two run side by side, and meet at the trial
-    steps.write_tests: None,
-    steps.trial: routes.after_trial,
-    steps.check: routes.after_check,
-    steps.diagnose: "revise",
-    steps.revise: "trial",
-    steps.rehearse: routes.after_rehearsal,
-    steps.oracle: routes.after_oracle,
-    steps.escalate: routes.after_escalation,
-    steps.select: routes.after_selection,
-    steps.freeze: END,
+    research.find_know_how: "draft",
+    research.find_anchors: "write_tests",
+    skill.draft: None,  # these two run side by side, and meet at the trial
+    suite.write_tests: None,
+    skill.trial: routes.after_trial,
+    suite.vet: routes.after_vetting,
+    suite.check: routes.after_check,
+    suite.diagnose: routes.after_diagnosis,
+    research.search: "revise",
+    skill.revise: routes.after_revision,
+    suite.appeal: routes.after_appeal,
+    hardening.harden: routes.after_hardening,
+    skill.rehearse: routes.after_rehearsal,
+    verdict.oracle: routes.after_oracle,
+    verdict.escalate: routes.after_escalation,
+    verdict.select: "freeze",
+    verdict.freeze: "examine",
+    verdict.examine: END,
 }
 
 
@@ -38,8 +46,8 @@ def build_graph(context: Context) -> StateGraph[State]:
         elif onward:
             targets = list(get_args(get_type_hints(onward)["return"]))
             graph.add_conditional_edges(step.__name__, _branch(onward, context.rules), targets)
-    graph.add_edge(START, "draft")
-    graph.add_edge(START, "write_tests")
+    for first in ("find_know_how", "find_anchors") if context.rules.can_search else ("draft", "write_tests"):
+        graph.add_edge(START, first)
     graph.add_edge(["draft", "write_tests"], "trial")
     return graph
 

@@ -1,76 +1,73 @@
-"""The oracle: the only code that opens a task's hidden tests. All that leaves it is a receipt."""
+"""The oracle: the only code that opens a task's hidden tests. All that the loop gets of it is a receipt."""
 
+import posixpath
 import re
 import secrets
+from dataclasses import dataclass
 from pathlib import Path
 
-from coevo.engine.bench import Bench
+from coevo.engine.bench import Bench, Files, put
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File, digest_tree, read_tree, write_atomically
 from coevo.requirements import RequirementError
 from coevo.runs.folder import load, save
-from coevo.sandbox.base import MIB, TransferError
+from coevo.sandbox.base import MIB, Sandbox, TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.unconfined import SANDBOX_PATH
 from coevo.task.model import Task
 from coevo_verifiers import oracle
 from coevo_verifiers.box import TESTS
-from coevo_verifiers.oracle import SCRIPT, Judgement, OracleError
+from coevo_verifiers.oracle import SCRIPT, SEAL_FILE, Judgement, OracleError
 from coevo_verifiers.receipt import Receipt
+from coevo_verifiers.seal import Seal
 
 
 class Oracle:
-    def __init__(self, task: Task, bench: Bench, records: Path, unconfined: bool) -> None:
-        """`records` gets the key, and each judgement with its log and partial score."""
+    def __init__(self, task: Task, bench: Bench, unconfined: bool) -> None:
         assert task.hidden_tests is not None
         self._task = task
-        self._tests = task.hidden_tests
+        self._tests = tests = task.hidden_tests
         self._bench = bench
-        self._records = records
-        self._files = dict(read_tree(self._tests.folder))
-        if self._tests.scripted:  # bash cannot read a script that was saved on Windows
+        self._files = {**read_tree(tests.folder), **(read_tree(tests.overlay) if tests.overlay else {})}
+        if tests.scripted:  # bash cannot read a script that was saved on Windows
             self._files[SCRIPT] = File(self._files[SCRIPT].text.replace("\r\n", "\n").encode(), True)
         if unconfined and (named := [name for name, f in self._files.items() if SANDBOX_PATH.search(f.text)]):
             raise InputError(
-                f"{self._tests.folder / named[0]}: names paths that exist only in a sandbox, "
+                f"{tests.folder / named[0]}: names paths that exist only in a sandbox, "
                 "so it cannot run with --sandbox none."
             )
+        sealed = tests.overlay if tests.overlay and (tests.overlay / SEAL_FILE).exists() else tests.folder
+        self._seal = load(sealed / SEAL_FILE, Seal) if SEAL_FILE in self._files else None
         try:
-            self._packages = bench.workshop.python.install(self._tests.requirements)
+            self._packages = bench.workshop.python.install(tests.requirements)
         except RequirementError as error:
-            raise InputError(f"{self._tests.folder / 'requirements.txt'}: {error}") from error
+            raise InputError(f"{tests.folder / 'requirements.txt'}: {error}") from error
 
-    def try_untouched(self) -> None:
-        """Before any model is paid, show that the hidden tests run, and that they ask for something."""
-        record = self._records / "untouched.json"
-        if record.exists():
-            return
-        judgement = self._judge(None)
+    @property
+    def digest(self) -> str:
+        return digest_tree(self._files)
+
+    def on_untouched(self) -> Judgement:
+        """Raises unless the hidden tests run, and ask for something."""
+        judgement, folder = self._judge(None), self._tests.folder
         if judgement.reward is None:
             # A script may have failed for want of a network. Plain test files can only be faulty.
             error = UnavailableError if self._tests.scripted else InputError
-            raise error(f"{self._tests.folder}: the hidden tests cannot run.\n{judgement.log[-2000:]}")
+            raise error(f"{folder}: the hidden tests cannot run.\n{judgement.log[-2000:]}")
         if judgement.passed:
-            raise InputError(
-                f"{self._tests.folder}: the hidden tests pass with no work done, so they check nothing."
-            )
-        save(record, judgement)
+            raise InputError(f"{folder}: the hidden tests pass with no work done, so they check nothing.")
+        return judgement
 
-    def consult(self, round_number: int, skill: str, result: Snapshot) -> Receipt:
-        """A round that is on record is not run again."""
-        record = self._records / f"round-{round_number}.json"
-        if not record.exists():
-            try:
-                save(record, oracle.settle(lambda: self._judge(result), lambda: self._judge(None)))
-            except OracleError as error:
-                raise UnavailableError(
-                    f"{self._tests.folder}: the hidden tests can no longer run. No round was spent.\n"
-                    f"{str(error)[-2000:]}"
-                ) from error
-        passed = load(record, Judgement).passed
-        return Receipt.issue(self._key(), skill=skill, oracle=digest_tree(self._files), passed=passed)
+    def verdict(self, result: Snapshot, damage: Files | None = None) -> Judgement:
+        try:
+            return oracle.settle(lambda: self._judge(result, damage), lambda: self._judge(None))
+        except OracleError as error:
+            raise UnavailableError(
+                f"{self._tests.folder}: the hidden tests can no longer run. No round was spent.\n"
+                f"{str(error)[-2000:]}"
+            ) from error
 
-    def _judge(self, result: Snapshot | None) -> Judgement:
+    def _judge(self, result: Snapshot | None, damage: Files | None = None) -> Judgement:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
         try:
             with self._bench.judging(
@@ -80,6 +77,9 @@ class Oracle:
                 imports_from_workdir=bool(re.search(r"python[\d.]* +-[mc]?\s", script)),
                 output_bytes=MIB,
             ) as sandbox:
+                put(sandbox, damage or {})
+                if self._seal:
+                    return self._compare(sandbox, self._seal)
                 sandbox.write(TESTS, self._files)
                 if self._tests.scripted:
                     return oracle.run_script(sandbox)
@@ -87,8 +87,34 @@ class Oracle:
         except TransferError as error:
             return Judgement(reward=None, log=str(error))
 
+    def _compare(self, sandbox: Sandbox, seal: Seal) -> Judgement:
+        workdir = self._bench.workshop.workdir
+        found = {path: sandbox.read_file(posixpath.join(workdir, path)) for path in seal.paths}
+        reward = seal.score({path: data for path, data in found.items() if data is not None})
+        return Judgement(reward=reward, log=f"{reward:.0%} of the sealed files match.")
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """A run's use of the oracle. What is on record is not run again."""
+
+    oracle: Oracle
+    records: Path
+    """Gets the key, and each judgement with its log and partial score."""
+
+    def try_untouched(self) -> None:
+        """Comes before any model is paid."""
+        if not (record := self.records / "untouched.json").exists():
+            save(record, self.oracle.on_untouched())
+
+    def consult(self, round_number: int, skill: str, result: Snapshot) -> Receipt:
+        if not (record := self.records / f"round-{round_number}.json").exists():
+            save(record, self.oracle.verdict(result))
+        passed = load(record, Judgement).passed
+        return Receipt.issue(self._key(), skill=skill, oracle=self.oracle.digest, passed=passed)
+
     def _key(self) -> bytes:
-        file = self._records / "key"
+        file = self.records / "key"
         if not file.exists():
             write_atomically(file, secrets.token_hex(32))
         return bytes.fromhex(file.read_text())

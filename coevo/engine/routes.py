@@ -11,19 +11,51 @@ from coevo.runs.records import Outcome
 class Rules:
     max_revisions: int
     oracle_rounds: int
-    """0 for a task with no hidden tests."""
+    """Before the freeze: 0 in open mode."""
+    surrogate: bool = True
+    can_search: bool = True
 
 
-def after_trial(state: State, rules: Rules) -> Literal["check", "revise", "select"]:
-    if not state.suite:
+def after_trial(state: State, rules: Rules) -> Literal["vet", "check", "rehearse", "revise", "select"]:
+    if rules.surrogate and not state.suite:
         return "select"
-    return _go_back(state, rules) if state.setback else "check"
-
-
-def after_check(state: State, rules: Rules) -> Literal["diagnose", "rehearse", "select"]:
-    if not state.setback:
+    if state.setback:
+        return _go_back(state, rules)
+    if not rules.surrogate:
         return "rehearse"
-    return "diagnose" if state.revisions < rules.max_revisions else "select"
+    return "check" if state.vetted else "vet"
+
+
+def after_vetting(state: State, rules: Rules) -> Literal["check", "select"]:
+    return "select" if state.unfit else "check"
+
+
+def after_check(state: State, rules: Rules) -> Literal["harden", "diagnose", "revise", "select"]:
+    return _after_failure(state, rules) if state.setback else "harden"
+
+
+def after_hardening(state: State, rules: Rules) -> Literal["rehearse", "diagnose", "revise", "select"]:
+    if state.unfit:
+        return "select"
+    return _after_failure(state, rules) if state.setback else "rehearse"
+
+
+def after_diagnosis(state: State, rules: Rules) -> Literal["appeal", "search", "revise"]:
+    return "appeal" if state.dispute else _to_revision(state, rules)
+
+
+def after_revision(state: State, rules: Rules) -> Literal["appeal", "trial"]:
+    return "appeal" if state.dispute else "trial"
+
+
+def after_appeal(state: State, rules: Rules) -> Literal["check", "oracle", "revise", "select"]:
+    if state.unfit:
+        return "select"
+    if not state.setback:
+        return "check"
+    if state.unsettled and state.oracle_calls < rules.oracle_rounds and not state.was_rejected(state.attempt):
+        return "oracle"
+    return _go_back(state, rules)
 
 
 def after_rehearsal(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
@@ -33,21 +65,17 @@ def after_rehearsal(state: State, rules: Rules) -> Literal["oracle", "revise", "
 
 
 def after_oracle(state: State, rules: Rules) -> Literal["freeze", "escalate", "revise", "select"]:
-    if not state.setback or state.chosen:
+    if not state.setback:
         return "freeze"
     if state.oracle_calls >= rules.oracle_rounds:
         return "select"
     # Deeper tests are of no use unless a revision can follow them.
-    return "escalate" if state.revisions + 1 < rules.max_revisions else _go_back(state, rules)
+    worth_it = state.passes(state.attempt) and state.revisions + 1 < rules.max_revisions
+    return "escalate" if worth_it else _go_back(state, rules)
 
 
-def after_escalation(state: State, rules: Rules) -> Literal["check", "revise"]:
-    return "revise" if state.setback else "check"
-
-
-def after_selection(state: State, rules: Rules) -> Literal["oracle", "freeze"]:
-    unjudged = state.attempts and _passes(state, state.attempt) and not state.was_rejected(state.attempt)
-    return "oracle" if unjudged and state.oracle_calls < rules.oracle_rounds else "freeze"
+def after_escalation(state: State, rules: Rules) -> Literal["check", "search", "revise"]:
+    return _to_revision(state, rules) if state.setback else "check"
 
 
 def needs_redraw(state: State) -> bool:
@@ -58,38 +86,62 @@ def needs_redraw(state: State) -> bool:
     return repeats or state.past_setbacks[-1:] == (state.setback,)
 
 
+def needs_examining(state: State, rules: Rules) -> bool:
+    """Whether the hidden tests, if there are any, are to judge the frozen candidate."""
+    if not state.attempts or (rules.surrogate and (state.unfit or not state.suite)):
+        return False
+    attempt = state.attempt
+    unjudged = attempt.outputs is not None and not attempt.receipt and not state.was_rejected(attempt)
+    return unjudged and state.oracle_calls < max(rules.oracle_rounds, 1)
+
+
 def best(state: State) -> Attempt:
     """The best candidate on the final suite. The latest wins a tie."""
 
-    def merit(attempt: Attempt) -> tuple[bool, int, int]:
-        passing = attempt.score.passing if attempt.score and attempt.score.suite == state.suite else -1
-        return _passes(state, attempt), passing, attempt.number
+    def merit(attempt: Attempt) -> tuple[bool, bool, int, bool, int]:
+        score = attempt.score if attempt.score and attempt.score.suite == state.suite else None
+        sound, passing = (score.sound, score.passing) if score else (False, -1)
+        return state.passes(attempt), sound, passing, attempt.outputs is not None, attempt.number
 
     return max(state.attempts, key=merit)
 
 
-def outcome(state: State, rules: Rules) -> tuple[Outcome, str]:
+def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]:
     if not state.attempts:
         return "unverified", "the generator handed in no usable skill"
-    if not state.suite:
-        return "unverified", "the tester handed in no usable suite"
+    if rules.surrogate and (state.unfit or not state.suite):
+        return "unverified", state.unfit or "the tester handed in no usable suite"
     attempt = state.attempt
-    if attempt.receipt and attempt.receipt.passed:
-        return "verified", "the task's hidden tests passed"
-    if state.was_rejected(attempt):
-        return "failed", "the task's hidden tests rejected the best candidate"
     if attempt.outputs is None:
         return "failed", "no candidate's command ran to its end"
-    if not _passes(state, attempt):
+    if attempt.score and not attempt.score.sound:
+        return "failed", "the best candidate gets an example wrong, or repeats stored answers"
+    if attempt.receipt and attempt.receipt.passed:
+        return "verified", "the task's hidden tests passed"
+    return _without_a_pass(state, rules, has_oracle)
+
+
+def _without_a_pass(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]:
+    if state.was_rejected(state.attempt):
+        return "failed", "the task's hidden tests rejected the best candidate"
+    if not rules.surrogate:
+        return "unverified", "no suite was asked for, and no hidden tests judged the skill"
+    if not state.passes(state.attempt):
         return "failed", "the best candidate does not pass the suite"
-    if rules.oracle_rounds:
+    if has_oracle:
         return "unverified", "the suite passed, but no oracle round was left"
     return "surrogate-only", "the suite passed, and the task has no hidden tests"
 
 
+def _after_failure(state: State, rules: Rules) -> Literal["diagnose", "revise", "select"]:
+    if state.revisions >= rules.max_revisions:
+        return "select"
+    return "revise" if state.setback and state.setback.kind == "memorised" else "diagnose"
+
+
+def _to_revision(state: State, rules: Rules) -> Literal["search", "revise"]:
+    return "search" if state.gap is not None and rules.can_search else "revise"
+
+
 def _go_back(state: State, rules: Rules) -> Literal["revise", "select"]:
     return "revise" if state.revisions < rules.max_revisions else "select"
-
-
-def _passes(state: State, attempt: Attempt) -> bool:
-    return attempt.score is not None and attempt.score.suite == state.suite and attempt.score.passed

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic.dataclasses import dataclass
 
 from coevo.models.reply import Place
+from coevo.roles.disputes import Dispute
+from coevo.runs.records import Verdicts
 from coevo_verifiers.receipt import Receipt
 
 
@@ -15,6 +17,8 @@ class Score:
     passing: int
     total: int
     passed: bool
+    sound: bool = True
+    """It gets the examples right, and is not under suspicion of repeating stored answers."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,15 @@ class Attempt:
     outputs: str | None = None
     """The digest of its trial's snapshot, if the trial succeeded."""
     score: Score | None = None
+    upheld: tuple[str, ...] = ()
+    """Tests that it failed, and that a referee has heard an appeal against."""
     rehearsed: bool | None = None
     receipt: Receipt | None = None
 
 
 @dataclass(frozen=True)
 class Setback:
-    kind: Literal["no_skill", "crash", "tests", "rehearsal", "rejected"]
+    kind: Literal["no_skill", "crash", "tests", "memorised", "rehearsal", "rejected"]
     signature: str = ""
     """Equal for two setbacks that are the same failure."""
 
@@ -45,15 +51,36 @@ class State:
     tester: Place = Place(role="tester")
     fresh_agent: Place = Place(role="fresh_agent")
     attempts: tuple[Attempt, ...] = ()
+    chosen: int | None = None
+    """The candidate to freeze, once the loop has ended without a pass from the oracle."""
+
     suite: int = 0
     """The number of the locked suite, or 0 while there is none."""
+    vetted: bool = False
+    """The suite has been vetted on outputs that pass it."""
+    unfit: str | None = None
+    """Why the suite cannot be trusted, once the tester has failed to mend it."""
+    provisional: tuple[str, ...] = ()
+    """Tests that were written after a rejection."""
+    excused: tuple[tuple[str, str], ...] = ()
+    """Damage that the tester holds to be right too, with the reason."""
+
     setback: Setback | None = None
     """What stands against the latest candidate. Its text for the generator is in the run folder."""
     past_setbacks: tuple[Setback, ...] = ()
     """Those that a revision has answered."""
+    gap: str | None = None
+    """What to search for before the next revision."""
+    dispute: Dispute | None = None
+    """What the referee is to hear next."""
+    unsettled: bool = False
+    """The referee could not decide, and only provisional tests stand against the candidate."""
+
     revisions: int = 0
-    chosen: int | None = None
-    """The candidate to freeze, once the loop has ended without a pass from the oracle."""
+    hardenings: int = 0
+    appeals: int = 0
+    gaps: int = 0
+    verdicts: tuple[Verdicts, ...] = ()
 
     @property
     def attempt(self) -> Attempt:
@@ -70,6 +97,10 @@ class State:
             other.receipt and not other.receipt.passed and other.outputs == attempt.outputs
             for other in self.attempts
         )
+
+    def passes(self, attempt: Attempt) -> bool:
+        """Whether the candidate passes the suite as it now is."""
+        return attempt.score is not None and attempt.score.suite == self.suite and attempt.score.passed
 
     def having(self, attempt: Attempt) -> "State":
         return replace(

@@ -1,5 +1,6 @@
 """The referee rules on contested tests, from the task and the sources. It never sees the skill."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,12 +8,12 @@ from coevo.agent.actions import RefusedError, fields
 from coevo.agent.desk import authors_desk
 from coevo.files import Tree
 from coevo.models.reply import Place
-from coevo.roles.disputes import Dispute, named
+from coevo.roles.disputes import named
 from coevo.roles.stage import Stage
 from coevo.roles.templates import render
 from coevo.roles.tester import Outputs
 from coevo_verifiers.box import SUITE
-from coevo_verifiers.suite import Report
+from coevo_verifiers.suite import CaseResult
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,17 @@ class Ruling:
     overturned: tuple[str, ...] = ()
 
 
-def rule(stage: Stage, place: Place, suite: Tree, outputs: Outputs, report: Report, dispute: Dispute) -> Ruling:
+def rule(stage: Stage, place: Place, suite: Tree, outputs: Outputs, contested: Sequence[CaseResult], argument: str) -> Ruling:
     def accept(done: str) -> Ruling:
         said = fields(done, ("ruling", "tests", "reason"))
         ruling, reason = said.get("ruling", "").lower().rstrip("."), said.get("reason")
         if not reason or ruling not in ("right", "wrong", "undecided"):
             raise RefusedError("The `done` block needs `ruling: right`, `wrong` or `undecided`, and `reason:`.")
         if ruling == "wrong":
-            return Ruling("overturned", reason, named(said.get("tests", ""), dispute.tests))
+            return Ruling("overturned", reason, named(said.get("tests", ""), [test.name for test in contested]))
         return Ruling("upheld" if ruling == "right" else "undecided", reason)
 
-    contested = [result for result in report.results if result.name in dispute.tests]
-    prompt = render("referee/rule.md", contested=contested, argument=dispute.argument, folder=SUITE)
+    prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
     with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
         outputs(desk.sandbox)
         ruling = stage.agent(place, SUITE, stage.study()).work(desk, prompt, accept)

@@ -16,7 +16,7 @@ from coevo.roles.templates import render
 from coevo.sandbox.base import Sandbox
 from coevo_verifiers.box import SUITE
 from coevo_verifiers.damage import Mutant
-from coevo_verifiers.suite import RETIRED, Report
+from coevo_verifiers.suite import RETIRED
 
 Vet = Callable[[Tree], str | None]
 """Gives an objection to a suite, or None."""
@@ -45,7 +45,7 @@ def write_suite(stage: Stage, place: Place, vet: Vet) -> tuple[Tree | None, Plac
 
 
 def diagnose(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs, report: Report, contestable: Sequence[str]
+    stage: Stage, place: Place, suite: Tree, outputs: Outputs, log: str, problem: str | None, contestable: Sequence[str]
 ) -> tuple[Diagnosis | None, Place]:
     """The suite is locked: changes to it are dropped."""
 
@@ -61,7 +61,7 @@ def diagnose(
         raise RefusedError("The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind.")
 
     with _at_work(stage, place, suite, outputs) as (agent, desk):
-        diagnosis = agent.work(desk, render("tester/diagnose.md", report=report, contestable=contestable), accept)
+        diagnosis = agent.work(desk, render("tester/diagnose.md", log=log, problem=problem, contestable=contestable), accept)
     return diagnosis, agent.place
 
 

@@ -23,13 +23,16 @@ def file_hashes(files: Tree) -> dict[str, str]:
     return {name: hashlib.sha256(file.data).hexdigest() for name, file in sorted(files.items())}
 
 
-def freeze(parent: Path, files: Tree, suite: Tree, manifest: Manifest) -> Path:
+def freeze(parent: Path, name: str, files: Tree, suite: Tree) -> None:
     replace_folder(parent, {})
-    skill = parent / manifest.name
-    write_tree(skill, files)
-    write_tree(evidence_dir(skill) / "suite", suite)
-    save(evidence_dir(skill) / _MANIFEST, manifest)
-    return skill
+    write_tree(parent / name, files)
+    write_tree(evidence_dir(parent / name) / "suite", suite)
+
+
+def attest(parent: Path, manifest: Manifest) -> Path:
+    """Complete the evidence of a skill that has been frozen. Gives the skill's folder."""
+    save(evidence_dir(parent / manifest.name) / _MANIFEST, manifest)
+    return parent / manifest.name
 
 
 def export(

@@ -123,5 +123,7 @@ class Manifest(_Record):
     task: TaskReference
     environment: dict[str, str]
     models: dict[str, list[str]]
+    sources: tuple[str, ...]
+    """The addresses that the generator's research cites."""
     receipt: Receipt | None
     summary: Summary

@@ -123,8 +123,8 @@ class Sandbox(ABC):
         return tree
 
     def read_file(self, path: str) -> bytes | None:
-        """None unless there is a regular file at `path`."""
-        with closing(self._entries(posixpath.normpath(posixpath.join(self._workdir, path)))) as entries:
+        """None unless there is a regular file at the absolute `path`."""
+        with closing(self._entries(posixpath.normpath(path))) as entries:
             info, content = next(entries, (tarfile.TarInfo(), None))
             _Count(MAX_TREE_BYTES, MAX_TREE_FILES, path)((info, content))
             return content.read() if content else None

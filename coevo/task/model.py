@@ -57,6 +57,10 @@ class Task:
         return self.path.name if self.path.is_dir() else self.path.stem
 
     @property
+    def instruction_file(self) -> Path:
+        return self.path / "instruction.md" if self.path.is_dir() else self.path
+
+    @property
     def examples_folder(self) -> Path | None:
         return self.examples[0].expected.parents[1] if self.examples else None
 

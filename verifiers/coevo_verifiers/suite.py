@@ -60,7 +60,7 @@ class Report(BaseModel):
     @property
     def passed(self) -> bool:
         """Skips, errors and an empty suite are not passes."""
-        return bool(self.results) and not self.failures
+        return bool(self.results) and not self.failures and not self.problem
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""Running a frozen skill on a task's hidden instances."""
+
+from pathlib import Path
+
+from coevo.engine.bench import Bench, Installed
+from coevo.engine.context import Context
+from coevo.engine.oracle import Oracle
+from coevo.errors import CoevoError
+from coevo.runs.folder import load, save
+from coevo.sandbox.snapshot import Snapshot
+from coevo.task.model import Instance
+from coevo.task.workshop import instance_task, open_workshop
+from coevo_verifiers.oracle import Judgement
+
+
+def run_instances(ctx: Context, skill: Installed) -> dict[str, Judgement]:
+    """One that is on record is not run again. A judgement with no reward is an instance that could not run."""
+    records = {instance: ctx.run.oracle / "instances" / f"{instance.name}.json" for instance in ctx.task.instances}
+    for instance, record in records.items():
+        if not record.exists():
+            try:
+                save(record, _judge(ctx, instance, skill))
+            except CoevoError as error:
+                save(record, Judgement(reward=None, log=str(error)))
+    return {instance.name: load(record, Judgement) for instance, record in records.items()}
+
+
+def _judge(ctx: Context, instance: Instance, skill: Installed) -> Judgement:
+    task = instance_task(ctx.task, instance, ctx.run.scratch)
+    bench = Bench(open_workshop(task, ctx.settings, ctx.run.scratch, private=ctx.run.path), task)
+    with bench.workshop.scratch() as scratch:
+        if crash := bench.try_command(skill, archive := Path(scratch, "result.tar")):
+            return Judgement(reward=0, log=f"{crash.output}\n[{crash.status}]")
+        return Oracle(task, bench, ctx.settings.sandbox == "none").verdict(Snapshot(archive))

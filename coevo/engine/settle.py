@@ -1,0 +1,33 @@
+"""Fixing, at the start of a run, each setting that depends on the task or the machine."""
+
+from pathlib import Path
+
+from coevo.errors import InputError
+from coevo.sandbox.choose import choose
+from coevo.settings import REVISIONS, Mode, Settings
+from coevo.task.model import Task
+
+
+def settled(settings: Settings, task: Task) -> Settings:
+    mode: Mode = (settings.mode or "oracle") if task.hidden_tests else "open"
+    revisions = REVISIONS[mode] if settings.max_revisions is None else settings.max_revisions
+    return settings.updated(
+        {
+            "mode": mode,
+            "max_revisions": 0 if settings.one_pass else revisions,
+            "surrogate": settings.surrogate and not settings.one_pass,
+            "docs": [_docs(folder, task) for folder in settings.docs],
+            "replay": settings.replay and settings.replay.expanduser().resolve(),
+            "sandbox": choose(settings, task.environment),
+        }
+    )
+
+
+def _docs(pattern: Path, task: Task) -> Path:
+    folder = Path(str(pattern).replace("{task}", task.name)).expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder. --docs takes a folder of documents.")
+    for hidden in task.hidden_folders:  # the filter would let a bare answer through
+        if hidden.is_relative_to(folder) or folder.is_relative_to(hidden):
+            raise InputError(f"{folder}: --docs would show the roles the hidden files in {hidden}.")
+    return folder

@@ -1,0 +1,77 @@
+"""The step that tests the tests: it damages outputs that pass, and sends back what goes unnoticed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from coevo.engine.context import Context
+from coevo.engine.state import State
+from coevo.engine.steps import moves
+from coevo.engine.steps.suite import check
+from coevo.files import Tree
+from coevo.roles import tester
+from coevo.runs.folder import save
+from coevo.runs.records import Hardening, MutantRecord
+from coevo_verifiers.damage import Mutant, mutants
+
+MAX_HARDENINGS = 2
+"""How often survivors go back to the tester. Later ones are only counted."""
+
+
+def harden(state: State, ctx: Context) -> State:
+    result = moves.trial_of(ctx, state.attempt)
+    damage = mutants(ctx.bench.outputs(result), limit=ctx.settings.max_mutants)
+    survivors = ctx.vetter.survivors(ctx.run.suite(state.suite), result, damage)
+    unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
+    if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
+        before, state = state.suite, _send_back(state, ctx, damage, unanswered or survivors)
+        if state.suite != before:
+            if (state := check(state, ctx)).setback:  # a new test has found a real fault
+                return state
+            survivors = ctx.vetter.survivors(ctx.run.suite(state.suite), result, survivors)
+    excuses = dict(state.excused)
+    records = (
+        MutantRecord(
+            path=mutant.path,
+            kind=mutant.kind,
+            description=mutant.description,
+            caught=mutant not in survivors,
+            excuse=excuses.get(_name(mutant)),
+        )
+        for mutant in damage
+    )
+    save(ctx.run.mutants(state.attempt.number), Hardening(suite=state.suite, mutants=tuple(records)))
+    if _is_blind(damage, survivors):
+        return replace(state, unfit="the suite noticed no change to the content of the outputs")
+    return state
+
+
+def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> State:
+    locked, result = ctx.run.suite(state.suite), moves.trial_of(ctx, state.attempt)
+    reminded = False
+
+    def objection(harder: Tree, excuses: Mapping[Mutant, str]) -> str | None:
+        nonlocal reminded
+        if harder != locked and (found := ctx.vetter.with_outputs(harder, result, locked)):
+            return found
+        left = ctx.vetter.survivors(harder, result, survivors)
+        if _is_blind(damage, left):
+            return "The suite notices no change to the outputs' content. They cannot all be right: check it."
+        numbers = [str(n) for n, mutant in enumerate(survivors, 1) if mutant in left and mutant not in excuses]
+        if numbers and not reminded:  # only once: a suite that is better in part is worth having
+            reminded = True
+            return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
+        return None
+
+    made, place = tester.harden(ctx.stage, state.tester, locked, moves.showing(ctx, result), survivors, objection)
+    harder, excuses = made or (None, {})
+    excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))
+    return moves.lock(replace(state, excused=excused, hardenings=state.hardenings + 1), ctx, harder, place)
+
+
+def _is_blind(damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:
+    altered = [mutant for mutant in damage if mutant.alters_content]
+    return bool(altered) and all(mutant in survivors for mutant in altered)
+
+
+def _name(mutant: Mutant) -> str:
+    return f"{mutant.path}: {mutant.description}"

@@ -1,0 +1,80 @@
+"""Steps that ask the hidden tests, act on their one bit, and end the run."""
+
+from dataclasses import replace
+
+from coevo.engine import ending, routes
+from coevo.engine.context import Context
+from coevo.engine.instances import run_instances
+from coevo.engine.state import State
+from coevo.engine.steps import moves
+from coevo.engine.vetter import retire
+from coevo.files import Tree
+from coevo.roles import tester
+from coevo.runs.records import Verdicts
+from coevo_verifiers import vetting
+from coevo_verifiers.suite import Report
+
+
+def oracle(state: State, ctx: Context) -> State:
+    state = _consult(replace(state, setback=None), ctx)
+    if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
+        return moves.rejected(state, ctx)
+    if state.unsettled:
+        disputed = (failure.name for failure in moves.latest_report(state, ctx).failures)
+        reasons = dict.fromkeys(disputed, "It was provisional, and the oracle passed outputs that fail it.")
+        state = moves.lock(state, ctx, retire(ctx.run.suite(state.suite), reasons), state.tester)
+        state, _ = moves.scored(state, ctx, state.attempt)
+    return state
+
+
+def escalate(state: State, ctx: Context) -> State:
+    locked, rejected = ctx.run.suite(state.suite), moves.judged_result(ctx, state.attempt)
+    known = {result.function for result in moves.latest_report(state, ctx).results}
+    reports: list[Report] = []
+
+    def objection(deeper: Tree) -> str | None:
+        if found := ctx.vetter.with_outputs(deeper, rejected, locked):
+            return found
+        reports.append(ctx.bench.check(deeper, rejected, skill=ctx.installed(state.attempt.number)))
+        return vetting.against_rejected(reports[-1])
+
+    found, place = tester.deepen(ctx.stage, state.tester, locked, moves.showing(ctx, rejected), objection)
+    state = replace(state, revisions=state.revisions + 1)
+    if isinstance(found, str):
+        return replace(state, tester=place, gap=found)
+    new = sorted({result.function for result in reports[-1].results} - known)
+    return moves.lock(replace(state, setback=None, provisional=(*state.provisional, *new)), ctx, found, place)
+
+
+def select(state: State, ctx: Context) -> State:
+    for attempt in state.attempts:
+        if state.suite and attempt.outputs and not (attempt.score and attempt.score.suite == state.suite):
+            state, _ = moves.scored(state, ctx, attempt)
+    return replace(state, chosen=routes.best(state).number) if state.attempts else state
+
+
+def freeze(state: State, ctx: Context) -> State:
+    ending.freeze(state, ctx)
+    return state
+
+
+def examine(state: State, ctx: Context) -> State:
+    """Hidden tests and instances see the frozen skill. No role runs after this."""
+    if ctx.oracle and routes.needs_examining(state, ctx.rules):
+        state = _consult(state, ctx)
+    runs = bool(state.attempts) and state.attempt.scripted and state.attempt.outputs is not None
+    ending.conclude(state, ctx, run_instances(ctx, ctx.installed(state.attempt.number)) if runs else {})
+    return state
+
+
+def _consult(state: State, ctx: Context) -> State:
+    assert ctx.oracle is not None
+    attempt = state.attempt
+    receipt = ctx.oracle.consult(state.oracle_calls + 1, attempt.digest, moves.judged_result(ctx, attempt))
+    pair = Verdicts(
+        candidate=attempt.number,
+        suite=state.passes(attempt) if state.suite else None,
+        oracle=receipt.passed,
+        revisions=state.revisions,
+    )
+    return replace(state.having(replace(attempt, receipt=receipt)), verdicts=(*state.verdicts, pair))
