@@ -1,0 +1,88 @@
+"""A file as damage sees it: text, and the places in it that hold values and rows."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from coevo_verifiers.kinds import NUMBER, encoded
+
+Type = Literal["number", "text", "boolean", "operator"]
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    where: str
+    column: str
+    type: Type
+    value: str
+    start: int
+    end: int
+    spell: Callable[[str], str] = str
+    """How the file writes a value of this type here."""
+    record: Hashable = None
+    """Fields of one record may be swapped."""
+
+    def set_to(self, value: str) -> Edit:
+        return Edit(self.start, self.end, self.spell(value))
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    where: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: Sequence[Row]
+    separator: str
+    ordered: bool = True
+    """False where a repeated or moved row would say nothing new, as with the keys of an object."""
+    placed: Callable[[str, int], str] = lambda text, _: text
+    """A row's text at a given position."""
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    fields: Sequence[Field]
+    tables: Sequence[Table] = ()
+    encode: Callable[[str], bytes] = encoded
+
+    def edited(self, edits: Iterable[Edit]) -> bytes:
+        """An edit that lies within an earlier one is left out."""
+        parts, done = [], 0
+        for edit in sorted(edits):
+            if edit.start >= done:
+                parts += [self.text[done : edit.start], edit.text]
+                done = edit.end
+        return self.encode("".join([*parts, self.text[done:]]))
+
+    def arranged(self, table: Table, order: Iterable[int]) -> Edit:
+        """The table with just these rows. Each keeps what stood between it and the next."""
+        rows, parts = table.rows, []
+        for position, index in enumerate(order):
+            row = rows[index]
+            gap = self.text[row.end : rows[index + 1].start] if index + 1 < len(rows) else table.separator
+            parts += [table.placed(self.text[row.start : row.end], position), gap]
+        return Edit(rows[0].start, rows[-1].end, "".join(parts[:-1]))
+
+
+def type_of(value: str) -> Type:
+    """For formats in which every value is written as text."""
+    if NUMBER.fullmatch(value):
+        return "number"
+    return "boolean" if value.lower() in ("true", "false", "yes", "no") else "text"
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

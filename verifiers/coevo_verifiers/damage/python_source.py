@@ -1,0 +1,65 @@
+"""Python source: constants and operators, apart from those that only a reader would miss."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from itertools import accumulate
+
+from coevo_verifiers.damage.document import Document, Field, Type
+from coevo_verifiers.damage.values import OPERATORS
+from coevo_verifiers.kinds import NUMBER
+
+_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
+_UNTOUCHED = (ast.JoinedStr, ast.Raise, ast.Assert, ast.pattern)
+_ANNOTATIONS = ("annotation", "returns")
+
+
+def read(text: str) -> Document:
+    source = text.removeprefix("\ufeff")
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source)
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|\Z)", source)
+    starts = list(accumulate(map(len, lines), initial=len(text) - len(source)))
+
+    def offset(line: int | None, column: int | None) -> int:
+        assert line is not None
+        chars = lines[line - 1]
+        return starts[line - 1] + (column or 0 if chars.isascii() else len(chars.encode()[:column].decode()))
+
+    fields = []
+    for node, scope in _expressions(tree, "the module"):
+        where = f"line {node.lineno}, in {scope}"
+        if isinstance(node, ast.Constant) and (type_ := _TYPES.get(type(node.value))):
+            span = offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+            if type_ != "number" or NUMBER.fullmatch(str(node.value)):
+                fields.append(
+                    Field(where, scope, type_, str(node.value), *span, repr if type_ == "text" else str)
+                )
+        elif operands := _operands(node):
+            left, right = operands
+            start, end = offset(left.end_lineno, left.end_col_offset), offset(right.lineno, right.col_offset)
+            if (operator := text[start:end].strip("() \t\r\n")) in OPERATORS:
+                start = text.index(operator, start)
+                fields.append(Field(where, scope, "operator", operator, start, start + len(operator)))
+    return Document(text, fields)
+
+
+def _expressions(node: ast.AST, scope: str) -> Iterator[tuple[ast.expr, str]]:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    if is_docstring or isinstance(node, _UNTOUCHED):
+        return
+    if isinstance(node, ast.expr):
+        yield node, scope
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        scope = node.name
+    for child in ast.iter_child_nodes(node):
+        if not any(child is getattr(node, name, None) for name in _ANNOTATIONS):
+            yield from _expressions(child, scope)
+
+
+def _operands(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    match node:
+        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right, *_]) | ast.BoolOp(_, [left, right, *_]):
+            return left, right
+    return None

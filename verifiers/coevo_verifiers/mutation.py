@@ -1,0 +1,86 @@
+"""Running one suite on many damaged outputs, with the verdicts that a fresh sandbox for each would give."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from coevo_verifiers.box import VERDICTS, Box
+from coevo_verifiers.suite import CaseResult, Pytest, Report
+
+MOUNT = "/coevo/mutants"
+RUN_SECONDS = 60.0
+
+_RUNS = f"{VERDICTS}/mutants"
+_RESULTS = TypeAdapter(tuple[CaseResult, ...])
+
+Damage = Mapping[str, bytes | None]
+"""New contents by absolute path in the sandbox. None removes the file."""
+
+
+class _Run(BaseModel):
+    report: str
+    log: str
+    status: str
+
+
+def try_mutants(
+    open_box: Callable[[Path], AbstractContextManager[Box]],
+    pytest: Pytest,
+    tests: str,
+    damages: Sequence[Damage],
+    options: Sequence[str] = (),
+    stop_at_first: bool = False,
+    seconds: float = RUN_SECONDS,
+    scratch: Path | None = None,
+) -> list[Report]:
+    """The suite's report on each damage. One that is empty gets an interpreter, so a hash seed, of its own.
+
+    `open_box(folder)` gives a fresh sandbox with the outputs and the suite in it, and `folder`, which is
+    made in `scratch`, at `MOUNT`. `seconds` limits each run.
+    """
+    reports: list[Report] = []
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        _write_plan(Path(folder), damages)
+        server = [pytest.python, "-I", f"{pytest.runner}/run_mutants.py", pytest.python, pytest.tools, tests]
+        options = [*options, "-x"] if stop_at_first else options
+        while len(reports) < len(damages):
+            command = shlex.join([*server, MOUNT, _RUNS, str(len(reports)), str(seconds), *options])
+            with open_box(Path(folder)) as box:
+                reports += _serve(box, command)
+    return reports
+
+
+def _write_plan(folder: Path, damages: Sequence[Damage]) -> None:
+    plan: list[dict[str, str | None]] = []
+    for number, damage in enumerate(damages):
+        plan.append(dict.fromkeys(damage))
+        for index, (path, data) in enumerate(damage.items()):
+            if not path.startswith("/") or ".." in PurePosixPath(path).parts:
+                raise ValueError(f"{path!r} is not an absolute path in the sandbox")
+            if data is not None:
+                plan[-1][path] = name = f"{number}-{index}"
+                (folder / name).write_bytes(data)
+    (folder / "plan.json").write_text(json.dumps(plan))
+
+
+def _serve(box: Box, command: str) -> list[Report]:
+    """At least one report. The sandbox's limits count against a run only if it had them to itself."""
+    ran = box.run(command)
+    try:
+        runs = TypeAdapter(list[_Run]).validate_json(box.read(_RUNS)["runs.json"].text)
+    except (KeyError, ValidationError):
+        runs = []
+    return list(map(_report, runs or [_Run(report="", log=ran.output, status=ran.status)]))
+
+
+def _report(run: _Run) -> Report:
+    try:
+        results = _RESULTS.validate_json(run.report)
+    except ValidationError:
+        return Report(results=(), log=run.log, problem=f"the tests did not finish ({run.status})")
+    return Report(results=results, log=run.log, problem=None if results else "no test was found")
