@@ -11,6 +11,10 @@ Kind = Literal["json", "jsonl", "csv", "tsv", "python", "markup", "text", "xlsx"
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,39})(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d\d?)?", re.ASCII)
 """A leading zero makes a code, not a number."""
 
+_MARKUP = re.compile(
+    r"""<(script|style)\b.*?(</\1|\Z)[^>]*>?|<!--.*?(-->|\Z)|<!\[CDATA\[|<("[^"<]*"|[^<>])*+>?|&\#?\w+;""",
+    re.DOTALL | re.IGNORECASE,
+)
 _BY_SUFFIX: dict[str, Kind] = {
     **dict.fromkeys((".json", ".geojson", ".ipynb"), "json"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
@@ -35,6 +39,11 @@ def decoded(data: bytes) -> str:
 
 def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
+
+
+def without_markup(text: str) -> str:
+    """Spaces stand for tags, styles, scripts and comments, so that the rest keeps its place."""
+    return _MARKUP.sub(lambda tag: re.sub(r"[^\n]", " ", tag[0]), text)
 
 
 def printable(text: str) -> str:

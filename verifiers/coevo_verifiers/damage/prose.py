@@ -3,12 +3,9 @@
 import re
 
 from coevo_verifiers.damage.document import Document, Field, Row, Table, newline_of, type_of
+from coevo_verifiers.kinds import without_markup
 
 _WORD = re.compile(r"(?:(?<![\w-])-(?=\d))?\w+(?:(?:[.:/-]|(?<=\d),(?=\d))\w+)*")
-_MARKUP = re.compile(
-    r"""<(script|style)\b.*?(</\1|\Z)[^>]*>?|<!--.*?(-->|\Z)|<!\[CDATA\[|<("[^"<]*"|[^<>])*+>?|&\#?\w+;""",
-    re.DOTALL | re.IGNORECASE,
-)
 
 
 def read(text: str) -> Document:
@@ -18,8 +15,7 @@ def read(text: str) -> Document:
 
 def read_markup(text: str) -> Document:
     """Lines stay where they are, since a tag needs its partner."""
-    blanked = _MARKUP.sub(lambda tag: re.sub(r"[^\n]", " ", tag[0]), text)
-    return Document(text, _lines(blanked)[1])
+    return Document(text, _lines(without_markup(text))[1])
 
 
 def _lines(text: str) -> tuple[list[Row], list[Field]]:

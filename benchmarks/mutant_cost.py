@@ -1,0 +1,111 @@
+"""Mutants of the bundled tasks' right outputs: the verdicts and the cost, beside a fresh sandbox for each.
+
+python -m benchmarks.mutant_cost [TASK...] [--sandbox bubblewrap|docker] [--base-image IMAGE]
+
+The suite is each task's hidden tests. Exits with 1 if any test's verdict differs between the two ways.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from coevo.engine.context import open_workshop
+from coevo.files import File, read_tree
+from coevo.sandbox.base import MOUNTS, Sandbox
+from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.workshop import Workshop
+from coevo.settings import Settings
+from coevo.task.load import load_task
+from coevo.task.model import Task
+from coevo_verifiers.box import TESTS
+from coevo_verifiers.damage import Mutant, mutants
+from coevo_verifiers.mutation import MOUNT, try_mutants
+from coevo_verifiers.suite import Report
+
+TASKS = Path(__file__).parents[1] / "tasks"
+
+
+def solve(task: Task, workshop: Workshop, archive: Path) -> Snapshot:
+    assert task.solution
+    with workshop.open(mounts={f"{MOUNTS}/solution": task.solution}) as sandbox:
+        ran = sandbox.run(f"sh {MOUNTS}/solution/solve.sh")
+        assert ran.ok, ran.output
+        return sandbox.snapshot(archive)
+
+
+def verdicts(report: Report) -> object:
+    return report.problem or [(result.name, result.status) for result in report.results]
+
+
+def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
+    assert task.hidden_tests
+    workshop = open_workshop(task, settings, scratch, scratch / "private")
+    result = solve(task, workshop, scratch / "result.tar")
+    packages = workshop.python.install(task.hidden_tests.requirements)
+    tests = read_tree(task.hidden_tests.folder)
+    outputs = {f"/{info.name}": content.read() for _, (info, content) in result.entries() if content}
+    damaged = mutants(outputs)
+
+    @contextmanager
+    def open_box(folder: Path) -> Iterator[Sandbox]:
+        with workshop.open(packages=packages, mounts={MOUNT: folder}, for_tests=True) as sandbox:
+            sandbox.restore(result)
+            sandbox.write(TESTS, tests)
+            yield sandbox
+
+    def afresh(mutant: Mutant | None) -> Report:
+        with open_box(task.path) as sandbox:
+            if mutant and mutant.data is None:
+                sandbox.run_on("rm", [mutant.path])
+            elif mutant:
+                sandbox.write("/", {mutant.path: File(mutant.data)})
+            return workshop.pytest.run(sandbox, TESTS)
+
+    assert afresh(None).passed
+    start = time.perf_counter()
+    separate = list(map(afresh, damaged))
+    middle = time.perf_counter()
+    forked = try_mutants(open_box, workshop.pytest, TESTS, [{m.path: m.data} for m in damaged])
+    end = time.perf_counter()
+    return Counter(
+        mutants=len(damaged),
+        same=sum(verdicts(a) == verdicts(b) for a, b in zip(separate, forked, strict=True)),
+        caught=sum(not report.passed for report in forked),
+        separate_ms=round(1000 * (middle - start)),
+        forked_ms=round(1000 * (end - middle)),
+    )
+
+
+def show(name: str, counts: Counter[str]) -> None:
+    ratio = counts["forked_ms"] / counts["separate_ms"]
+    print(
+        f"{name:22} same verdicts {counts['same']}/{counts['mutants']}  caught {counts['caught']}  "
+        f"separate {counts['separate_ms'] / 1000:.1f} s  ratio {ratio:.2f}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tasks", nargs="*", type=Path, default=sorted(filter(Path.is_dir, TASKS.iterdir())))
+    parser.add_argument("--sandbox", default="bubblewrap")
+    parser.add_argument("--base-image", default=Settings().base_image)
+    arguments = parser.parse_args()
+    settings = Settings(sandbox=arguments.sandbox, base_image=arguments.base_image)
+    total = Counter[str]()
+    for path in arguments.tasks:
+        with tempfile.TemporaryDirectory() as scratch:
+            counts = measure(load_task(path), settings, Path(scratch))
+        show(path.name, counts)
+        total += counts
+    show("all", total)
+    sys.exit(total["same"] != total["mutants"])
+
+
+if __name__ == "__main__":
+    main()

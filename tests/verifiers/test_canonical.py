@@ -1,0 +1,86 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coevo_verifiers.canonical import MAX_DIFF_LINES, canonical, difference
+from tests.verifiers.test_damage import values, workbook
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("a.txt", b"a\nb\n", b"\xef\xbb\xbfa \t\r\nb\r\n\r\n"),
+        ("a.JSON", b'{"a": [1.50, 100, 0], "b": "\\u00e9"}', b'{"b":"\xc3\xa9",\r\n"a":[15e-1,1E2,-0.0]}'),
+        ("a.jsonl", b'{"a": 1, "b": 2}\n[]\n', b'{"b":2.0,"a":1}\n\n[ ]'),
+        ("a.csv", b'k,v\n"a,b",1.5\n', b'"k","v"\r\n"a,b","+1.50"\r\n\r\n'),
+        ("a.tsv", b"k\tv\n1\t\n", b'"k"\tv\n1.0\t""'),
+        ("a.json", b"{cut\n", b"{cut"),
+    ],
+)
+def test_spelling_makes_no_difference(name, one, other):
+    assert canonical(name, one) == canonical(name, other)
+    assert difference(name, one, other) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("a.txt", b"a\n\nb", b"a\nb"),
+        ("a.txt", b"caf\xe9", b"caf\xe8"),
+        ("a.json", b"[1, 2]", b"[2, 1]"),
+        ("a.json", b"1", b'"1"'),
+        ("a.json", b"1", b"true"),
+        ("a.json", b"1" * 50 + b"1", b"1" * 50 + b"2"),
+        ("a.json", b"1e999999999", b"1e99999999999999999999"),
+        ("a.csv", b"id\n007\n", b"id\n7\n"),
+        ("a.csv", b"k\n1\n2\n", b"k\n2\n1\n"),
+        ("a.bin", b"\0a\n", b"\0a\r\n"),
+        ("a.csv", b"a\n", b"\0"),
+    ],
+)
+def test_a_change_of_meaning_does(name, one, other):
+    assert canonical(name, one) != canonical(name, other)
+    assert difference(name, one, other).encode()
+
+
+def test_workbooks_are_compared_by_their_cells():
+    book = workbook(["n", 0.3], [], [2, "=A3"])
+    assert difference("a.xlsx", book, workbook(["n", 0.1 + 0.2, None], [], [2.0, "=A3"], [""])) is None
+    assert '+"2","=A3"' in difference("a.xlsx", book, workbook(["n", 0.3], [], ["2", "=A3"]))
+    assert '+2,"=B1"' in difference("a.xlsx", book, workbook(["n", 0.3], [], [2, "=B1"]))
+    assert "cannot be read" in difference("a.xlsx", book, b"n,0.3")
+
+
+@settings(max_examples=50)
+@given(values)
+def test_the_normal_form_of_json_keeps_its_value_and_is_stable(value):
+    form = canonical("a.json", json.dumps(value).encode())
+    assert json.loads(form, parse_int=float) == json.loads(json.dumps(value), parse_int=float)
+    assert canonical("a.json", form) == form
+
+
+@settings(max_examples=100)
+@given(
+    st.sampled_from(["a.txt", "a.csv", "a.json"]), *[st.text('1.0,"a \r\n', max_size=6).map(str.encode)] * 2
+)
+def test_there_is_a_difference_just_when_the_normal_forms_differ(name, one, other):
+    assert (difference(name, one, other) is None) == (canonical(name, one) == canonical(name, other))
+
+
+def test_a_difference_points_at_the_line():
+    lines = b"".join(b"%d\n" % n for n in range(1, 5000))
+    assert difference("a.txt", lines, lines.replace(b"\n3000\n", b"\nx\n")) == (
+        "--- expected a.txt\n+++ actual a.txt\n@@ -2998,5 +2998,5 @@\n 2998\n 2999\n-3000\n+x\n 3001\n 3002"
+    )
+    assert difference("a.txt", lines, None) == "a.txt is missing."
+
+
+def test_a_difference_is_short_however_much_differs():
+    many = difference("a.txt", b"a\n" * 50_000, b"b\n" * 40_000)
+    assert len(many.splitlines()) == MAX_DIFF_LINES + 3
+    assert "50000 lines were expected and 40000 found" in many
+    wide = difference("a.txt", b"a" * 9000 + b"RIGHT" + b"a" * 9000, b"a" * 9000 + b"WRONG" + b"a" * 9000)
+    assert len(wide) < 600
+    assert "WRONG" in wide
