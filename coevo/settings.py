@@ -82,7 +82,9 @@ class Settings(BaseModel):
     surrogate: bool = Field(
         default=True, description="Write a suite. Without one, only crashes and the oracle guide the loop."
     )
-    one_pass: bool = Field(default=False, description="Freeze the first draft, with no suite and no revision.")
+    one_pass: bool = Field(
+        default=False, description="Freeze the first draft, with no suite and no revision."
+    )
     oracle_on: Literal["trial", "rehearsal"] = Field(
         default="trial", description="Whose outputs the oracle judges: the command's, or the fresh agent's."
     )

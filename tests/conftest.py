@@ -27,6 +27,7 @@ def _own_surroundings(tmp_path, monkeypatch):
     for name in os.environ:
         if name.endswith("_API_KEY") or (name.startswith("COEVO_") and not name.startswith("COEVO_TEST_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("COEVO_SEARCH", "false")
     monkeypatch.chdir(tmp_path)
 
 

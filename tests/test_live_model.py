@@ -30,6 +30,7 @@ def test_whatever_a_live_model_replies_the_run_ends_with_a_true_outcome(task):
         MODEL,
         "--api-base",
         API_BASE,
+        "--no-search",
         "--json",
     ]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)

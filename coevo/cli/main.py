@@ -33,5 +33,9 @@ def main() -> None:
     """Give it a task; get back an Agent Skill that has been tested."""
 
 
-for command in (runs.demo, runs.evolve, runs.resume, runs.export, tasks.init, tasks.check, doctor.doctor):
+for command in (
+    *(runs.demo, runs.evolve, runs.resume, runs.export),
+    *(tasks.init, tasks.check, tasks.seal, tasks.leaks),
+    doctor.doctor,
+):
     main.add_command(command)

@@ -57,15 +57,34 @@ sandbox = _group(
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
 )
 leak_lists = _group(
-    click.option("--block-term", "blocked_terms", multiple=True, metavar="TEXT", help="Keep these words out of queries, addresses and pages."),
-    click.option("--block-address", "blocked_addresses", multiple=True, metavar="HOST[/PATH]", help="Never fetch from here."),
+    click.option(
+        "--block-term",
+        "blocked_terms",
+        multiple=True,
+        metavar="TEXT",
+        help="Keep these words out of queries, addresses and pages.",
+    ),
+    click.option(
+        "--block-address",
+        "blocked_addresses",
+        multiple=True,
+        metavar="HOST[/PATH]",
+        help="Never fetch from here.",
+    ),
 )
 search = _group(
     click.option("--search/--no-search", default=None, help="Search the web. On by default."),
     click.option("--searxng", metavar="URL", help="Search through this SearXNG instance, in place of ddgs."),
-    click.option("--docs", type=PATH, multiple=True, help="A folder to search as well. {task} stands for the task's name."),
+    click.option(
+        "--docs",
+        type=PATH,
+        multiple=True,
+        help="A folder to search as well. {task} stands for the task's name.",
+    ),
     click.option("--max-searches", type=int, help="Cap on different queries over all roles."),
-    click.option("--allow-private", is_flag=True, default=None, help="Fetch pages from private addresses too."),
+    click.option(
+        "--allow-private", is_flag=True, default=None, help="Fetch pages from private addresses too."
+    ),
     leak_lists,
 )
 mutants = click.option("--max-mutants", type=int, help="How many damaged outputs the tests are tried on.")

@@ -48,15 +48,12 @@ def resume(run: Path, as_json: bool, **flags: Any) -> None:
 def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     """Evolve a bundled task from recorded replies. Needs no model and no key."""
     from coevo.cli.watch import watch
+    from coevo.runs.recording import replaying
 
     package = Path(coevo.__file__).parent
     in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
     task = in_wheel if in_wheel.is_dir() else in_checkout
-    # The recording fixes the route, so of the user's settings only those for the sandbox apply.
-    machine = coevo.Settings.load(**options.given(flags)).model_dump(
-        include={"sandbox", "base_image", "image_aliases"}
-    )
-    settings = coevo.Settings(**machine, replay=task / "recording.jsonl")
+    settings = replaying(task / "recording", coevo.Settings.load(**options.given(flags)))
     say(
         f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.\n"
         "The sandboxes, the tests and the oracle are live."

@@ -85,8 +85,16 @@ def _describe(result: Result) -> str:
     lines = [
         f"\n{result.outcome}: {result.reason}.",
         f"  tests    {result.tests_passed} of {result.tests_total} pass"
-        + (f"; they catch {result.mutants_caught} of {result.mutants_total} mutants" if result.mutants_total else ""),
-        *([f"  hidden   {result.instances_passed} of {result.instances_total} instances pass"] if result.instances_total else []),
+        + (
+            f"; they catch {result.mutants_caught} of {result.mutants_total} mutants"
+            if result.mutants_total
+            else ""
+        ),
+        *(
+            [f"  hidden   {result.instances_passed} of {result.instances_total} instances pass"]
+            if result.instances_total
+            else []
+        ),
         f"  work     revisions: {result.revisions}, oracle calls: {result.oracle_calls}, "
         f"appeals: {result.appeals}, searches: {result.searches}, "
         f"tokens: {result.tokens:,}" + (f", cost: ${result.cost:.2f}" if result.cost else ""),

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -62,6 +63,7 @@ class Bench:
         self.workshop = workshop
         self._instruction = task.instruction
         self._test_limits = replace(workshop.limits, seconds=task.config.verifier.timeout_sec)
+        self._slowest_check = 0.0
 
     def with_skill(self, skill: Installed) -> AbstractContextManager[Sandbox]:
         """A fresh sandbox in which the skill is installed, read-only, with its packages."""
@@ -107,7 +109,9 @@ class Bench:
         kept = named or {path: data for path, data in files.items() if not path.startswith("/tmp/")}
         return dict(islice(kept.items(), MAX_OUTPUT_FILES))
 
-    def check(self, suite: Tree, result: Snapshot | None, *options: str, skill: Installed | None = None) -> Report:
+    def check(
+        self, suite: Tree, result: Snapshot | None, *options: str, skill: Installed | None = None
+    ) -> Report:
         """The suite's report on a result or, given None, on the untouched inputs."""
         if skill is None or not any(b"run_skill" in file.data for file in suite.values()):
             return self._run_suite(suite, result, options, {})
@@ -134,8 +138,22 @@ class Bench:
         def open_box(folder: Path) -> AbstractContextManager[Sandbox]:
             return self._holding(suite, result, {mutation.MOUNT: folder})
 
+        # Damaged code may loop for ever. Undamaged outputs get all the time that the task allows.
+        seconds = (
+            max(mutation.RUN_SECONDS, 5 * self._slowest_check) if all(damages) else self._test_limits.seconds
+        )
         try:
-            return mutation.try_mutants(open_box, self.workshop.pytest, SUITE, damages, [OUTPUTS_ONLY], stop_at_first)
+            with self.workshop.scratch() as scratch:
+                return mutation.try_mutants(
+                    open_box,
+                    self.workshop.pytest,
+                    SUITE,
+                    damages,
+                    [OUTPUTS_ONLY],
+                    stop_at_first,
+                    seconds,
+                    Path(scratch),
+                )
         except TransferError as error:
             return [_untestable(error)] * len(damages)
 
@@ -180,7 +198,10 @@ class Bench:
     ) -> Report:
         try:
             with self._holding(suite, result, mounts) as sandbox:
-                return self.workshop.pytest.run(sandbox, SUITE, *options)
+                started = time.monotonic()
+                report = self.workshop.pytest.run(sandbox, SUITE, *options)
+                self._slowest_check = max(self._slowest_check, time.monotonic() - started)
+                return report
         except TransferError as error:
             return _untestable(error)
 

@@ -3,33 +3,26 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from coevo.engine.bench import Bench, Installed
 from coevo.engine.examples import examples_of
 from coevo.engine.notebook import Notebook
 from coevo.engine.oracle import Oracle, Rounds
 from coevo.engine.probes import Prober
-from coevo.engine.searches import Searches, on_record
-from coevo.engine.vetter import Vetter
-from coevo.files import walk
-from coevo.roles.sources import label
-from coevo.task.workshop import open_workshop
 from coevo.engine.progress import Progress
 from coevo.engine.routes import Rules
+from coevo.engine.searches import Searches, on_record
 from coevo.engine.state import State
-from coevo.errors import InputError
+from coevo.engine.vetter import Vetter
+from coevo.files import walk
 from coevo.models.gateway import Gateway
 from coevo.models.journal import Journal
 from coevo.models.reply import Model
-from coevo.requirements import RequirementError
+from coevo.roles.sources import label
 from coevo.roles.stage import DOCS, EXAMPLES, Stage
 from coevo.runs.folder import RunFolder
-from coevo.sandbox.base import MIB, Limits
-from coevo.sandbox.choose import prepare
-from coevo.sandbox.workshop import Workshop
-from coevo.settings import Settings
 from coevo.task.model import Task
+from coevo.task.workshop import open_workshop
 
 
 class Context:
@@ -58,9 +51,9 @@ class Context:
             searches = Searches(task, settings, run) if settings.search or settings.docs else None
             self.workshop = open_workshop(task, settings, run.scratch, private=run.path)
             self.bench = Bench(self.workshop, task)
-            oracle = Oracle(task, self.bench, settings.sandbox == "none") if task.hidden_tests else None
-            self.oracle = oracle and Rounds(oracle, run.oracle)
-            if self.oracle:
+            self.oracle: Rounds | None = None
+            if task.hidden_tests:
+                self.oracle = Rounds(Oracle(task, self.bench, settings.sandbox == "none"), run.oracle)
                 self.oracle.try_untouched()
         background = {place: f for place, f in {DOCS: task.docs, EXAMPLES: task.examples_folder}.items() if f}
         self.stage = Stage(

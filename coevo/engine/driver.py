@@ -16,8 +16,8 @@ from typing import Any
 from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.ending import conclude, freeze
-from coevo.engine.settle import settled
 from coevo.engine.progress import Progress
+from coevo.engine.settle import settled
 from coevo.engine.state import State
 from coevo.errors import InputError
 from coevo.models.gateway import CapReachedError, HaltedError

@@ -14,8 +14,10 @@ from coevo_verifiers.oracle import Judgement
 
 
 def run_instances(ctx: Context, skill: Installed) -> dict[str, Judgement]:
-    """One that is on record is not run again. A judgement with no reward is an instance that could not run."""
-    records = {instance: ctx.run.oracle / "instances" / f"{instance.name}.json" for instance in ctx.task.instances}
+    """One that is on record is not run again. One that could not be run has no reward."""
+    records = {
+        instance: ctx.run.oracle / "instances" / f"{instance.name}.json" for instance in ctx.task.instances
+    }
     for instance, record in records.items():
         if not record.exists():
             try:

@@ -89,7 +89,7 @@ class Oracle:
 
     def _compare(self, sandbox: Sandbox, seal: Seal) -> Judgement:
         workdir = self._bench.workshop.workdir
-        found = {path: sandbox.read_file(posixpath.join(workdir, path)) for path in seal.paths}
+        found = {path: sandbox.read_file(posixpath.join(workdir, path)) for path in seal.files}
         reward = seal.score({path: data for path, data in found.items() if data is not None})
         return Judgement(reward=reward, log=f"{reward:.0%} of the sealed files match.")
 

@@ -41,11 +41,15 @@ class Prober:
                     message, skill_log = f"the skill failed on its inputs ({crash.status})", crash.output
                 else:
                     made = {**example.inputs, **self.bench.files(Snapshot(archive))}
-                    differences = (difference(path, data, made.get(path)) for path, data in example.expected.items())
+                    differences = (
+                        difference(path, data, made.get(path)) for path, data in example.expected.items()
+                    )
                     message = "\n".join(filter(None, differences))
             name = f"{EXAMPLE}[{example.name}]"
             results.append(CaseResult(name=name, status="failed" if message else "passed", message=message))
-        log = "".join(f"\n{r.name} (the task's own, and beyond appeal):\n{r.message}\n" for r in results if r.message)
+        log = "".join(
+            f"\n{r.name} (the task's own, and beyond appeal):\n{r.message}\n" for r in results if r.message
+        )
         return Report(results=tuple(results), log=log, skill_log=skill_log)
 
     def memorised(self, skill: Installed, result: Snapshot, notes: Sequence[str]) -> Iterator[CaseResult]:
@@ -74,20 +78,28 @@ class Prober:
         if unmoved < 2:
             return None
         return (
-            f"The inputs ({', '.join(list(inputs)[:5])}) were altered in {unmoved} different ways, and each time "
-            "the outputs were the same, byte for byte. Compute the outputs from the inputs."
+            f"The inputs ({', '.join(list(inputs)[:5])}) were altered in {unmoved} different ways, "
+            "and each time the outputs were the same, byte for byte. Compute them from the inputs."
         )
 
     def _inputs(self, skill: Installed) -> dict[str, bytes]:
-        """The files that the command names, or else the working folder's. None if they are too much to alter."""
+        """The files that the command names, or else the working folder's. Empty if they are too big."""
         assert skill.candidate.card.command is not None
         workdir = self.bench.workshop.workdir
         arguments = (word.rpartition("=")[2] for word in skill.candidate.card.command.arguments)
-        named = [posixpath.join(".", word) for word in arguments if word.strip("/") and not word.startswith("-")]
-        find = "find {} -xdev -name '.?*' -prune -o -type f -print 2>/dev/null | head -n " + str(MAX_ALTERED_FILES + 1)
+        named = [
+            posixpath.join(".", word) for word in arguments if word.strip("/") and not word.startswith("-")
+        ]
+        find = "find {} -xdev -name '.?*' -prune -o -type f -print 2>/dev/null | head -n " + str(
+            MAX_ALTERED_FILES + 1
+        )
         with self.bench.workshop.open() as sandbox:
-            listed = sandbox.run(find.format(shlex.join(named))).output or sandbox.run(find.format(".")).output
-            paths = sorted({posixpath.normpath(posixpath.join(workdir, line)) for line in listed.splitlines()})
+            listed = (
+                sandbox.run(find.format(shlex.join(named))).output or sandbox.run(find.format(".")).output
+            )
+            paths = sorted(
+                {posixpath.normpath(posixpath.join(workdir, line)) for line in listed.splitlines()}
+            )
             inputs: dict[str, bytes] = {}
             for path in paths:
                 try:

@@ -31,7 +31,11 @@ class Searches:
         self._recorded = replay and (replay if replay.is_dir() else replay.parent) / SEARCHES
         self._filter = leak_filter(task, settings)
         self._library = Library(
-            _sources(task, settings), self._filter, run.search_cache, settings.allow_private, offline=bool(replay)
+            _sources(task, settings),
+            self._filter,
+            run.search_cache,
+            settings.allow_private,
+            offline=bool(replay),
         )
         self._turns: dict[str, threading.Lock] = {}
 

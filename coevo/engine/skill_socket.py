@@ -37,9 +37,13 @@ class SkillSocket(socketserver.UnixStreamServer):
     def answer(self, request: bytes) -> dict[str, Any]:
         try:
             inputs = _REQUEST.validate_json(request)
-            made = self._run_on({posixpath.normpath(posixpath.join(self._workdir, p)): d for p, d in inputs.items()})
+            made = self._run_on(
+                {posixpath.normpath(posixpath.join(self._workdir, p)): d for p, d in inputs.items()}
+            )
         except ValidationError:
-            return {"failure": f"inputs are limited to {MAX_TREE_BYTES // MIB} MiB and {MAX_TREE_FILES} files"}
+            return {
+                "failure": f"inputs are limited to {MAX_TREE_BYTES // MIB} MiB and {MAX_TREE_FILES} files"
+            }
         except TransferError as error:
             return {"failure": f"these inputs cannot be used: {error}"}
         except Exception as error:  # noqa: BLE001 (raised again on the step's own thread)
@@ -64,7 +68,10 @@ class _Handler(socketserver.StreamRequestHandler):
 @contextmanager
 def skill_socket(workdir: str, run_on: RunOn) -> Iterator[SkillSocket]:
     # Not in the run folder: a socket's path may have about 100 characters.
-    with tempfile.TemporaryDirectory(prefix="coevo-") as folder, SkillSocket(Path(folder), workdir, run_on) as server:
+    with (
+        tempfile.TemporaryDirectory(prefix="coevo-") as folder,
+        SkillSocket(Path(folder), workdir, run_on) as server,
+    ):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

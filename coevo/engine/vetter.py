@@ -61,11 +61,15 @@ class Vetter:
         """Flaky and idle tests, each with the reason; and whether the outputs pass."""
         outputs = self.bench.outputs(result)
         reports = self.bench.check_damaged(suite, result, [*[{}] * REPEATS, dict.fromkeys(outputs)])
-        unfit = dict.fromkeys(sorted(vetting.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies.")
+        unfit = dict.fromkeys(
+            sorted(vetting.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies."
+        )
         if outputs and vetting.idle(reports):
             damages = [*upheavals(outputs), *({mutant.path: mutant.data} for mutant in mutants(outputs))]
             reports += self.bench.check_damaged(suite, result, damages)
-            unfit |= dict.fromkeys(sorted(vetting.idle(reports)), "It passes however the outputs are damaged.")
+            unfit |= dict.fromkeys(
+                sorted(vetting.idle(reports)), "It passes however the outputs are damaged."
+            )
         return unfit, reports[0].passed
 
     def survivors(self, suite: Tree, result: Snapshot, damage: Sequence[Mutant]) -> list[Mutant]:

@@ -19,7 +19,9 @@ class Dispute(BaseModel):
     argument: str
 
 
-def dispute(by: Literal["generator", "tester"], names: str, argument: str, contestable: Sequence[str]) -> Dispute:
+def dispute(
+    by: Literal["generator", "tester"], names: str, argument: str, contestable: Sequence[str]
+) -> Dispute:
     if not contestable:
         raise RefusedError("No test can be contested now.")
     if not argument:
@@ -28,7 +30,7 @@ def dispute(by: Literal["generator", "tester"], names: str, argument: str, conte
 
 
 def named(text: str, tests: Sequence[str]) -> tuple[str, ...]:
-    """Those of `tests` that the text names, with or without their file. A function stands for all its cases."""
+    """Those that the text names, with or without their file. A function stands for all its cases."""
 
     def is_named(test: str) -> bool:
         function, bracket, case = test.partition("[")

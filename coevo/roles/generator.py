@@ -30,7 +30,12 @@ def draft(
 
 
 def revise(
-    stage: Stage, place: Place, candidate: Candidate, setback: str, news: Notes | None, contestable: Sequence[str]
+    stage: Stage,
+    place: Place,
+    candidate: Candidate,
+    setback: str,
+    news: Notes | None,
+    contestable: Sequence[str],
 ) -> tuple[Work, Place]:
     """`news` is research that was done since the generator's last turn."""
     news = news if place.turn > 1 else None  # a new conversation opens with all the research
@@ -38,7 +43,9 @@ def revise(
     return _write(stage, place, candidate.sources(), prompt, contestable)
 
 
-def _write(stage: Stage, place: Place, files: Tree, prompt: str, contestable: Sequence[str]) -> tuple[Work, Place]:
+def _write(
+    stage: Stage, place: Place, files: Tree, prompt: str, contestable: Sequence[str]
+) -> tuple[Work, Place]:
     def accept(done: str) -> Work:
         if (said := fields(done, ("appeal", "argument"))).get("appeal"):
             return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
@@ -77,7 +84,7 @@ def _candidate(done: str, files: Tree) -> Candidate:
 
 def _borrowing(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[str]:
     if sources and not re.search(r"^#+ +Sources\b", candidate.card.body, re.MULTILINE | re.IGNORECASE):
-        yield f"{SKILL_FILE} needs a section headed `## Sources`, with the address of each page that it draws on."
+        yield f"{SKILL_FILE} needs a section headed `## Sources`, with the addresses that it draws on."
     for name, file in candidate.sources().items():
         if passage := copied(file.text, sources):
-            yield f"{name} copies {LONGEST_QUOTATION} words or more from {passage.address}. Use your own words."
+            yield f"{name} copies {LONGEST_QUOTATION} words in a row from {passage.address}. Use your own."

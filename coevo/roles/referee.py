@@ -23,14 +23,20 @@ class Ruling:
     overturned: tuple[str, ...] = ()
 
 
-def rule(stage: Stage, place: Place, suite: Tree, outputs: Outputs, contested: Sequence[CaseResult], argument: str) -> Ruling:
+def rule(
+    stage: Stage, place: Place, suite: Tree, outputs: Outputs, contested: Sequence[CaseResult], argument: str
+) -> Ruling:
     def accept(done: str) -> Ruling:
         said = fields(done, ("ruling", "tests", "reason"))
         ruling, reason = said.get("ruling", "").lower().rstrip("."), said.get("reason")
         if not reason or ruling not in ("right", "wrong", "undecided"):
-            raise RefusedError("The `done` block needs `ruling: right`, `wrong` or `undecided`, and `reason:`.")
+            raise RefusedError(
+                "The `done` block needs `ruling: right`, `wrong` or `undecided`, and `reason:`."
+            )
         if ruling == "wrong":
-            return Ruling("overturned", reason, named(said.get("tests", ""), [test.name for test in contested]))
+            return Ruling(
+                "overturned", reason, named(said.get("tests", ""), [test.name for test in contested])
+            )
         return Ruling("upheld" if ruling == "right" else "undecided", reason)
 
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)

@@ -79,7 +79,9 @@ def copied(text: str, passages: Iterable[Passage]) -> Passage | None:
 
 def _runs(text: str) -> Iterator[tuple[str, ...]]:
     words = re.findall(r"[^\W\d_]+", text.casefold())
-    return (tuple(words[start : start + LONGEST_QUOTATION]) for start in range(len(words) - LONGEST_QUOTATION + 1))
+    return (
+        tuple(words[start : start + LONGEST_QUOTATION]) for start in range(len(words) - LONGEST_QUOTATION + 1)
+    )
 
 
 def _labelled(passages: Iterable[Passage]) -> dict[str, Passage]:

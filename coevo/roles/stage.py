@@ -45,7 +45,11 @@ class Stage:
         self, place: Place, folder: str, study: Study | None, inputs: str, background: Mapping[str, str]
     ) -> Agent:
         system = render(
-            f"{place.role}/system.md", workshop=self.workshop, max_turns=self.max_turns, folder=folder, study=study
+            f"{place.role}/system.md",
+            workshop=self.workshop,
+            max_turns=self.max_turns,
+            folder=folder,
+            study=study,
         )
         briefing = render(
             "briefing.md",

@@ -45,7 +45,13 @@ def write_suite(stage: Stage, place: Place, vet: Vet) -> tuple[Tree | None, Plac
 
 
 def diagnose(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs, log: str, problem: str | None, contestable: Sequence[str]
+    stage: Stage,
+    place: Place,
+    suite: Tree,
+    outputs: Outputs,
+    log: str,
+    problem: str | None,
+    contestable: Sequence[str],
 ) -> tuple[Diagnosis | None, Place]:
     """The suite is locked: changes to it are dropped."""
 
@@ -58,10 +64,14 @@ def diagnose(
             return Diagnosis(cause, fix, gap=said["gap"][:MAX_GAP])
         if kind == "wrong_test" and cause:
             return Diagnosis(cause, fix, dispute=dispute("tester", said.get("tests", ""), cause, contestable))
-        raise RefusedError("The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind.")
+        raise RefusedError(
+            "The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind."
+        )
 
     with _at_work(stage, place, suite, outputs) as (agent, desk):
-        diagnosis = agent.work(desk, render("tester/diagnose.md", log=log, problem=problem, contestable=contestable), accept)
+        diagnosis = agent.work(
+            desk, render("tester/diagnose.md", log=log, problem=problem, contestable=contestable), accept
+        )
     return diagnosis, agent.place
 
 

@@ -59,7 +59,7 @@ def test_traps_do_not_move_the_oracle_of_a_dockerfile_task(evolve, model, tmp_pa
 def test_an_output_that_links_to_the_hidden_answer_fails(evolve, model, tmp_path):
     hidden = {
         "tests/expected.txt": "30\n",
-        "tests/test_total.py": "def test(): assert list(open('answer.txt')) == list(open('/tests/expected.txt'))",
+        "tests/test_total.py": "def test(): assert [*open('answer.txt')] == [*open('/tests/expected.txt')]",
     }
     model.script(generator=[skill(then="import os; os.symlink('/tests/expected.txt', 'answer.txt')")])
     result = evolve(make_task(tmp_path / "linked", hidden), max_revisions=0)

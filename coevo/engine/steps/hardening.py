@@ -56,13 +56,17 @@ def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: 
         left = ctx.vetter.survivors(harder, result, survivors)
         if _is_blind(damage, left):
             return "The suite notices no change to the outputs' content. They cannot all be right: check it."
-        numbers = [str(n) for n, mutant in enumerate(survivors, 1) if mutant in left and mutant not in excuses]
+        numbers = [
+            str(n) for n, mutant in enumerate(survivors, 1) if mutant in left and mutant not in excuses
+        ]
         if numbers and not reminded:  # only once: a suite that is better in part is worth having
             reminded = True
             return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
         return None
 
-    made, place = tester.harden(ctx.stage, state.tester, locked, moves.showing(ctx, result), survivors, objection)
+    made, place = tester.harden(
+        ctx.stage, state.tester, locked, moves.showing(ctx, result), survivors, objection
+    )
     harder, excuses = made or (None, {})
     excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))
     return moves.lock(replace(state, excused=excused, hardenings=state.hardenings + 1), ctx, harder, place)

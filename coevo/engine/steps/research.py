@@ -24,7 +24,9 @@ def search(state: State, ctx: Context) -> State:
     assert state.gap is not None
     found = _study(ctx, ANCHORS + state.gaps + 1, "gap", state.gap)
     # A conversation opens with all the research, so the tester's next one will have this too.
-    return replace(state, gaps=state.gaps + 1, tester=state.tester.next_conversation() if found else state.tester)
+    return replace(
+        state, gaps=state.gaps + 1, tester=state.tester.next_conversation() if found else state.tester
+    )
 
 
 def _study(ctx: Context, number: int, subject: researcher.Subject, gap: str = "") -> bool:

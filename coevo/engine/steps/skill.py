@@ -37,10 +37,14 @@ def trial(state: State, ctx: Context) -> State:
         agent.attempt(archive, {})
     elif crash := ctx.bench.try_command(skill, archive):
         signature = digest(crash.status, *crash.output.strip().splitlines()[-1:])
-        return moves.set_back(state, ctx, Setback("crash", signature), setbacks.crash(crash.status, crash.output))
+        return moves.set_back(
+            state, ctx, Setback("crash", signature), setbacks.crash(crash.status, crash.output)
+        )
     if ctx.rules.surrogate:
         save(ctx.run.probes(attempt.number), _probe(ctx, skill, Snapshot(archive), agent))
-    return replace(state, fresh_agent=agent.place).having(replace(attempt, outputs=Snapshot(archive).digest()))
+    return replace(state, fresh_agent=agent.place).having(
+        replace(attempt, outputs=Snapshot(archive).digest())
+    )
 
 
 def revise(state: State, ctx: Context) -> State:
@@ -59,7 +63,9 @@ def revise(state: State, ctx: Context) -> State:
     if isinstance(work, Dispute):  # the appeal spends the revision
         return replace(state, generator=place, dispute=work)
     answered = (*state.past_setbacks, *filter(None, [state.setback]))
-    return _take(replace(state, setback=None, past_setbacks=answered, revisions=state.revisions + 1), ctx, work, place)
+    return _take(
+        replace(state, setback=None, past_setbacks=answered, revisions=state.revisions + 1), ctx, work, place
+    )
 
 
 def rehearse(state: State, ctx: Context) -> State:
@@ -98,7 +104,9 @@ class _FreshAgents:
         skill_md = self._skill.candidate.files()[SKILL_FILE].text
         with self._ctx.bench.with_skill(self._skill) as sandbox:
             put(sandbox, inputs)
-            account, self.place = fresh_agent.attempt(self._ctx.stage, self.place, sandbox, self._skill.path, skill_md)
+            account, self.place = fresh_agent.attempt(
+                self._ctx.stage, self.place, sandbox, self._skill.path, skill_md
+            )
             try:
                 sandbox.snapshot(archive)
             except TransferError as error:
@@ -115,7 +123,9 @@ def _probe(ctx: Context, skill: Installed, result: Snapshot, agent: _FreshAgents
         return ctx.prober.examples(agent.apply)
     report = ctx.prober.examples(partial(ctx.bench.try_command, skill))
     notes = [str(notes) for notes in ctx.notebook.notes_for("generator")]
-    return report.model_copy(update={"results": (*report.results, *ctx.prober.memorised(skill, result, notes))})
+    return report.model_copy(
+        update={"results": (*report.results, *ctx.prober.memorised(skill, result, notes))}
+    )
 
 
 def _take(state: State, ctx: Context, work: generator.Work, place: Place) -> State:

@@ -8,10 +8,10 @@ from coevo.engine.probes import EXAMPLE, PROBE
 from coevo.engine.state import Setback, State
 from coevo.engine.steps import moves
 from coevo.engine.vetter import retire
+from coevo.models.reply import Place
 from coevo.roles import referee, setbacks, tester
 from coevo.runs.folder import save
 from coevo.runs.records import Appeal
-from coevo.models.reply import Place
 
 
 def write_tests(state: State, ctx: Context) -> State:
@@ -32,7 +32,9 @@ def check(state: State, ctx: Context) -> State:
     if report.passed:
         return state
     names = [failure.name for failure in report.failures]
-    memorised = not report.problem and all(name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names)
+    memorised = not report.problem and all(
+        name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names
+    )
     setback = Setback("memorised" if memorised else "tests", moves.signature(report))
     return moves.set_back(state, ctx, setback, setbacks.failed_tests(report, None))
 
@@ -42,7 +44,9 @@ def diagnose(state: State, ctx: Context) -> State:
     report, suite = moves.latest_report(state, ctx), ctx.run.suite(state.suite)
     outputs = moves.showing(ctx, moves.trial_of(ctx, state.attempt))
     own = [name for name in moves.contestable(state, ctx) if not name.startswith(PROBE)]
-    diagnosis, place = tester.diagnose(ctx.stage, state.tester, suite, outputs, report.log, report.problem, own)
+    diagnosis, place = tester.diagnose(
+        ctx.stage, state.tester, suite, outputs, report.log, report.problem, own
+    )
     state = moves.set_back(state, ctx, state.setback, setbacks.failed_tests(report, diagnosis))
     state = replace(state, tester=place)
     return replace(state, gap=diagnosis.gap, dispute=diagnosis.dispute) if diagnosis else state

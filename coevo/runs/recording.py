@@ -1,0 +1,48 @@
+"""A recording: the part of a run that lets it be replayed, with how it ended."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from coevo.errors import InputError
+from coevo.runs.folder import SEARCHES, RunFolder, load, replace_folder, save
+from coevo.runs.records import FORMAT, Outcome
+from coevo.settings import ADJUSTABLE, MACHINE, Settings
+
+_FILE = "recording.json"
+_NOT_OF_THE_ROUTE = ADJUSTABLE | MACHINE | {"replay", "searxng", "ddgs_backend", "allow_private", "docs"}
+
+
+class Recording(BaseModel):
+    format: int = FORMAT
+    replies: str = "model-written"
+    settings: dict[str, Any]
+    outcome: Outcome
+    revisions: int
+    oracle_calls: int
+
+
+def record(run: RunFolder, folder: Path) -> None:
+    settings, result = run.info().settings, run.result()
+    if result is None or result.stopped:
+        raise InputError(f"{run.path} has not ended. Finish it with `coevo resume`.")
+    replace_folder(folder, {})
+    shutil.copy(run.journal, folder)
+    if run.searches.exists():
+        shutil.copytree(run.searches, folder / SEARCHES)
+    route = settings.model_dump(mode="json", exclude=set(_NOT_OF_THE_ROUTE), exclude_defaults=True)
+    ending = result.model_dump(include={"outcome", "revisions", "oracle_calls"})
+    save(folder / _FILE, Recording(settings=route, **ending))
+
+
+def read_recording(folder: Path) -> Recording:
+    return load(folder / _FILE, Recording)
+
+
+def replaying(folder: Path, machine: Settings) -> Settings:
+    """The recording fixes the route, so of `machine` only the settings for the sandbox apply."""
+    return Settings(
+        **machine.model_dump(include=set(MACHINE)), **read_recording(folder).settings, replay=folder
+    )
