@@ -17,6 +17,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
 from coevo.files import LITTER, File, Tree
+from coevo.sandbox.environment import DEFAULT_WORKDIR
+from coevo.sandbox.environment import Environment as Environment
+from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.sandbox.snapshot import Entry, Kind, Snapshot
 
 MIB = 1 << 20
@@ -26,7 +29,6 @@ MOUNTS = "/coevo"
 MAX_TREE_BYTES = 20 * MIB
 MAX_TREE_FILES = 1_000
 _MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
-DEFAULT_WORKDIR = "/app"
 BASE_ENV = {
     "LANG": "C.UTF-8",
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -45,6 +47,8 @@ class Limits:
     file_bytes: int = 1024 * MIB
     memory_bytes: int = 4096 * MIB
     processes: int = 512
+    cpus: float | None = None
+    """Only Docker can hold a sandbox to this."""
     snapshot_bytes: int = 2048 * MIB
     snapshot_files: int = 100_000
 
@@ -55,8 +59,9 @@ class Spec:
 
     limits: Limits = Limits()
     mounts: Mapping[str, Path] = field(default_factory=dict)
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
+    secrets: Secrets = NO_SECRETS
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,9 @@ class Completed:
 
 class Sandbox(ABC):
     """A private file system in which commands run. Files outlive a command; processes do not."""
+
+    _mark = _tidy = ":"
+    """Shell code that runs before and after each command."""
 
     def __init__(self, spec: Spec, workdir: str = DEFAULT_WORKDIR) -> None:
         self.spec = spec
@@ -112,7 +120,9 @@ class Sandbox(ABC):
             for info, content in entries:
                 count((info, content))
                 if content:
-                    files[info.name] = File(content.read(), executable=bool(info.mode & 0o100))
+                    files[info.name] = File(
+                        self.spec.secrets.mask(content.read()), executable=bool(info.mode & 0o100)
+                    )
                 path = PurePosixPath("/", info.name).relative_to(folder)
                 if info.isdir() or not LITTER.isdisjoint(path.parts):
                     continue
@@ -126,7 +136,13 @@ class Sandbox(ABC):
         limits = self.spec.limits
         with closing(self._changed()) as changed:
             count = _Count(limits.snapshot_bytes, limits.snapshot_files, "the result")
-            return Snapshot.write(archive, ((kind, count(entry)) for kind, entry in changed))
+            return Snapshot.write(archive, ((kind, count(entry)) for kind, entry in changed), self._vet)
+
+    def _vet(self, archive: Path) -> None:
+        if self.spec.secrets.are_in(archive):
+            raise TransferError(
+                "a file holds the value of one of the host's variables, which is never stored"
+            )
 
     def restore(self, snapshot: Snapshot, without: Collection[str] = ()) -> None:
         """Apply a snapshot of the same image, but for the paths in `without`."""
@@ -193,12 +209,10 @@ class Sandbox(ABC):
         """The command line that applies the limits which bash can set."""
         if not _is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
             command = "echo 'The command is not plain text, or is over 120 kB. Put it in a file.'; exit 2"
-        limit = f"ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
+        limit = f"{self._mark}; ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
         # If the working folder is gone, the command still runs: it may be the one that puts it back.
-        script = f'exec 2>&1; {limit}; cd "$2"; bash -c "$1"; status=$?; {self._TIDY}; exit $status'
+        script = f'exec 2>&1; {limit}; cd "$2"; bash -c "$1"; status=$?; {self._tidy}; exit $status'
         return ["bash", "-c", script, "bash", command, self._workdir]
-
-    _TIDY = ":"
 
 
 class Image(ABC):
@@ -208,21 +222,15 @@ class Image(ABC):
     python: str = "python3"
     """The interpreter that runs test suites."""
     shares_host_python: bool = False
+    identity: str | None = None
+    """If it has one, whatever is found out about the image holds for every image with the same."""
 
     @abstractmethod
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...
 
-
-@dataclass(frozen=True)
-class Environment:
-    """What a task asks of an image: a Docker build context, or else inputs for the working folder."""
-
-    folder: Path | None = None
-    build_seconds: float = 1800
-
-    @property
-    def dockerfile(self) -> Path | None:
-        return self.folder / "Dockerfile" if self.folder and (self.folder / "Dockerfile").exists() else None
+    def examine(self, spec: Spec) -> AbstractContextManager[Sandbox]:
+        """A sandbox in which none of the image's services is started."""
+        return self.open(spec)
 
 
 def _is_passable(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Bubblewrap: each command gets new namespaces around a private root folder and the host's /usr."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from typing import IO
 
 from coevo.errors import UnavailableError
 from coevo.files import File, write_tree
-from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Limits, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Sandbox, Spec
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 
@@ -103,12 +104,11 @@ class BubblewrapImage(FolderImage):
         options = self._mounts(spec, root) + (["--share-net"] if spec.network else [])
         for variable in {**self._env, **spec.env}.items():
             options += ["--setenv", *variable]
-        bwrap = [*_command(), *options]
         # Later, a failure to start could not be told from the failure of a command.
-        tried = run_limited([*bwrap, "bash", "-c", ""], Limits(), env={}, cwd=Path("/"))
+        tried = _run(options, ["bash", "-c", ""], Spec())
         if not tried.ok:
             raise UnavailableError(f"bubblewrap cannot start: {tried.output.strip()}")
-        return _BubblewrapSandbox(spec, root, bwrap, self.workdir)
+        return _BubblewrapSandbox(spec, root, options, self.workdir)
 
     def _mounts(self, spec: Spec, root: Path) -> list[str]:
         # Every mount point is at the top level or inside another mount. A command can therefore put no
@@ -139,10 +139,27 @@ class BubblewrapImage(FolderImage):
 
 
 class _BubblewrapSandbox(FolderSandbox):
-    def __init__(self, spec: Spec, root: Path, bwrap: Sequence[str], workdir: str) -> None:
+    def __init__(self, spec: Spec, root: Path, options: Sequence[str], workdir: str) -> None:
         super().__init__(spec, root, workdir)
-        self._bwrap = bwrap
+        self._options = options
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
-        # Unlike --clearenv, this leaves no copy of the host's variables in any process.
-        return run_limited([*self._bwrap, *arguments], self.spec.limits, env={}, cwd=Path("/"), stdin=stdin)
+        return _run(self._options, arguments, self.spec, stdin)
+
+
+def _run(
+    options: Sequence[str], arguments: Sequence[str], spec: Spec, stdin: IO[bytes] | None = None
+) -> Completed:
+    # The options hold the task's variables, and any user of the host can read a command line.
+    with os.fdopen(os.memfd_create("options"), "w+b") as file:
+        file.write(b"".join(os.fsencode(option) + b"\0" for option in options))
+        file.seek(0)
+        return run_limited(
+            [*_command(), "--args", str(file.fileno()), *arguments],
+            spec.limits,
+            env={},  # unlike --clearenv, this leaves no copy of the host's variables in any process
+            cwd=Path("/"),
+            stdin=stdin,
+            pass_fds=[file.fileno()],
+            secrets=spec.secrets,
+        )

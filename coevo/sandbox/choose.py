@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox import bubblewrap, docker_build
+from coevo.sandbox import bubblewrap, docker_engine
 from coevo.sandbox.base import Environment, Image
 from coevo.sandbox.docker import DockerImage
 from coevo.sandbox.unconfined import UnconfinedImage
@@ -14,11 +14,10 @@ from coevo.settings import SandboxKind, Settings
 def choose(settings: Settings, environment: Environment) -> SandboxKind:
     """A kind that works here. `auto` prefers bubblewrap, which starts far sooner and pulls nothing."""
     kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
-    if environment.dockerfile:
+    if need := environment.needs_docker:
         if "docker" not in kinds:
-            raise InputError(
-                f"{environment.dockerfile}: a task with a Dockerfile needs Docker. Use --sandbox docker."
-            )
+            where = f"{environment.folder}: " if environment.folder else ""
+            raise InputError(f"{where}a task with {need} needs Docker. Use --sandbox docker.")
         kinds = ["docker"]
     problems = []
     for kind in kinds:
@@ -36,7 +35,7 @@ def probe(kind: SandboxKind, settings: Settings, environment: Environment) -> No
         bubblewrap.probe()
     elif kind == "docker":
         base = settings.image_aliases.get(settings.base_image, settings.base_image)
-        docker_build.probe(None if environment.dockerfile else base)
+        docker_engine.probe(None if environment.dockerfile or environment.image else base)
 
 
 def prepare(settings: Settings, environment: Environment, scratch: Path, private: Iterable[Path]) -> Image:

@@ -1,118 +1,110 @@
-"""Reaching the Docker engine, and building each image once."""
+"""Building each image once."""
 
 import io
-import re
+import os
 import tarfile
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import docker
-from docker.errors import DockerException, ImageNotFound
+from docker.errors import APIError, ImageNotFound
 from docker.utils.build import exclude_paths
-from urllib3.exceptions import HTTPError, ReadTimeoutError
+from filelock import FileLock
+from platformdirs import user_cache_path
+from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest, digest_folder, read_text, walk
+from coevo.sandbox.docker_engine import engine_errors
 from coevo.sandbox.output import Output
 
 LABELS = {"dev.coevo": "1"}
 _RECIPE = ".coevo.Dockerfile"
-_FROM = re.compile(r"^(\s*FROM\s+(?:--\S+\s+)*)(\S+)", re.IGNORECASE | re.MULTILINE)
 
 
-@contextmanager
-def engine_errors() -> Iterator[None]:
-    try:
-        yield
-    except (DockerException, OSError, HTTPError) as error:  # the SDK lets its HTTP libraries' errors through
-        raise UnavailableError(
-            f"Docker failed: {error}. Check that its engine runs and that you may use it: `docker info`."
-        ) from error
+@dataclass(frozen=True)
+class Context:
+    """The files that a build may copy."""
+
+    folder: Path
+    left_out: Collection[str] = ()
+    empty: Collection[str] = ()
+    """Folders that are there, with nothing in them."""
+
+    def digest(self) -> str:
+        return digest(digest_folder(self.folder), *self.left_out, "", *self.empty)
+
+    def add_to(self, tar: tarfile.TarFile) -> None:
+        ignore = self.folder / ".dockerignore"
+        lines = map(str.strip, read_text(ignore).splitlines() if ignore.exists() else [])
+        wanted = exclude_paths(str(self.folder), [line for line in lines if line and line[0] != "#"])
+        for path in walk(self.folder):
+            name = path.relative_to(self.folder)
+            if str(name) in wanted and path != ignore and not any(map(name.is_relative_to, self.left_out)):
+                tar.add(path, str(name), recursive=False)
+        for folder in map(tarfile.TarInfo, self.empty):
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o755
+            tar.addfile(folder)
 
 
-def connect() -> docker.DockerClient:
-    with engine_errors():
-        return docker.from_env(timeout=600)
-
-
-def probe(image: str | None) -> None:
-    """Raise unless the engine answers and, if an image is named, has it or could pull it."""
-    client = connect()
-    with engine_errors():
-        if image is None or client.images.list(image):
-            return
-    try:
-        client.images.get_registry_data(image)
-    except (DockerException, OSError) as error:
-        raise UnavailableError(
-            f"Docker runs, but cannot pull {image}. Load that image, or name another with --base-image."
-        ) from error
-
-
-def with_aliases(dockerfile: str, aliases: Mapping[str, str]) -> str:
-    return _FROM.sub(lambda line: line[1] + aliases.get(line[2], line[2]), dockerfile)
-
-
-def build(client: docker.DockerClient, dockerfile: str, context: Path | None, seconds: float) -> str:
+def build(client: docker.DockerClient, dockerfile: str, context: Context | None, seconds: float) -> str:
     """The tag of the image that `dockerfile` makes of `context`. The tag is a hash of the two."""
-    tag = f"coevo-task:{digest(dockerfile, digest_folder(context) if context else '')[:32]}"
-    with engine_errors():
+    key = digest(dockerfile, context.digest() if context else "")[:32]
+    tag = f"coevo-task:{key}"
+    with FileLock(user_cache_path("coevo") / "images" / f"{key}.lock"), engine_errors():
         try:
             client.images.get(tag)
         except ImageNotFound:
-            _build(client, tag, dockerfile, context, seconds)
+            with tempfile.TemporaryFile() as archive:
+                _pack(archive, dockerfile, context)
+                _build(client, tag, archive, _name(context), seconds)
     return tag
 
 
-def _build(
-    client: docker.DockerClient, tag: str, dockerfile: str, context: Path | None, seconds: float
-) -> None:
+def _name(context: Context | None) -> str:
+    file = context.folder / "Dockerfile" if context else None
+    return str(file) if file and file.exists() else "The task's image"
+
+
+def _pack(archive: IO[bytes], dockerfile: str, context: Context | None) -> None:
+    # The engine drops these two once it has read them.
+    own = {_RECIPE: dockerfile, ".dockerignore": f"{_RECIPE}\n.dockerignore\n"}
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, text in own.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data := os.fsencode(text))
+            tar.addfile(info, io.BytesIO(data))
+        if context:
+            context.add_to(tar)
+    archive.seek(0)
+
+
+def _build(client: docker.DockerClient, tag: str, archive: IO[bytes], where: str, seconds: float) -> None:
     log, deadline = Output(4_000), time.monotonic() + seconds
     too_slow = f"it took over {seconds:g} s"
-    where = context / "Dockerfile" if context and (context / "Dockerfile").exists() else "The task's image"
-    with tempfile.TemporaryFile() as archive:
-        with tarfile.open(fileobj=archive, mode="w") as tar:
-            recipe = tarfile.TarInfo(_RECIPE)
-            recipe.size = len(dockerfile.encode())
-            tar.addfile(recipe, io.BytesIO(dockerfile.encode()))
-            ignore = tarfile.TarInfo(".dockerignore")  # the engine drops these two once it has read them
-            ignore.size = len(names := f"{_RECIPE}\n.dockerignore\n".encode())
-            tar.addfile(ignore, io.BytesIO(names))
-            for name in _context_paths(context) if context else ():
-                tar.add(Path(context or "", name), name, recursive=False)
-        archive.seek(0)
-        try:
-            events = client.api.build(
-                fileobj=archive,
-                custom_context=True,
-                dockerfile=_RECIPE,
-                tag=tag,
-                labels=LABELS,
-                forcerm=True,
-                decode=True,
-                timeout=int(seconds) + 1,
-                use_config_proxy=False,
-            )
-            for event in events:
-                log.add(event.get("stream", "").encode())
-                if "error" in event or time.monotonic() > deadline:
-                    cause = event.get("error", too_slow)
-                    raise UnavailableError(f"{where} could not be built: {cause}\n{log}")
-        except ReadTimeoutError as error:  # a step that prints nothing
-            raise UnavailableError(f"{where} could not be built: {too_slow}\n{log}") from error
-        except docker.errors.APIError as error:
-            if error.is_client_error():
-                hint = " Here-documents are not supported: COPY the text in." if "<<" in dockerfile else ""
-                raise InputError(f"{where}: {error.explanation}.{hint}") from error
-            raise
-
-
-def _context_paths(context: Path) -> list[str]:
-    ignore = context / ".dockerignore"
-    lines = read_text(ignore).splitlines() if ignore.exists() else []
-    wanted = exclude_paths(str(context), [line for line in map(str.strip, lines) if line and line[0] != "#"])
-    names = (path.relative_to(context).as_posix() for path in walk(context))
-    return [name for name in names if name in wanted and name != ".dockerignore"]
+    try:
+        events = client.api.build(
+            fileobj=archive,
+            custom_context=True,
+            dockerfile=_RECIPE,
+            tag=tag,
+            labels=LABELS,
+            forcerm=True,
+            decode=True,
+            timeout=int(seconds) + 1,
+            use_config_proxy=False,
+        )
+        for event in events:
+            log.add(event.get("stream", "").encode())
+            if "error" in event or time.monotonic() > deadline:
+                raise UnavailableError(f"{where} could not be built: {event.get('error', too_slow)}\n{log}")
+    except ReadTimeoutError as error:  # a step that prints nothing
+        raise UnavailableError(f"{where} could not be built: {too_slow}\n{log}") from error
+    except APIError as error:
+        if error.is_client_error():
+            raise InputError(f"{where}: {error.explanation}.") from error
+        raise

@@ -15,15 +15,8 @@ from typing import IO
 
 from coevo.errors import InputError
 from coevo.files import LITTER
-from coevo.sandbox.base import (
-    DEFAULT_WORKDIR,
-    Completed,
-    Environment,
-    Image,
-    Sandbox,
-    Spec,
-    TransferError,
-)
+from coevo.sandbox.base import Completed, Image, Sandbox, Spec, TransferError
+from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
 from coevo.sandbox.snapshot import Entry, Kind
 
 HOST_PYTHON = Path(sys.executable if sys.prefix == sys.base_prefix else sys._base_executable).resolve()  # type: ignore[attr-defined]
@@ -95,11 +88,12 @@ class FolderSandbox(Sandbox):
 class FolderImage(Image):
     """The task's inputs, copied for each sandbox, and the host's Python with none of its packages."""
 
-    workdir = DEFAULT_WORKDIR
     shares_host_python = True
 
     def __init__(self, environment: Environment, scratch: Path) -> None:
+        self.workdir = environment.workdir or DEFAULT_WORKDIR
         self._inputs = environment.folder
+        self._left_out = environment.left_out
         self._scratch = scratch.resolve()
         self._scratch.mkdir(parents=True, exist_ok=True)
 
@@ -112,9 +106,9 @@ class FolderImage(Image):
         try:
             root = Path(private, "root")
             for name in ("tmp", "root", self.workdir[1:]):
-                (root / name).mkdir(parents=True)
+                (root / name).mkdir(parents=True, exist_ok=True)
             if self._inputs:
-                _copy_inputs(self._inputs, root / self.workdir[1:])
+                _copy_inputs(self._inputs, root / self.workdir[1:], self._left_out)
             yield self._start(spec, root)
         finally:
             _remove(private)
@@ -137,10 +131,14 @@ def _remove(folder: str) -> None:
     subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, check=False)
 
 
-def _copy_inputs(source: Path, target: Path) -> None:
-    litter = shutil.ignore_patterns(*LITTER)
+def _copy_inputs(source: Path, target: Path, left_out: Collection[str]) -> None:
+    skipped = {source / name for name in left_out}
+
+    def ignore(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if name in LITTER or Path(folder, name) in skipped]
+
     try:
-        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, ignore=litter)
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, ignore=ignore)
     except shutil.Error as error:
         path, _, cause = error.args[0][0]
         raise InputError(f"{path}: this input cannot be copied into a sandbox: {cause}") from error

@@ -28,6 +28,7 @@ from coevo.errors import UnavailableError
 from coevo.files import digest
 from coevo.requirements import RequirementError
 from coevo.sandbox.base import MIB, Image, Limits, Spec
+from coevo.sandbox.facts import remembered
 
 _INSTALL_SECONDS = 1800
 _MANYLINUX = (17, 28, *range(31, 41))  # the versions of glibc 2 that uv can install for
@@ -56,12 +57,8 @@ class Python:
 
     @classmethod
     def of(cls, image: Image) -> "Python":
-        with image.open(Spec(Limits(output_bytes=MIB))) as sandbox:
-            # Away from the inputs, where a `json.py` would be imported in place of Python's.
-            described = sandbox.run(f"cd /; {image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
-        if not described.ok:
-            raise UnavailableError(f"Python does not start in the sandbox: {described.output.strip()}")
-        python = TypeAdapter(Python).validate_json(described.output.splitlines()[-1])
+        described = remembered(image.identity, _DESCRIBE, lambda: _describe(image))
+        python = TypeAdapter(Python).validate_json(described)
         return replace(python, is_the_hosts=image.shares_host_python)
 
     def having(self, folder: Path) -> Self:
@@ -121,6 +118,15 @@ class Python:
         return (
             f"{self.machine}-manylinux_2_{max(minor for minor in _MANYLINUX if minor <= max(self.glibc, 17))}"
         )
+
+
+def _describe(image: Image) -> str:
+    with image.examine(Spec(Limits(output_bytes=MIB))) as sandbox:
+        # Away from the inputs, where a `json.py` would be imported in place of Python's.
+        described = sandbox.run(f"cd /; {image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
+    if not described.ok:
+        raise UnavailableError(f"Python does not start in the sandbox: {described.output.strip()}")
+    return described.output.splitlines()[-1]
 
 
 def _is_release(version: str) -> bool:

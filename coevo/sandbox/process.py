@@ -14,6 +14,7 @@ import psutil
 
 from coevo.sandbox.base import Completed, Limits
 from coevo.sandbox.output import Output
+from coevo.sandbox.secrets import NO_SECRETS, Secrets
 
 _WATCH_EVERY_S = 0.05
 _GRACE_S = 5
@@ -26,9 +27,11 @@ def run_limited(
     env: Mapping[str, str],
     cwd: Path,
     stdin: IO[bytes] | None = None,
+    pass_fds: Sequence[int] = (),
+    secrets: Secrets = NO_SECRETS,
 ) -> Completed:
     """Memory and processes are watched from outside: rlimits count per process, and exempt root."""
-    output = Output(limits.output_bytes)
+    output = Output(limits.output_bytes, secrets)
     read_end, write_end = os.pipe()
     reader = threading.Thread(target=_read, args=(read_end, output), daemon=True)
     reader.start()
@@ -40,6 +43,7 @@ def run_limited(
             stderr=pipe,
             env=env,
             cwd=cwd,
+            pass_fds=pass_fds,
             start_new_session=True,
         )
     try:

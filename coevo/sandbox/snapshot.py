@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -24,7 +24,10 @@ class Snapshot:
     archive: Path
 
     @classmethod
-    def write(cls, archive: Path, entries: Iterable[tuple[Kind, Entry]]) -> "Snapshot":
+    def write(
+        cls, archive: Path, entries: Iterable[tuple[Kind, Entry]], vet: Callable[[Path], None] | None = None
+    ) -> "Snapshot":
+        """If `vet` raises, nothing is left at `archive`."""
         archive.parent.mkdir(parents=True, exist_ok=True)
         partial = archive.with_suffix(".partial")
         try:
@@ -32,6 +35,8 @@ class Snapshot:
                 for kind, (info, content) in entries:
                     info.pax_headers = {_KIND: kind}
                     tar.addfile(info, content)
+            if vet:
+                vet(partial)
             partial.replace(archive)
         finally:
             partial.unlink(missing_ok=True)

@@ -13,7 +13,10 @@ from coevo.sandbox.base import BASE_ENV, Completed, Environment, Sandbox, Spec
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 
-SANDBOX_PATH = re.compile(r"(?<![\w./~$}-])/(?:app|coevo|logs|original|skill|suite|tests)(?![\w.-])")
+_BEFORE, _AFTER = r"(?<![\w./~$}-])", r"(?![\w.-])"
+SANDBOX_PATH = re.compile(
+    f"{_BEFORE}/(?:app|coevo|logs|oracle|original|skill|solution|suite|tests|verifier){_AFTER}"
+)
 """Paths that are real only in a sandbox. They are redirected in commands, but not inside files."""
 
 
@@ -39,7 +42,8 @@ class UnconfinedImage(FolderImage):
 class _UnconfinedSandbox(FolderSandbox):
     def __init__(self, spec: Spec, root: Path, workdir: str) -> None:
         super().__init__(spec, root, f"{root}{workdir}")
-        self._paths = re.compile(f"(?P<real>{re.escape(str(root.parents[1]))}/)|{SANDBOX_PATH.pattern}")
+        real, own = re.escape(str(root.parents[1])), rf"{_BEFORE}{re.escape(workdir)}{_AFTER}"
+        self._paths = re.compile(f"(?P<real>{real}/)|{SANDBOX_PATH.pattern}|{own}")
 
     @property
     def _top(self) -> str:
@@ -55,7 +59,9 @@ class _UnconfinedSandbox(FolderSandbox):
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         env = {name: self._redirect(value) for name, value in self.spec.env.items()}
-        return run_limited(arguments, self.spec.limits, env=env, cwd=self._root, stdin=stdin)
+        return run_limited(
+            arguments, self.spec.limits, env=env, cwd=self._root, stdin=stdin, secrets=self.spec.secrets
+        )
 
     def _redirect(self, text: str) -> str:
         return self._paths.sub(lambda path: path["real"] or self._top + path[0], text)

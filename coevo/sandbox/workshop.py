@@ -8,6 +8,7 @@ from pathlib import Path
 
 from coevo.sandbox.base import MOUNTS, Image, Limits, Sandbox, Spec
 from coevo.sandbox.packages import Python
+from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo_verifiers import suite
 
 _TEST_TOOLS = ("pytest>=7.4", "hypothesis>=6.100")
@@ -15,8 +16,16 @@ _TEST_TOOLS = ("pytest>=7.4", "hypothesis>=6.100")
 
 class Workshop:
     def __init__(
-        self, image: Image, requirements: Iterable[str], limits: Limits, network: bool, scratch: Path
+        self,
+        image: Image,
+        requirements: Iterable[str],
+        limits: Limits,
+        network: bool,
+        scratch: Path,
+        env: Mapping[str, str] | None = None,
+        secrets: Secrets = NO_SECRETS,
     ) -> None:
+        """Every sandbox gets `env`, and none gives out `secrets`."""
         self.workdir = image.workdir
         self.limits = limits
         self.network = network
@@ -24,9 +33,11 @@ class Workshop:
         self.pytest = suite.Pytest(image.python, runner=f"{MOUNTS}/runner", tools=f"{MOUNTS}/test-tools")
         self._image = image
         self._scratch = scratch
+        self._env = env or {}
+        self._secrets = secrets
         python = Python.of(image)
         self._task_packages = python.install(requirements)
-        self._test_tools = replace(python, installed={}).install(_TEST_TOOLS)
+        self.test_tools = replace(python, installed={}).install(_TEST_TOOLS)
         self.python = python.having(self._task_packages)
 
     def open(
@@ -43,12 +54,15 @@ class Workshop:
         importable = {f"{MOUNTS}/task-packages": self._task_packages}
         if packages:
             importable = {f"{MOUNTS}/packages": packages, **importable}
-        tools = {self.pytest.runner: suite.RUNNER, self.pytest.tools: self._test_tools} if for_tests else {}
+        tools = {self.pytest.runner: suite.RUNNER, self.pytest.tools: self.test_tools} if for_tests else {}
+        env = {**self._env, **(env or {})}
+        env["PYTHONPATH"] = ":".join(filter(None, [*importable, env.get("PYTHONPATH")]))
         return self._image.open(
             Spec(
                 limits=limits or self.limits,
                 mounts={**importable, **tools, **(mounts or {})},
-                env={**(env or {}), "PYTHONPATH": ":".join(importable)},
+                env=env,
+                secrets=self._secrets,
                 network=self.network if network is None else network,
             )
         )

@@ -1,49 +1,159 @@
-"""task.toml. Harbor's files carry keys for many tools, so those that coevo does not use are passed over."""
+"""A task's settings. Real files carry keys for many tools, so those that change nothing are passed over."""
 
+import posixpath
 import re
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from coevo.errors import InputError, explain
-from coevo.files import read_toml
+from coevo.task.unsupported import refuse_unsupported
+
+_RESERVED = (
+    "/coevo",
+    "/dev",
+    "/logs/verifier",
+    "/oracle",
+    "/original",
+    "/proc",
+    "/skill",
+    "/solution",
+    "/suite",
+    "/sys",
+    "/tests",
+    "/verifier",
+)
+_MIB_PER = {"K": 1 / 1024, "M": 1, "G": 1024}
+
+
+def _plain_path(path: str) -> str:
+    # It is written into a Dockerfile, where the other characters mean something.
+    if not path.isprintable() or re.search(r"""[$"'\\`]""", path):
+        raise ValueError(f"{path!r} may hold no quotes, backslashes, `$` or line breaks")
+    return re.sub("^/+", "/", posixpath.normpath(path))
+
+
+def _workdir(path: str) -> str:
+    if not path.startswith("/") or any(map(PurePosixPath(path).is_relative_to, _RESERVED)):
+        raise ValueError(f"{path!r} must be an absolute path outside {', '.join(_RESERVED)}")
+    return path
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+_Path = Annotated[str, AfterValidator(_plain_path)]
+_Network = Literal["public", "no-network"]
+Env = dict[
+    Annotated[str, Field(pattern=r"^[^=\x00]+$")],
+    Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)],
+]
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, table: Any) -> Any:
+        return {k: v for k, v in table.items() if v is not None} if isinstance(table, dict) else table
+
+
+class _Metadata(_Table):
+    category: Annotated[str | None, BeforeValidator(lambda v: v if isinstance(v, str) else None)] = None
+
+
+class _Solution(_Table):
+    timeout_sec: float | None = Field(default=None, gt=0)
+    env: Env = {}
+
 
 class _Phase(_Table):
     timeout_sec: float = Field(default=600, gt=0)
+    network_mode: _Network | None = None
+
+
+class _Agent(_Phase):
+    prompt_prefix: str = ""
+
+
+class _Verifier(_Phase):
+    env: Env = {}
+
+
+class _Healthcheck(_Table):
+    command: str
+    interval_sec: float = Field(default=5, ge=0)
+    timeout_sec: float = Field(default=30, gt=0)
+    start_period_sec: float = Field(default=0, ge=0)
+    retries: int = Field(default=3, ge=1)
+
+    @property
+    def seconds(self) -> float:
+        return self.start_period_sec + self.retries * (self.interval_sec + self.timeout_sec)
 
 
 class _Environment(_Table):
     build_timeout_sec: float = Field(default=1800, gt=0)
+    cpus: float | None = Field(default=None, ge=0.01)
     memory_mb: int = Field(default=4096, ge=64)
-    allow_internet: bool = True
+    network_mode: _Network | None = None
+    docker_image: str | None = Field(default=None, pattern=r"^\w[\w.:/@-]*$")
+    workdir: Annotated[_Path, AfterValidator(_workdir)] | None = None
+    skills_dir: _Path | None = None
+    healthcheck: _Healthcheck | None = None
+    env: Env = {}
+
+    @property
+    def allow_internet(self) -> bool:
+        return self.network_mode != "no-network"
 
     @model_validator(mode="before")
     @classmethod
-    def _read_memory(cls, table: Any) -> Any:
-        if not isinstance(table, dict) or "memory" not in table:
+    def _read_older_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
             return table
-        size = re.fullmatch(r"(\d+(?:\.\d+)?) *([MG])i?B?", str(table["memory"]), re.IGNORECASE)
-        if size is None:
-            raise ValueError(f'memory is {table["memory"]!r}, where a size such as "512M" or "4G" is needed')
-        return {"memory_mb": round(float(size[1]) * (1024 if size[2] in "Gg" else 1)), **table}
+        table = dict(table)
+        if table.get("memory") is not None and table.get("memory_mb") is None:
+            table["memory_mb"] = mebibytes(table["memory"])
+        if (allowed := table.get("allow_internet")) is not None:
+            if not isinstance(allowed, bool):
+                raise ValueError("allow_internet must be true or false, without quotes")
+            # BenchFlow writes out `network_mode: public` even beside `allow_internet: false`.
+            table["network_mode"] = (table.get("network_mode") or "public") if allowed else "no-network"
+        return table
 
 
 class TaskConfig(_Table):
-    agent: _Phase = _Phase()
-    verifier: _Phase = _Phase()
+    """`${VAR}` is kept as it is written, so this holds nothing of the host's."""
+
+    metadata: _Metadata = _Metadata()
+    agent: _Agent = _Agent()
+    verifier: _Verifier = _Verifier()
+    solution: _Solution = _Solution()
     environment: _Environment = _Environment()
 
 
-def read_config(file: Path) -> TaskConfig:
-    table = read_toml(file) if file.exists() else {}
-    if "steps" in table:
-        raise InputError(f"{file}: tasks of several steps ([[steps]]) are not supported.")
+def mebibytes(size: object) -> int:
+    text = str(size) if isinstance(size, str | int | float) else "a list or table"
+    if found := re.fullmatch(r" *(\d+(?:\.\d+)?) *([KMG])I?B? *", text.upper()):
+        return round(float(found[1]) * _MIB_PER[found[2]])
+    raise ValueError(f'memory is {text!r}, where a size such as "512M" or "4G" is needed')
+
+
+def parse_config(table: Mapping[str, Any], file: Path) -> TaskConfig:
+    refuse_unsupported(table, file)
     try:
         return TaskConfig.model_validate(table)
     except ValidationError as error:

@@ -1,66 +1,96 @@
-"""Reading a task: a Harbor folder in which only the instruction is required, or one Markdown file."""
+"""Reading a task: a Harbor or BenchFlow folder in which only the instruction is required, or one file."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import read_text, walk
+from coevo.files import read_text, read_toml, walk
 from coevo.requirements import RequirementError, parse_requirements
 from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, Environment
-from coevo.task.config import TaskConfig, read_config
+from coevo.task.benchflow import DOCUMENT, read_task_document
+from coevo.task.compose import Compose, read_compose
+from coevo.task.config import TaskConfig, parse_config
+from coevo.task.documents import as_instruction, has_frontmatter, read_document
+from coevo.task.environment import describe_environment
 from coevo.task.model import Example, HiddenTests, Instance, Task
+from coevo.task.variables import resolve
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 
 INSTRUCTION = "instruction.md"
-MAX_INSTRUCTION_BYTES = 200_000
-
-_LEADING_COMMENTS = re.compile(
-    r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
-)
+CONFIG = "task.toml"
 
 
-def load_task(path: Path) -> Task:
+def load_task(path: Path, allow_env: Collection[str] = ()) -> Task:
+    """`allow_env` names the host's variables that the task's `${NAME}` may have."""
     path = path.expanduser().resolve()
     if not path.exists():
         raise InputError(f"{path}: no such task. Name a task folder or a Markdown file, or run `coevo init`.")
-    if path.name == INSTRUCTION:
-        path = path.parent
-    if not path.is_dir():
-        if path.suffix.lower() not in (".md", ".markdown"):
-            raise InputError(f"{path}: a task is a folder or a Markdown file.")
-        return Task(path, _instruction(path), TaskConfig(), Environment())
-    instruction = _instruction(path / INSTRUCTION)
-    config = read_config(path / "task.toml")
-    environment = Environment(_folder(path / "environment"), config.environment.build_timeout_sec)
-    _refuse_compose(environment)
-    hidden_tests = _hidden_tests(path / "tests")
-    return Task(
-        path,
-        instruction,
-        config,
-        environment,
-        requirements=() if environment.dockerfile else _requirements(path / "environment"),
-        docs=_folder(path / "docs"),
-        examples=tuple(_examples(path / "examples")),
-        hidden_tests=hidden_tests,
-        solution=_folder(path / "solution"),
-        instances=tuple(_instances(path / "instances", hidden_tests)),
+    if path.is_dir():
+        return _load_folder(path, allow_env)
+    if path.name in (INSTRUCTION, CONFIG) or (path.name == DOCUMENT and _is_benchflows(path)):
+        return _load_folder(path.parent, allow_env)
+    if path.suffix.lower() not in (".md", ".markdown"):
+        raise InputError(f"{path}: a task is a folder or a Markdown file.")
+    return Task(path, as_instruction(read_document(path), path), TaskConfig(), Environment())
+
+
+def _is_benchflows(document: Path) -> bool:
+    return has_frontmatter(document) and any(
+        document.with_name(n).is_dir() for n in ("environment", "verifier")
     )
 
 
-def _instruction(file: Path) -> str:
-    if not file.is_file():
-        raise InputError(f"{file}: missing. Every task needs this file, which says what is to be done.")
-    if file.stat().st_size > MAX_INSTRUCTION_BYTES:
-        raise InputError(f"{file}: over {MAX_INSTRUCTION_BYTES:,} bytes. Move the background to docs/.")
-    text = _LEADING_COMMENTS.sub("", read_text(file)).strip()
-    if "\0" in text:
-        raise InputError(f"{file}: not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")
-    if not text:
-        raise InputError(f"{file}: empty. Describe the job, its inputs and the files that it must produce.")
-    return text
+def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
+    native = (path / DOCUMENT).is_file() and (
+        has_frontmatter(path / DOCUMENT) or not (path / INSTRUCTION).exists()
+    )
+    instruction, config = _benchflow(path / DOCUMENT) if native else _harbor(path)
+    folder = _folder(path / "environment")
+    compose = read_compose(folder) if folder else Compose()
+    config = _overridden(config, compose)
+    environment = describe_environment(folder, config, compose)
+    tests, solution = (
+        path / (own if native and (path / own).exists() else usual)
+        for own, usual in (("verifier", "tests"), ("oracle", "solution"))
+    )
+    hidden_tests = _hidden_tests(tests)
+    return Task(
+        path,
+        f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
+        config,
+        environment,
+        requirements=()
+        if environment.dockerfile or environment.image
+        else _requirements(path / "environment"),
+        docs=_folder(path / "docs"),
+        examples=tuple(_examples(path / "examples")),
+        hidden_tests=hidden_tests,
+        solution=_folder(solution),
+        instances=tuple(_instances(path / "instances", hidden_tests)),
+        variables=resolve(config, compose.env, allow_env),
+    )
+
+
+def _harbor(path: Path) -> tuple[str, TaskConfig]:
+    # First, because a task of several steps has no instruction of its own.
+    config = parse_config(read_toml(path / CONFIG) if (path / CONFIG).exists() else {}, path / CONFIG)
+    return as_instruction(read_document(path / INSTRUCTION), path / INSTRUCTION), config
+
+
+def _benchflow(document: Path) -> tuple[str, TaskConfig]:
+    instruction, table = read_task_document(document)
+    if not table and (beside := document.with_name(CONFIG)).exists():
+        return instruction, parse_config(read_toml(beside), beside)
+    return instruction, parse_config(table, document)
+
+
+def _overridden(config: TaskConfig, compose: Compose) -> TaskConfig:
+    if compose.file is None:
+        return config
+    table = config.model_dump()
+    table["environment"] |= compose.settings
+    return parse_config(table, compose.file)
 
 
 def _folder(folder: Path) -> Path | None:
@@ -80,11 +110,6 @@ def _folder(folder: Path) -> Path | None:
         elif not (path.is_file() or path.is_dir()):
             raise InputError(f"{path}: not a file, a folder or a link. Remove it.")
     return folder if any(path.name != ".gitkeep" for path in paths) else None
-
-
-def _refuse_compose(environment: Environment) -> None:
-    for file in environment.folder.glob("docker-compose.y*ml") if environment.folder else ():
-        raise InputError(f"{file}: Docker Compose environments are not supported.")
 
 
 def _requirements(folder: Path) -> tuple[str, ...]:

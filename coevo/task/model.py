@@ -1,11 +1,14 @@
 """A task, as the rest of coevo sees it."""
 
-from dataclasses import dataclass
+from codecs import BOM_UTF8
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from coevo.files import digest, digest_folder
+from coevo.files import File, Tree, digest, digest_folder, read_tree
 from coevo.sandbox.base import Environment
 from coevo.task.config import TaskConfig
+from coevo.task.variables import Variables
+from coevo_verifiers.box import TESTS
 from coevo_verifiers.oracle import SCRIPT
 
 
@@ -19,6 +22,14 @@ class HiddenTests:
     @property
     def scripted(self) -> bool:
         return (self.folder / SCRIPT).is_file()
+
+    @property
+    def place(self) -> str:
+        """Where its scripts expect to be in a sandbox. Those of BenchFlow may look in either place."""
+        return "/verifier" if self.folder.name == "verifier" else TESTS
+
+    def files(self) -> Tree:
+        return {**runnable_tree(self.folder), **(runnable_tree(self.overlay) if self.overlay else {})}
 
 
 @dataclass(frozen=True)
@@ -51,10 +62,34 @@ class Task:
     hidden_tests: HiddenTests | None = None
     solution: Path | None = None
     instances: tuple[Instance, ...] = ()
+    variables: Variables = field(default_factory=Variables)
 
     @property
     def name(self) -> str:
         return self.path.name if self.path.is_dir() else self.path.stem
+
+    @property
+    def category(self) -> str | None:
+        return self.config.metadata.category
+
+    @property
+    def asks_for_network(self) -> bool:
+        """Whether it says that its work has a network. Many a task says nothing either way."""
+        return (self.config.agent.network_mode or self.config.environment.network_mode) == "public"
+
+    @property
+    def allows_network(self) -> bool:
+        return (self.config.agent.network_mode or self.config.environment.network_mode) != "no-network"
+
+    @property
+    def tests_have_network(self) -> bool:
+        return (self.config.verifier.network_mode or self.config.environment.network_mode) != "no-network"
+
+    @property
+    def curated_skills(self) -> list[Path]:
+        """These lie inside the environment's folder, but no role may see them."""
+        folder, names = self.environment.folder, self.environment.left_out
+        return [folder / name for name in names if (folder / name).exists()] if folder else []
 
     @property
     def examples_folder(self) -> Path | None:
@@ -76,4 +111,15 @@ class Task:
         return [*self.visible_folders, *self.hidden_folders]
 
     def digest(self) -> str:
-        return digest(self.instruction, *(folder.name + digest_folder(folder) for folder in self.folders))
+        folders = (folder.name + digest_folder(folder) for folder in self.folders)
+        return digest(self.instruction, self.config.model_dump_json(exclude_defaults=True), *folders)
+
+
+def runnable_tree(folder: Path) -> Tree:
+    """Its files, with the shell scripts as bash needs them: it cannot read one that was saved on Windows."""
+    return {
+        name: File(file.data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n"), True)
+        if name.endswith(".sh")
+        else file
+        for name, file in read_tree(folder).items()
+    }

@@ -11,29 +11,43 @@ from coevo.sandbox.base import MIB, Limits
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
+from coevo.task.environment import curated_skills
 from coevo.task.model import Instance, Task
 
 
 def open_workshop(task: Task, settings: Settings, scratch: Path, private: Path) -> Workshop:
     asked = task.config.environment
-    network = settings.network == "all" or (settings.network == "task" and asked.allow_internet)
-    limits = Limits(seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB)
+    network = settings.network == "all" or (settings.network == "task" and task.allows_network)
+    limits = Limits(
+        seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus
+    )
     image = prepare(settings, task.environment, scratch, private=(task.path, private))
     try:
-        return Workshop(image, task.requirements, limits, network, scratch)
+        return Workshop(
+            image,
+            task.requirements,
+            limits,
+            network,
+            scratch,
+            task.variables.everywhere,
+            task.variables.secrets,
+        )
     except RequirementError as error:
         raise InputError(f"{task.path / 'environment' / 'requirements.txt'}: {error}") from error
 
 
 def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:
     """The task as it is for one hidden instance. It may need files in `scratch` for as long as it is used."""
-    folder = instance.environment
+    folder, image = instance.environment, task.environment.image
     if task.environment.folder and task.environment.dockerfile:
         scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=scratch), "environment")
+        image = None  # a prebuilt one holds the task's own inputs
         _lay_over(task.environment.folder, folder)
         _lay_over(instance.environment, folder)
-    environment = replace(task.environment, folder=folder)
+    environment = replace(
+        task.environment, folder=folder, image=image, left_out=curated_skills(folder, task.config)
+    )
     return replace(task, environment=environment, hidden_tests=instance.tests, instances=())
 
 

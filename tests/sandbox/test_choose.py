@@ -1,7 +1,7 @@
 import pytest
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox import bubblewrap, docker_build
+from coevo.sandbox import bubblewrap, docker_engine
 from coevo.sandbox.base import Environment
 from coevo.sandbox.choose import choose
 from coevo.settings import Settings
@@ -10,7 +10,7 @@ from coevo.settings import Settings
 @pytest.fixture
 def machine(monkeypatch):
     def having(*kinds):
-        for kind, module in (("bubblewrap", bubblewrap), ("docker", docker_build)):
+        for kind, module in (("bubblewrap", bubblewrap), ("docker", docker_engine)):
 
             def probe(*_, kind=kind):
                 if kind not in kinds:

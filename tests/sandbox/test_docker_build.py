@@ -6,7 +6,9 @@ from coevo.errors import InputError, UnavailableError
 from coevo.files import File, write_tree
 from coevo.sandbox.base import Environment, Spec
 from coevo.sandbox.docker import DockerImage
-from coevo.sandbox.docker_build import build, connect, with_aliases
+from coevo.sandbox.docker_build import Context, build
+from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.dockerfile import with_aliases
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def make_image(base_image, tmp_path):
 def test_a_dockerfile_on_an_aliased_base_sets_the_folder_the_variables_and_the_files(make_image, tmp_path):
     files = {"in/run": File(b"echo ran", True), "ignored": File(b""), ".dockerignore": File(b"ignored\n")}
     write_tree(tmp_path, files)
-    image = make_image('WORKDIR /job\nENV PYTHONPATH=/own\nCOPY . .\nUSER nobody\nENTRYPOINT ["false"]')
+    image = make_image('WORKDIR /job\nENV PYTHONPATH=/own\nCOPY . .\nUSER nobody\nCMD ["false"]')
     with image.open(Spec(env={"PYTHONPATH": "/lent"})) as sandbox:
         seen = sandbox.run("pwd; ls -A; in/run; echo $PYTHONPATH").output
     assert (image.workdir, seen.split()) == ("/job", ["/job", "Dockerfile", "in", "ran", "/lent:/own"])
@@ -42,7 +44,9 @@ def test_an_image_is_built_once_for_each_content(client, base_image, tmp_path, m
         client.api, "build", lambda **options: builds.append(options["tag"]) or real(**options)
     )
 
-    here, there, changed = (build(client, recipe, tmp_path / n, 120) for n in ("here", "there", "changed"))
+    here, there, changed = (
+        build(client, recipe, Context(tmp_path / n), 120) for n in ("here", "there", "changed")
+    )
     for tag in {here, changed}:
         client.images.remove(tag)
     assert here == there != changed
@@ -63,13 +67,12 @@ def test_a_build_that_hangs_in_silence_is_stopped(make_image):
     ("steps", "cause"),
     [
         ("FETCH this", "unknown instruction: FETCH"),
-        ("RUN cat <<END\ntext\nEND", "Here-documents"),
         ("VOLUME /data", "VOLUME"),
         ("ENV PATH=/nowhere", "no bash"),
     ],
 )
 def test_an_unusable_dockerfile_is_bad_input(make_image, steps, cause):
-    with pytest.raises(InputError, match=f"Dockerfile: .*{cause}"):
+    with pytest.raises(InputError, match=f"Dockerfile.*: .*{cause}"):
         make_image(steps)
 
 

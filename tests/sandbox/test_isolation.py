@@ -12,7 +12,7 @@ import pytest
 
 from coevo.files import File
 from coevo.sandbox.base import Spec, TransferError
-from coevo.sandbox.docker_build import connect
+from coevo.sandbox.docker_engine import connect
 
 OWNER = """
 import sys

@@ -52,7 +52,6 @@ def test_a_title_that_speaks_of_canaries_is_kept(tmp_path):
         ({"task.toml": "[environment]\nmemory = 'lots'"}, "task.toml: environment: memory is 'lots'"),
         ({"task.toml": "[[steps]]"}, "task.toml: tasks of several steps"),
         ({"environment/requirements.txt": "six\n-e ."}, "requirements.txt, line 2"),
-        ({"environment/docker-compose.yaml": ""}, "docker-compose.yaml: Docker Compose"),
         ({"tests/test_total.py": None, "tests/notes.txt": ""}, "tests: has neither"),
         ({"docs": ""}, "docs: must be a folder"),
     ],

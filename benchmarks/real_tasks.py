@@ -1,0 +1,79 @@
+"""How coevo fares on a real suite: what `check` accepts, and whether its oracle can tell right from nothing.
+
+python -m benchmarks.real_tasks SUITE [NAME...]
+
+Every task is checked, in one call. Each NAME is then run in Docker, with the settings of the current
+folder's coevo.toml: the oracle judges the untouched inputs and the reference solution's result. Last,
+the task is set up once more, and the images that this adds are counted.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from coevo.engine.bench import Bench
+from coevo.engine.oracle import Oracle
+from coevo.errors import CoevoError
+from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.snapshot import Snapshot
+from coevo.settings import Settings
+from coevo.task.find import find_tasks
+from coevo.task.load import load_task
+from coevo.task.solution import run_solution
+from coevo.task.workshop import open_workshop
+
+
+def check(paths: list[Path]) -> None:
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "coevo", "check", "--json", *paths]
+    findings = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    accepted = sum(finding["ok"] for finding in findings)
+    print(f"{accepted} of {len(findings)} accepted in {time.perf_counter() - began:.1f} s")
+    for finding in findings:
+        for problem in finding["problems"]:
+            print(f"  {problem}")
+
+
+def run(path: Path, settings: Settings, folder: Path) -> str:
+    task = load_task(path)
+    workshop = open_workshop(task, settings, folder, folder)
+    oracle = Oracle(task, Bench(workshop, task.config.verifier.timeout_sec), folder / "oracle", False)
+    oracle.try_untouched()  # raises unless the tests ran, and failed
+    ran = run_solution(task, workshop, folder / "result.tar")
+    passed = oracle.consult(1, "solution", Snapshot(folder / "result.tar")).passed
+
+    api, since, began = connect().api, time.time(), time.perf_counter()
+    open_workshop(task, settings, folder, folder)
+    warm = time.perf_counter() - began
+    tagged = api.events(f"{since:.9f}", f"{time.time():.9f}", {"type": "image", "event": "tag"}, decode=True)
+    return (
+        f"nothing fails; the solution ({ran.status}) {'passes' if passed else 'FAILS'}; "
+        f"warm set-up takes {warm:.2f} s and builds {len(list(tagged))} images"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("names", nargs="*")
+    options = parser.parse_args()
+    paths = find_tasks(options.suite)
+    by_name = {path.name: path for path in paths}
+    if unknown := set(options.names) - set(by_name):
+        parser.error(f"the suite has no {', '.join(sorted(unknown))}")
+    check(paths)
+    for name in options.names:
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                outcome = run(by_name[name], Settings.load(sandbox="docker"), Path(folder))
+            except CoevoError as error:
+                outcome = f"ERROR {error}"
+        print(f"{name}: {outcome}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

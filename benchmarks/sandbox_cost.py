@@ -1,0 +1,150 @@
+"""What a trial plus a check costs, beside the least that does the same job with no coevo.
+
+python -m benchmarks.sandbox_cost bubblewrap|docker [--base-image IMAGE] [--repeats 21]
+
+The skill adds up four numbers and the suite has one test, so that nearly all of the time is overhead.
+Both sides run the same two commands on the same Python and pytest, and take turns.
+
+- Bare bubblewrap: copy the inputs, start `bwrap` for the skill, start it again on the same folder for
+  the suite, read the report, delete the folder. It takes no snapshot and sets no limits.
+- Least Docker: two containers whose main process is the command, so there is no `exec`. The first is
+  created, started, waited for, diffed, read from and removed. The second is created, written to,
+  started, waited for, read from and removed. That is twelve calls.
+"""
+
+import argparse
+import io
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import docker
+
+from coevo.engine.bench import Bench, install_path
+from coevo.files import File, write_tree
+from coevo.sandbox.folder import HOST_PYTHON
+from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.workshop import Workshop
+from coevo.settings import Settings
+from coevo.skill.candidate import Candidate, Card, Command
+from coevo.task.load import load_task
+from coevo.task.workshop import open_workshop
+from coevo_verifiers.suite import RUNNER
+
+TASK = {"instruction.md": File(b"Add up numbers.txt."), "environment/numbers.txt": File(b"10 5 25 -10")}
+SCRIPT = b'import sys\nprint(sum(map(int, open(sys.argv[1]).read().split())), file=open("total.txt", "w"))'
+SKILL = {"scripts/add.py": File(SCRIPT)}
+SUITE = {"test_total.py": File(b'def test_total():\n    assert open("total.txt").read() == "30\\n"\n')}
+COMMAND = Command.parse("scripts/add.py numbers.txt", SKILL)
+CANDIDATE = Candidate(Card(name="add", description="Adds.", body="", command=COMMAND), SKILL)
+TRIAL = ["python3", f"{install_path(CANDIDATE)}/{COMMAND.script}", *COMMAND.arguments]
+REPORT = "logs/verifier/report.json"
+
+
+def with_coevo(bench: Bench, folder: Path) -> bool:
+    failure = bench.try_command(CANDIDATE, folder / "skill", folder / "result.tar")
+    return failure is None and bench.check(SUITE, Snapshot(folder / "result.tar")).passed
+
+
+def lent(workshop: Workshop, folder: Path) -> dict[str, Path]:
+    pytest = workshop.pytest
+    skill = install_path(CANDIDATE)
+    return {skill: folder / "skill", pytest.runner: RUNNER, pytest.tools: workshop.test_tools}
+
+
+def with_bubblewrap(workshop: Workshop, folder: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=folder) as root:
+        shutil.copytree(folder / "task/environment", Path(root, "app"))
+        Path(root, "tmp").mkdir()
+        bwrap = ["bwrap", "--unshare-all", "--clearenv", "--bind", root, "/", "--chdir", "/app"]
+        bwrap += ["--proc", "/proc", "--dev", "/dev", "--setenv", "PATH", f"{folder}/venv/bin:/usr/bin"]
+        for path in ("/usr", "/bin", "/lib", "/lib64", sys.base_prefix, f"{folder}/venv"):
+            bwrap += ["--ro-bind-try", path, path]
+        for place, source in lent(workshop, folder).items():
+            bwrap += ["--ro-bind", str(source), place]
+        subprocess.run([*bwrap, *TRIAL], check=True, capture_output=True)
+        write_tree(Path(root, "suite"), SUITE)
+        subprocess.run([*bwrap, *workshop.pytest.command("/suite").split()], check=True, capture_output=True)
+        return passed(Path(root, REPORT).read_bytes())
+
+
+def with_docker(api: docker.APIClient, image: str, workshop: Workshop, folder: Path) -> bool:
+    binds = [f"{source}:{place}:ro" for place, source in lent(workshop, folder).items()]
+    host = api.create_host_config(binds=binds, network_mode="none", log_config={"type": "none"})
+
+    def download(container: str, path: str) -> bytes:
+        with tarfile.open(fileobj=io.BytesIO(b"".join(api.get_archive(container, path)[0]))) as tar:
+            return tar.extractfile(tar.next()).read()
+
+    trial = api.create_container(image, TRIAL, host_config=host)["Id"]
+    api.start(trial)
+    api.wait(trial)
+    (made,) = (change["Path"] for change in api.diff(trial) if change["Path"].startswith("/app/"))
+    files = {made[1:]: download(trial, made), **{f"suite/{name}": file.data for name, file in SUITE.items()}}
+    api.remove_container(trial)
+
+    check = api.create_container(image, workshop.pytest.command("/suite"), host_config=host)["Id"]
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
+        for name, data in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(data)
+            tar.addfile(info, io.BytesIO(data))
+    api.put_archive(check, "/", archive.getvalue())
+    api.start(check)
+    api.wait(check)
+    report = download(check, f"/{REPORT}")
+    api.remove_container(check)
+    return passed(report)
+
+
+def passed(report: bytes) -> bool:
+    return [result["status"] for result in json.loads(report)] == ["passed"]
+
+
+def baseline(settings: Settings, workshop: Workshop, folder: Path) -> Callable[[], bool]:
+    if settings.sandbox == "bubblewrap":
+        subprocess.run([HOST_PYTHON, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+        return partial(with_bubblewrap, workshop, folder)
+    client = docker.from_env()
+    (folder / "task/Dockerfile").write_text(f"FROM {settings.base_image}\nWORKDIR /app\nCOPY environment .\n")
+    image, _ = client.images.build(path=str(folder / "task"), rm=True)
+    return partial(with_docker, client.api, image.id, workshop, folder)
+
+
+def seconds(job: Callable[[], bool]) -> float:
+    began = time.perf_counter()
+    if not job():
+        sys.exit("The suite did not pass, so there is nothing to compare.")
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sandbox", choices=["bubblewrap", "docker"])
+    parser.add_argument("--base-image", default=Settings().base_image)
+    parser.add_argument("--repeats", type=int, default=21)
+    options = parser.parse_args()
+    settings = Settings(sandbox=options.sandbox, base_image=options.base_image)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_tree(folder / "task", TASK)
+        write_tree(folder / "skill", SKILL)
+        workshop = open_workshop(load_task(folder / "task"), settings, folder / "scratch", folder / "task")
+        jobs = partial(with_coevo, Bench(workshop, 60), folder), baseline(settings, workshop, folder)
+        _warm_up, *pairs = ([seconds(job) for job in jobs] for _ in range(options.repeats + 1))
+    ours, bare = map(statistics.median, zip(*pairs, strict=True))
+    low, ratio, high = statistics.quantiles((first / second for first, second in pairs), n=4)
+    print(f"{options.sandbox}: coevo {ours * 1000:.0f} ms, baseline {bare * 1000:.0f} ms")
+    print(f"median ratio of {len(pairs)} pairs: {ratio:.2f} (quartiles {low:.2f} and {high:.2f})")
+
+
+if __name__ == "__main__":
+    main()

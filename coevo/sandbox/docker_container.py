@@ -1,0 +1,160 @@
+"""A running container, which lives only while this process holds its input open."""
+
+import os
+import posixpath
+import select
+import tarfile
+import threading
+from collections.abc import Callable, Collection, Generator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+import docker
+from docker.utils.socket import next_frame_header, read_exactly
+
+from coevo.errors import UnavailableError
+from coevo.sandbox.base import Completed, Sandbox, Spec, TransferError
+from coevo.sandbox.docker_engine import engine_errors, hanging_up, remove
+from coevo.sandbox.output import Output
+from coevo.sandbox.snapshot import Entry, Kind
+
+# A command's processes are told from a service's by a limit that Linux no longer enforces, which they
+# inherit and cannot lift. All are stopped while they are looked through, so that none can fork.
+_MARK = "ulimit -x 999983"
+_KILL_MARKED = """{
+    kill -STOP -1
+    for process in /proc/[0-9]*; do
+        limits=; read -rd '' limits < $process/limits
+        [[ $process != /proc/$$ && $limits =~ locks\\ +999983 ]] && kill -9 ${process#/proc/}
+    done
+    kill -CONT -1
+} 2>/dev/null"""
+_KILL_ALL = "kill -9 -1 2>/dev/null"
+
+# Process 1 cannot be killed from inside and needs no new process to act, so it works even after a
+# fork bomb. Each line of input makes it kill what commands left, and say how often the kernel has
+# enforced the memory and the process limit (under either version of cgroups). The end of its input ends
+# the container.
+_KEEPER = """
+exec 2>/dev/null; trap '' {1..16} {18..31}; cd /sys/fs/cgroup
+while read -r -t 86400; do
+    KILL; memory=0; processes=0
+    for file in memory.events memory/memory.oom_control; do
+        while read -r key n; do [ "$key" = oom_kill ] && memory=$n; done < $file
+    done
+    for file in pids.events pids/pids.events; do read -r key processes < $file; done
+    echo $memory $processes
+done
+"""
+_PATIENCE_S = 30
+_KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
+
+_Modes = Callable[[Collection[str]], Mapping[str, int]]
+
+
+@dataclass(frozen=True)
+class Container:
+    api: docker.APIClient
+    id: str
+    keeper: Any
+    """The socket to its process 1."""
+    has_service: bool
+
+
+def keeper_command(has_service: bool) -> list[str]:
+    return ["bash", "-c", _KEEPER.replace("KILL", _KILL_MARKED if has_service else _KILL_ALL)]
+
+
+class DockerSandbox(Sandbox):
+    def __init__(self, spec: Spec, workdir: str, container: Container, modes: _Modes) -> None:
+        super().__init__(spec, workdir)
+        # Background processes would hold the output open, and Docker would wait for them.
+        self._mark, self._tidy = (_MARK, _KILL_MARKED) if container.has_service else (":", _KILL_ALL)
+        self._api = container.api
+        self._archive = f"{self._api.base_url}/v{self._api.api_version}/containers/{container.id}/archive"
+        self._id = container.id
+        self._keeper = container.keeper
+        self._modes = modes
+        self._enforced = (b"0", b"0")
+
+    def run(self, command: str) -> Completed:
+        output = Output(self.spec.limits.output_bytes, self.spec.secrets)
+        done, late = threading.Event(), threading.Event()
+        alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
+        with engine_errors():
+            execution = self._api.exec_create(self._id, self._arguments(command), workdir="/")["Id"]
+            with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
+                alarm.start()
+                try:
+                    for chunk in stream:
+                        output.add(chunk)
+                finally:
+                    done.set()
+                    alarm.join()
+            before, self._enforced = self._enforced, self._kill_all()
+            exit_code = self._api.exec_inspect(execution)["ExitCode"]
+        completed = Completed(137 if exit_code is None else exit_code, str(output))
+        if before[0] != self._enforced[0]:
+            return replace(completed, exceeded="memory")
+        if before[1] != self._enforced[1]:
+            return replace(completed, exceeded="process")
+        return replace(completed, exceeded="time") if late.is_set() else completed
+
+    def _stop_in_time(self, done: threading.Event, late: threading.Event) -> None:
+        if done.wait(self.spec.limits.seconds):
+            return
+        late.set()
+        with suppress(UnavailableError):
+            for _ in range(_PATIENCE_S):  # the command may not have started yet
+                self._kill_all()
+                if done.wait(1):
+                    return
+        remove(self._api, self._id)
+
+    def _kill_all(self) -> tuple[bytes, bytes]:
+        with engine_errors():
+            os.write(self._keeper.fileno(), b"\n")
+            answer = select.poll()
+            answer.register(self._keeper, select.POLLIN)
+            if not answer.poll(_PATIENCE_S * 1000) or (size := next_frame_header(self._keeper)[1]) < 0:
+                raise UnavailableError("A Docker container stopped while it was in use.")
+            memory, _, processes = read_exactly(self._keeper, size).strip().partition(b" ")
+        return memory, processes
+
+    # The SDK's own calls for archives would replace a folder by a file, and cannot hang up on a download,
+    # during which the engine keeps the container locked.
+
+    def _unpack(self, archive: IO[bytes]) -> None:
+        with engine_errors():
+            reply = self._api.put(self._archive, archive, params={"path": "/", "noOverwriteDirNonDir": "1"})
+            if not reply.ok:
+                self._kill_all()  # raises if the fault is the container's and not the files'
+                raise TransferError(reply.json()["message"])
+
+    def _entries(self, path: str) -> Generator[Entry, None, None]:
+        parent = posixpath.dirname(path).lstrip("/")
+        plain = {"Accept-Encoding": "identity"}
+        with (
+            engine_errors(),
+            self._api.get(self._archive, params={"path": path}, headers=plain, stream=True) as reply,
+        ):
+            if not reply.ok:
+                self._kill_all()
+                if reply.status_code == 404 and "\ufffd" not in path:  # how Docker lists a name not in UTF-8
+                    return
+                raise TransferError(f"{path!r} cannot be read: {reply.json()['message']}")
+            with tarfile.open(fileobj=reply.raw, mode="r|") as tar:
+                for info in tar:
+                    if info.isfile() or info.isdir() or info.issym() or info.islnk():
+                        info.name, info.pax_headers = posixpath.join(parent, info.name), {}
+                        if info.islnk():
+                            info.linkname = posixpath.join(parent, info.linkname)
+                        yield info, tar.extractfile(info) if info.isfile() else None
+
+    def _changes(self) -> Mapping[str, Kind]:
+        with engine_errors():
+            return {str(change["Path"]): _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()}
+
+    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
+        return self._modes(paths)

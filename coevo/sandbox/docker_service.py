@@ -1,0 +1,92 @@
+"""Starting an image's entrypoint as Harbor does: with a command that idles, before anything else is run."""
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import docker
+from docker.errors import DockerException
+from urllib3.exceptions import HTTPError
+
+from coevo.errors import InputError, UnavailableError
+from coevo.sandbox.docker_engine import engine_errors, hanging_up
+from coevo.sandbox.environment import Environment, Healthcheck, healthcheck_command
+from coevo.sandbox.output import Output
+
+_READY = "coevo: the entrypoint has handed over"
+_IDLE = ("sh", "-c", f"echo '{_READY}'; exec sleep infinity")
+_HAND_OVER_S = 30
+_SETTLE_S = 1
+_HEALTHY_S = 120
+_POLL_S = 0.2
+
+
+class Service:
+    """What is started in each container of one image."""
+
+    def __init__(self, name: str, environment: Environment, config: Mapping[str, Any]) -> None:
+        entrypoint = config.get("Entrypoint") if environment.entrypoint is None else environment.entrypoint
+        self._name = name
+        self._user = config.get("User") or ""
+        self._command = [*(entrypoint or ()), *(environment.command or (_IDLE if entrypoint else ()))]
+        self._healthcheck = environment.healthcheck or (_own_healthcheck(config) if self._command else None)
+        self._patience = _SETTLE_S if environment.command or self._healthcheck else _HAND_OVER_S
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._command)
+
+    def start(self, api: docker.APIClient, container: str) -> None:
+        """Returns once it is ready. It lasts as long as its container."""
+        output = Output(2_000)
+        if self.exists:
+            self._launch(api, container, output)
+        if self._healthcheck:
+            self._await(api, container, self._healthcheck, output)
+
+    def _launch(self, api: docker.APIClient, container: str, output: Output) -> None:
+        ready, ended = threading.Event(), threading.Event()
+        with engine_errors():
+            execution = api.exec_create(container, self._command, user=self._user)["Id"]
+            stream = api.exec_start(execution, stream=True)
+            threading.Thread(target=_drain, args=(stream, output, ready, ended), daemon=True).start()
+            if not ready.wait(self._patience):
+                self._patience = _SETTLE_S  # it is a server itself, and will never run the idle command
+            if ended.is_set() and not (state := api.exec_inspect(execution))["Running"]:
+                raise InputError(
+                    f"{self._name}: its entrypoint ended with status {state['ExitCode']}, "
+                    f'where it must keep running, as by `exec "$@"`.\n{output}'
+                )
+
+    def _await(self, api: docker.APIClient, container: str, check: Healthcheck, output: Output) -> None:
+        deadline = time.monotonic() + check.seconds
+        with engine_errors():
+            while time.monotonic() < deadline:
+                execution = api.exec_create(container, ["bash", "-c", check.command], user=self._user)["Id"]
+                api.exec_start(execution, detach=True)
+                while (state := api.exec_inspect(execution))["Running"] and time.monotonic() < deadline:
+                    time.sleep(_POLL_S / 10)
+                if state["ExitCode"] == 0 and not state["Running"]:
+                    return
+                time.sleep(_POLL_S)
+        raise UnavailableError(
+            f"{self._name}: its health check `{check.command}` did not pass in {check.seconds:g} s.\n{output}"
+        )
+
+
+def _own_healthcheck(config: Mapping[str, Any]) -> Healthcheck | None:
+    command = healthcheck_command((config.get("Healthcheck") or {}).get("Test") or [])
+    return Healthcheck(command, _HEALTHY_S) if command else None
+
+
+def _drain(stream: Any, output: Output, ready: threading.Event, ended: threading.Event) -> None:
+    """A service whose output nobody read would stall."""
+    with suppress(DockerException, OSError, HTTPError, ValueError), hanging_up(stream):
+        for chunk in stream:
+            output.add(chunk)
+            if not ready.is_set() and _READY in str(output):
+                ready.set()
+    ended.set()
+    ready.set()

@@ -1,0 +1,170 @@
+"""A Compose file with one service, read as settings of the task's one container."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from coevo.errors import InputError, explain
+from coevo.sandbox.environment import healthcheck_command
+from coevo.task.config import Env, mebibytes
+from coevo.task.documents import parse_yaml, read_document
+from coevo.task.variables import Host
+
+_SERVICE = "main"
+_WITHOUT_EFFECT = {"container_name", "expose", "hostname", "init", "labels", "platform", "ports"}
+_WITHOUT_EFFECT |= {"pull_policy", "restart", "stdin_open", "stop_grace_period", "tty"}
+_HARBORS_LOGS = re.compile(r"\$\{HOST_(VERIFIER_LOGS|AGENT_LOGS|ARTIFACTS)_PATH\b")
+_IDLE = re.compile(r"((/bin/)?(ba)?sh( -l?c )?)?(sleep infinity|tail -f /dev/null)?")
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Build(_Model):
+    model_config = ConfigDict(extra="allow")
+
+    context: str = "."
+    dockerfile: str = "Dockerfile"
+
+
+class _Limits(_Model):
+    cpus: str = ""
+    memory: str = ""
+
+
+class _Resources(_Model):
+    limits: _Limits = _Limits()
+    reservations: dict[str, Any] = {}
+
+
+class _Deploy(_Model):
+    resources: _Resources = _Resources()
+
+
+class _Healthcheck(_Model):
+    test: str | list[str] = []
+
+
+class _Service(_Model):
+    model_config = ConfigDict(extra="allow")
+
+    build: _Build | None = None
+    image: str = ""
+    entrypoint: list[str] | None = None
+    command: list[str] = []
+    environment: Env = {}
+    working_dir: str = ""
+    network_mode: str = ""
+    networks: list[str] | dict[str, Any] = []
+    volumes: list[str | dict[str, Any]] = []
+    deploy: _Deploy = _Deploy()
+    healthcheck: _Healthcheck = _Healthcheck()
+
+    @field_validator("build", mode="before")
+    @classmethod
+    def _read_context(cls, build: Any) -> Any:
+        return {"context": build} if isinstance(build, str) else build
+
+    @field_validator("entrypoint", "command", mode="before")
+    @classmethod
+    def _read_line(cls, line: Any) -> Any:
+        return shlex.split(line) if isinstance(line, str) else line
+
+    @field_validator("environment", mode="before")
+    @classmethod
+    def _read_variables(cls, variables: Any) -> Any:
+        if isinstance(variables, list) and all(isinstance(line, str) for line in variables):
+            variables = {
+                name: value if sign else None for name, sign, value in (v.partition("=") for v in variables)
+            }
+        if isinstance(variables, dict):
+            return {name: f"${{{name}}}" if value is None else value for name, value in variables.items()}
+        return variables
+
+
+class _File(_Model):
+    services: dict[str, dict[str, Any] | None]
+    networks: dict[str, dict[str, Any] | None] = {}
+    include: list[Any] = []
+
+
+@dataclass(frozen=True)
+class Compose:
+    file: Path | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Keys of task.toml's [environment], which they override."""
+    env: dict[str, str] = field(default_factory=dict)
+    entrypoint: tuple[str, ...] | None = None
+    command: tuple[str, ...] = ()
+
+
+def read_compose(folder: Path) -> Compose:
+    file = min(folder.glob("docker-compose.y*ml"), default=None)
+    if file is None:
+        return Compose()
+    try:
+        document = _File.model_validate(parse_yaml(read_document(file), file))
+        if list(document.services) != [_SERVICE] or document.include:
+            names = ", ".join(document.services) or "none"
+            raise InputError(
+                f"{file}: several Docker Compose services are not supported. "
+                f"It has {names}, where only `{_SERVICE}` can be run."
+            )
+        service = _Service.model_validate(document.services[_SERVICE] or {})
+        if unsupported := _unsupported(service):
+            raise InputError(f"{file}: {unsupported} is not supported.")
+        settings = _settings(service, document)
+    except ValueError as error:
+        raise InputError(
+            f"{file}: {explain(error) if isinstance(error, ValidationError) else error}."
+        ) from error
+    entrypoint = None if service.entrypoint is None else tuple(map(_filled, service.entrypoint))
+    command = () if _IDLE.fullmatch(" ".join(service.command)) else tuple(map(_filled, service.command))
+    return Compose(file, settings, service.environment, entrypoint, command)
+
+
+def _unsupported(service: _Service) -> str | None:
+    for key in service.model_extra or ():
+        if key not in _WITHOUT_EFFECT and not key.startswith("x-"):
+            return f"`{key}` in a Compose service"
+    for volume in service.volumes:
+        source = volume if isinstance(volume, str) else volume.get("source")
+        if not (isinstance(source, str) and _HARBORS_LOGS.match(source)):
+            return f"mounting a host folder or a volume ({source if isinstance(source, str) else 'volumes'})"
+    build = service.build or _Build()
+    if build.model_extra or Path(_filled(build.context), build.dockerfile) != Path("Dockerfile"):
+        return "a `build` other than that of environment/Dockerfile, with no arguments,"
+    if _filled(service.network_mode) not in ("", "bridge", "none"):
+        return f"`network_mode: {service.network_mode}`"
+    return "reserving a GPU or other device" if "devices" in service.deploy.resources.reservations else None
+
+
+def _settings(service: _Service, document: _File) -> dict[str, Any]:
+    limits, test = service.deploy.resources.limits, service.healthcheck.test
+    check = test if isinstance(test, str) else healthcheck_command(test)
+    internal = [(document.networks.get(name) or {}).get("internal") for name in service.networks]
+    offline = _filled(service.network_mode) == "none" or (internal and all(internal))
+    settings = {
+        "docker_image": None if service.build else _literal(service.image),
+        "workdir": _filled(service.working_dir),
+        "cpus": _literal(limits.cpus),
+        "memory_mb": _literal(limits.memory) and mebibytes(limits.memory),
+        "network_mode": "no-network" if offline else None,
+        "healthcheck": check and {"command": _filled(check)},
+    }
+    return {key: value for key, value in settings.items() if value}
+
+
+def _filled(text: str) -> str:
+    """Outside `environment`, a template gets its default and nothing from the host."""
+    return Host().embedded(text) or ""
+
+
+def _literal(text: str) -> str:
+    """A template here is how Harbor passes in what task.toml says."""
+    return "" if "$" in text else text

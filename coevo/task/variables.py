@@ -1,0 +1,80 @@
+"""A task's variables. `${NAME}` gets the host's value only if the user allows that name."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.task.config import TaskConfig
+
+_WHOLE = re.compile(r"\$\{(?P<name>[^}:]+)(?::-(?P<default>.*))?\}", re.DOTALL)
+_EMBEDDED = re.compile(
+    r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?P<name>\w+)(?::?-(?P<default>[^}]*)|:?\?[^}]*)?\})", re.ASCII
+)
+_FROM_HARBOR = {
+    "TEST_DIR": "/tests",
+    "ENV_VERIFIER_LOGS_PATH": "/logs/verifier",
+    "ENV_AGENT_LOGS_PATH": "/logs/agent",
+}
+
+
+@dataclass(frozen=True)
+class Variables:
+    """These may hold the user's keys. They are for sandboxes, and must never be stored or shown."""
+
+    everywhere: Mapping[str, str] = field(default_factory=dict, repr=False)
+    verifier: Mapping[str, str] = field(default_factory=dict, repr=False)
+    solution: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: Secrets = field(default=NO_SECRETS, repr=False, compare=False)
+    withheld: tuple[str, ...] = ()
+    """Names that the task asks of the host and did not get: not allowed, or not set."""
+
+
+def resolve(config: TaskConfig, compose: Mapping[str, str], allowed: Collection[str]) -> Variables:
+    host = Host(allowed)
+    everywhere = {name: host.embedded(text) for name, text in compose.items()}
+    everywhere |= {name: host.whole(text) for name, text in config.environment.env.items()}
+    verifier = {name: host.whole(text) for name, text in config.verifier.env.items()}
+    solution = {name: host.whole(text) for name, text in config.solution.env.items()}
+    return Variables(
+        _those_set(everywhere),
+        _those_set(verifier),
+        _those_set(solution),
+        Secrets(host.given),
+        tuple(sorted(host.withheld)),
+    )
+
+
+class Host:
+    """Fills in templates. One that is a single name, with no value and no default, gives None."""
+
+    def __init__(self, allowed: Collection[str] = ()) -> None:
+        self._allowed = frozenset([allowed] if isinstance(allowed, str) else allowed)
+        self.given: set[str] = set()
+        self.withheld: set[str] = set()
+
+    def whole(self, text: str) -> str | None:
+        """As in task.toml, where only a whole value is a template."""
+        found = _WHOLE.fullmatch(text)
+        return self._value(found["name"], found["default"]) if found else text
+
+    def embedded(self, text: str) -> str | None:
+        """As in a Compose file."""
+        found = _EMBEDDED.fullmatch(text)
+        return self._fill(found) if found else _EMBEDDED.sub(lambda part: self._fill(part) or "", text)
+
+    def _fill(self, found: re.Match[str]) -> str | None:
+        name = found["bare"] or found["name"]
+        return (_FROM_HARBOR.get(name) or self._value(name, found["default"])) if name else "$"
+
+    def _value(self, name: str, default: str | None) -> str | None:
+        if name in self._allowed and (value := os.environ.get(name)):
+            self.given.add(value)
+            return value
+        self.withheld.add(name)
+        return default
+
+
+def _those_set(variables: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if value is not None}
