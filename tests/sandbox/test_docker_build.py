@@ -1,4 +1,5 @@
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,7 +9,7 @@ from coevo.sandbox.base import Environment, Spec
 from coevo.sandbox.docker import DockerImage
 from coevo.sandbox.docker_build import Context, build
 from coevo.sandbox.docker_engine import connect
-from coevo.sandbox.dockerfile import with_aliases
+from coevo.sandbox.packages import Python
 
 
 @pytest.fixture
@@ -34,8 +35,8 @@ def test_a_dockerfile_on_an_aliased_base_sets_the_folder_the_variables_and_the_f
     assert (image.workdir, seen.split()) == ("/job", ["/job", "Dockerfile", "in", "ran", "/lent:/own"])
 
 
-def test_an_image_is_built_once_for_each_content(client, base_image, tmp_path, monkeypatch):
-    recipe, tree = f"FROM {base_image}\nCOPY . /app\n", {"input": File(uuid.uuid4().bytes)}
+def test_an_image_is_built_once_for_each_content_even_by_many_threads(client, tmp_path, monkeypatch):
+    recipe, tree = "FROM scratch\nCOPY . /app\n", {"input": File(uuid.uuid4().bytes)}
     for name in ("here", "there"):
         write_tree(tmp_path / name, tree)
     write_tree(tmp_path / "changed", {"input": File(uuid.uuid4().bytes)})
@@ -44,13 +45,21 @@ def test_an_image_is_built_once_for_each_content(client, base_image, tmp_path, m
         client.api, "build", lambda **options: builds.append(options["tag"]) or real(**options)
     )
 
-    here, there, changed = (
-        build(client, recipe, Context(tmp_path / n), 120) for n in ("here", "there", "changed")
-    )
+    contexts = [Context(tmp_path / name) for name in ("here", "there") * 4]
+    with ThreadPoolExecutor(len(contexts)) as pool:
+        (here,) = set(pool.map(lambda context: build(client, recipe, context, 120), contexts))
+    changed = build(client, recipe, Context(tmp_path / "changed"), 120)
     for tag in {here, changed}:
         client.images.remove(tag)
-    assert here == there != changed
+    assert here != changed
     assert builds == [here, changed]
+
+
+def test_a_warm_image_is_ready_with_no_build_and_no_container(base_image, monkeypatch):
+    cold = Python.of(DockerImage(Environment(), base_image, {}))
+    for call in ("build", "create_container"):
+        monkeypatch.setattr(f"docker.APIClient.{call}", lambda *_, call=call, **__: pytest.fail(call))
+    assert Python.of(DockerImage(Environment(), base_image, {})) == cold
 
 
 def test_a_failing_step_is_reported_with_the_file_and_what_it_printed(make_image):
@@ -74,8 +83,3 @@ def test_a_build_that_hangs_in_silence_is_stopped(make_image):
 def test_an_unusable_dockerfile_is_bad_input(make_image, steps, cause):
     with pytest.raises(InputError, match=f"Dockerfile.*: .*{cause}"):
         make_image(steps)
-
-
-def test_aliases_replace_whole_names_in_from_lines_only():
-    recipe = "from --platform=linux/amd64 {0} AS a\nFROM old:12\nRUN echo FROM old:1\n  FROM {0}\n"
-    assert with_aliases(recipe.format("old:1"), {"old:1": "new"}) == recipe.format("new")

@@ -1,6 +1,7 @@
 """Conformance: test tools and declared packages reach a sandbox, and its image stays as it is."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,10 +75,11 @@ def test_declared_packages_are_importable_and_a_skills_come_before_the_tasks(
     assert (first, last) == ("1", "ModuleNotFoundError: No module named 'scripted'")
 
 
-def test_packages_are_installed_once(python, publish):
+def test_packages_are_installed_once_even_for_many_threads(python, publish):
     publish("one", "1")
     index = publish("two", "1")
-    folder = python.install(["one", "two"])
+    with ThreadPoolExecutor(8) as pool:
+        (folder,) = set(pool.map(python.install, [["one", "two"]] * 8))
     shutil.rmtree(index)
     assert python.install(["two", "one"]) == folder
     assert (folder / "one.py").exists()

@@ -1,0 +1,59 @@
+import subprocess
+import sys
+import time
+
+import pytest
+
+from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker_engine import LABEL, connect, owner
+from coevo.sandbox.environment import Environment
+
+# Two containers get as far as running. The others are held just before they would be started.
+OWNER = """
+import sys, threading
+from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.docker import DockerImage
+
+image, arrived, allowed = DockerImage(Environment(), sys.argv[1], {}), threading.Barrier(17), threading.Semaphore(2)
+start = image._start
+
+def stay():
+    arrived.wait()
+    threading.Event().wait()
+
+def work():
+    with image.open(Spec()):
+        stay()
+
+image._start = lambda *arguments: start(*arguments) if allowed.acquire(False) else stay()
+for _ in range(16):
+    threading.Thread(target=work, daemon=True).start()
+arrived.wait(120)
+print("open", flush=True)
+input()
+"""
+
+
+@pytest.fixture
+def api(base_image):
+    return connect().api
+
+
+def owned_by(api, pid):
+    return api.containers(all=True, filters={"label": f"{LABEL}={owner().rpartition(' ')[0]} {pid}"})
+
+
+def test_a_killed_owners_containers_go_when_coevo_next_runs_and_a_live_ones_stay(api, base_image):
+    command = [sys.executable, "-c", OWNER, base_image]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "open\n"
+            DockerImage(Environment(), base_image, {})
+            assert len(owned_by(api, process.pid)) == 16
+        finally:
+            process.kill()
+    DockerImage(Environment(), base_image, {})
+    deadline = time.monotonic() + 60
+    while owned_by(api, process.pid) and time.monotonic() < deadline:  # the engine may be removing some
+        time.sleep(0.05)
+    assert owned_by(api, process.pid) == []
