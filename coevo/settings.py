@@ -113,6 +113,9 @@ class Settings(BaseModel):
         default="none",
         description="Network for roles and skills: never, unless the task forbids it, or always.",
     )
+    allow_env: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
+        default=(), description="Host variables that a task's `${NAME}` may have."
+    )
     base_image: str = Field(
         default="python:3.12-slim", description="The Docker image for tasks with no Dockerfile."
     )

@@ -55,6 +55,9 @@ sandbox = _group(
         help="Where commands run. `none` isolates nothing, and is never chosen for you.",
     ),
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
+    click.option(
+        "--allow-env", multiple=True, metavar="NAME", help="Let a task's ${NAME} have this variable."
+    ),
 )
 leak_lists = _group(
     click.option(

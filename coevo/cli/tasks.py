@@ -59,9 +59,10 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     from coevo.engine import audit
     from coevo.task.load import load_task
 
-    loaded = load_task(task)
+    settings = coevo.Settings.load(**options.given(flags))
+    loaded = load_task(task, settings.allow_env)
     to = to or loaded.path.with_name(f"{loaded.name}-sealed")
-    files = audit.seal(loaded, coevo.Settings.load(**options.given(flags)), to)
+    files = audit.seal(loaded, settings, to)
     if as_json:
         show_json({"task": str(to), "files": files})
     else:
@@ -76,7 +77,7 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
 @options.leak_lists
 @options.as_json
 def leaks(task: Path, files: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
-    """Give the verdict that each FILE would get as a page found for TASK. The status is 1 if any is blocked."""
+    """Judge each FILE as if it were a page found for TASK. The status is 1 if any is blocked."""
     from coevo.task.leaks import leak_filter
     from coevo.task.load import load_task
     from coevo_retrieval.errors import RetrievalError
@@ -104,8 +105,11 @@ def _check(path: Path, settings: "Settings | None") -> dict[str, Any]:
 
     found: dict[str, Any] = {"problems": []}
     try:
-        task = load_task(path)
-        found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.dockerfile)}
+        task = load_task(path, settings.allow_env if settings else ())
+        found |= {
+            "hidden_tests": bool(task.hidden_tests),
+            "needs_docker": bool(task.environment.needs_docker),
+        }
         if settings:
             from coevo.engine.audit import audit
 

@@ -1,7 +1,6 @@
 """Testing a task's own hidden tests with its solutions, and sealing its answers. No model is called."""
 
 import posixpath
-import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,19 +11,16 @@ from pathlib import Path
 from coevo.engine.bench import Bench
 from coevo.engine.oracle import Oracle
 from coevo.errors import InputError
-from coevo.files import File, read_tree
 from coevo.runs.folder import save
 from coevo.sandbox.base import TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.model import Task
+from coevo.task.solution import SOLVE, run_solution
 from coevo.task.workshop import instance_task, open_workshop
 from coevo_verifiers.damage import mutants
 from coevo_verifiers.oracle import SEAL_FILE
 from coevo_verifiers.seal import Seal
-
-SOLVE = "solve.sh"
-_SOLUTION = "/solution"
 
 
 @dataclass(frozen=True)
@@ -50,23 +46,14 @@ class _Rig:
 
     def solve(self, script: str = SOLVE) -> Snapshot:
         assert self.task.solution is not None
-        files = {
-            name: File(file.data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), True)
-            if name.endswith(".sh")
-            else file
-            for name, file in read_tree(self.task.solution).items()
-        }
-        with self.bench.workshop.open(network=self.task.config.environment.allow_internet) as sandbox:
-            sandbox.write(_SOLUTION, files)
-            ran = sandbox.run(f"bash {_SOLUTION}/{shlex.quote(script)}")
-            if not ran.ok:
-                raise InputError(
-                    f"{self.task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}"
-                )
-            try:
-                return sandbox.snapshot(Path(tempfile.mkdtemp(dir=self._scratch), "result.tar"))
-            except TransferError as error:
-                raise InputError(f"{self.task.solution / script}: {error}.") from error
+        archive = Path(tempfile.mkdtemp(dir=self._scratch), "result.tar")
+        try:
+            ran = run_solution(self.task, self.bench.workshop, archive, script)
+        except TransferError as error:
+            raise InputError(f"{self.task.solution / script}: {error}.") from error
+        if not ran.ok:
+            raise InputError(f"{self.task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}")
+        return Snapshot(archive)
 
     def accepts(self, script: str) -> bool:
         try:
@@ -88,12 +75,11 @@ def audit(task: Task, settings: Settings) -> Audit:
                 (f"{task.path}: has no solution/{SOLVE}, so nothing shows that its tests can pass.",)
             )
         results = {name: rig.solve() for name, rig in rigs.items()}
-        problems = [
-            f"{task.path}: the solution fails {f'the instance {name}' if name else 'the hidden tests'}.\n{log[-2000:]}"
-            for name, rig in rigs.items()
-            if not (verdict := rig.oracle.verdict(results[name])).passed
-            for log in [verdict.log]
-        ]
+        problems = []
+        for name, rig in rigs.items():
+            if not (verdict := rig.oracle.verdict(results[name])).passed:
+                what = f"the instance {name}" if name else "the hidden tests"
+                problems.append(f"{task.path}: the solution fails {what}.\n{verdict.log[-2000:]}")
         if problems:
             return Audit(tuple(problems))
         for wrong in sorted(task.solution.glob(f"wrong/*/{SOLVE}")):

@@ -19,7 +19,7 @@ from coevo.sandbox.workshop import Workshop
 from coevo.skill.candidate import SKILL_FILE, Candidate
 from coevo.task.model import Task
 from coevo_verifiers import mutation
-from coevo_verifiers.box import SUITE, TESTS
+from coevo_verifiers.box import SUITE, TESTS, VERIFIER
 from coevo_verifiers.guard import Change, Toolchain, withheld
 from coevo_verifiers.suite import ORIGINALS, OTHER_INPUTS, OUTPUTS_ONLY, Report
 
@@ -31,7 +31,7 @@ _KEEP_ORIGINALS = f"""keep() {{
 }}; keep"""
 # An output that is a link to the expected answer would always match it.
 _DROP_LINKS_TO_TESTS = f"""drop() {{
-    for link; do case $(readlink -m "$link")/ in {TESTS}/*|{SUITE}/*) rm "$link";; esac; done
+    for link; do case $(readlink -m "$link")/ in {TESTS}/*|{VERIFIER}/*|{SUITE}/*) rm "$link";; esac; done
 }}; drop"""
 _SKILL_SOCKET = f"{MOUNTS}/skill-socket"
 _PROPERTY_SECONDS = 120
@@ -165,13 +165,14 @@ class Bench:
         *,
         mounts: Mapping[str, Path] | None = None,
         network: bool | None = None,
+        env: Mapping[str, str] | None = None,
         imports_from_workdir: bool = False,
         output_bytes: int | None = None,
     ) -> Iterator[Sandbox]:
         """A fresh sandbox that holds a result, less whatever in it could steer a judge."""
         limits = replace(self._test_limits, output_bytes=output_bytes or self._test_limits.output_bytes)
         with self.workshop.open(
-            packages=packages, mounts=mounts, for_tests=True, limits=limits, network=network
+            packages=packages, mounts=mounts, for_tests=True, limits=limits, network=network, env=env
         ) as sandbox:
             if result:
                 self._lay_out(sandbox, result, self.withheld(result, imports_from_workdir))

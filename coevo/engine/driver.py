@@ -41,7 +41,8 @@ def evolve(
     on_progress: OnProgress | None = None,
 ) -> Result:
     """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml."""
-    loaded, settings = load_task(Path(task)), settings or Settings.load()
+    settings = settings or Settings.load()
+    loaded = load_task(Path(task), settings.allow_env)
     run = RunFolder(Path(run_dir or _new_run_dir(loaded)))
     run.require_empty()
     if any(run.path.is_relative_to(folder) for folder in loaded.folders):
@@ -76,7 +77,7 @@ def resume(
     with run.held():
         if (result := run.result()) and not result.stopped:
             return result
-        task = load_task(info.task_path)
+        task = load_task(info.task_path, info.settings.allow_env)
         if task.digest() != info.task.digest:
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         settings, halt = info.settings.updated(changes), threading.Event()

@@ -91,6 +91,8 @@ def _notes_on_run(ctx: Context) -> Iterator[str]:
         yield "The replies came from a recording: no model was called."
     if unpriced := ctx.gateway.spent().unpriced:
         yield f"No price is known for {', '.join(unpriced)}, so only the token cap applied to it."
+    if withheld := ctx.task.variables.withheld:
+        yield f"The task asks for {', '.join(withheld)}, which it gets only if set and named in --allow-env."
     if ctx.settings.sandbox == "none":
         yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
     elif ctx.workshop.network:

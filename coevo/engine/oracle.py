@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coevo.engine.bench import Bench, Files, put
 from coevo.errors import InputError, UnavailableError
-from coevo.files import File, digest_tree, read_tree, write_atomically
+from coevo.files import digest_tree, write_atomically
 from coevo.requirements import RequirementError
 from coevo.runs.folder import load, save
 from coevo.sandbox.base import MIB, Sandbox, TransferError
@@ -28,9 +28,7 @@ class Oracle:
         self._task = task
         self._tests = tests = task.hidden_tests
         self._bench = bench
-        self._files = {**read_tree(tests.folder), **(read_tree(tests.overlay) if tests.overlay else {})}
-        if tests.scripted:  # bash cannot read a script that was saved on Windows
-            self._files[SCRIPT] = File(self._files[SCRIPT].text.replace("\r\n", "\n").encode(), True)
+        self._files = tests.files()
         if unconfined and (named := [name for name, f in self._files.items() if SANDBOX_PATH.search(f.text)]):
             raise InputError(
                 f"{tests.folder / named[0]}: names paths that exist only in a sandbox, "
@@ -73,16 +71,18 @@ class Oracle:
             with self._bench.judging(
                 result,
                 self._packages,
-                network=self._task.config.environment.allow_internet,
+                network=self._task.tests_have_network,
+                env=self._task.variables.verifier,
                 imports_from_workdir=bool(re.search(r"python[\d.]* +-[mc]?\s", script)),
                 output_bytes=MIB,
             ) as sandbox:
                 put(sandbox, damage or {})
                 if self._seal:
                     return self._compare(sandbox, self._seal)
-                sandbox.write(TESTS, self._files)
+                for place in {TESTS, self._tests.place}:
+                    sandbox.write(place, self._files)
                 if self._tests.scripted:
-                    return oracle.run_script(sandbox)
+                    return oracle.run_script(sandbox, self._tests.place)
                 return oracle.run_pytest_files(sandbox, self._bench.workshop.pytest, self._task.instruction)
         except TransferError as error:
             return Judgement(reward=None, log=str(error))

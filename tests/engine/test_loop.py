@@ -90,7 +90,7 @@ def test_outputs_that_the_generator_made_by_hand_do_not_count(evolve, model):
     idle = block("SKILL.md", BODY) + block("scripts/add.py", "pass") + bash("echo 30 > total.txt") + hand_in()
     model.script(generator=[idle])
     result = evolve(max_revisions=0)
-    assert (result.outcome, result.tests_passed, result.oracle_calls) == ("failed", 0, 0)
+    assert (result.outcome, result.tests_passed, result.oracle_calls) == ("failed", 0, 1)
 
 
 def test_the_tester_cannot_loosen_a_locked_suite(evolve, model):

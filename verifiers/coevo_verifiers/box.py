@@ -5,6 +5,7 @@ from typing import Protocol
 
 SUITE = "/suite"
 TESTS = "/tests"
+VERIFIER = "/verifier"
 VERDICTS = "/logs/verifier"
 """Where tests leave their verdict. No result may bring anything to this folder."""
 

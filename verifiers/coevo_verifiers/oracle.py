@@ -41,9 +41,9 @@ class Judgement(BaseModel):
         return self.reward == 1
 
 
-def run_script(box: Box) -> Judgement:
+def run_script(box: Box, folder: str = TESTS) -> Judgement:
     """Harbor's protocol: the verdict is the reward file, never the exit status."""
-    ran = box.run(f"mkdir -p {VERDICTS} && bash {TESTS}/{SCRIPT}")
+    ran = box.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
     box.run(
         f"find {VERDICTS} -mindepth 1 -maxdepth 1 ! -name reward.json ! -name reward.txt -exec rm -rf {{}} +"
     )
