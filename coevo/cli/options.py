@@ -56,7 +56,7 @@ sandbox = _group(
     ),
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
     click.option(
-        "--allow-env", multiple=True, metavar="NAME", help="Let a task's ${NAME} have this variable."
+        "--allow-env", multiple=True, metavar="NAME", help="Give a task's ${NAME} its value."
     ),
 )
 leak_lists = _group(

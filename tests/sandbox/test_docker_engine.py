@@ -14,7 +14,8 @@ import sys, threading
 from coevo.sandbox.base import Environment, Spec
 from coevo.sandbox.docker import DockerImage
 
-image, arrived, allowed = DockerImage(Environment(), sys.argv[1], {}), threading.Barrier(17), threading.Semaphore(2)
+image = DockerImage(Environment(), sys.argv[1], {})
+arrived, allowed = threading.Barrier(17), threading.Semaphore(2)
 start = image._start
 
 def stay():
