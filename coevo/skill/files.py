@@ -1,0 +1,84 @@
+"""The files of someone else's skill, from a folder or a zip. Nothing is written, and nothing outside is read."""
+
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from coevo.errors import InputError
+from coevo.files import LITTER, File, Tree
+from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB
+
+_IGNORED = LITTER | {".git", "__MACOSX"}
+
+
+def read_folder(folder: Path) -> Tree:
+    """A link that stays inside the folder is read as what it leads to."""
+    found, size = {}, 0
+    for count, path in enumerate(_below(folder, folder.resolve()), start=1):
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode):
+            found[path] = bool(status.st_mode & stat.S_IXUSR)
+            size += status.st_size
+        elif not stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{path}: not a regular file. Remove it.")
+        _require_small(folder, count, size)
+    return {path.relative_to(folder).as_posix(): File(path.read_bytes(), x) for path, x in found.items()}
+
+
+def read_zip(file: Path) -> Tree:
+    _require_small(file, 0, file.stat().st_size)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            entries = archive.infolist()
+            _require_small(file, len(entries), sum(entry.file_size for entry in entries))
+            return {name: _unpacked(archive, entry) for name, entry in _members(file, entries).items()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise InputError(f"{file}: not a zip that can be read ({error}).") from error
+
+
+def _below(folder: Path, root: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name in _IGNORED:
+            continue
+        if path.is_symlink() and not (path.exists() and path.resolve().is_relative_to(root)):
+            raise InputError(f"{path}: a link that leads out of the skill, or nowhere. Put a copy there.")
+        if path.is_symlink() and any(path.resolve() == above.resolve() for above in path.parents):
+            raise InputError(f"{path}: a link to a folder that holds it. Remove it.")
+        yield path
+        if path.is_dir():
+            yield from _below(path, root)
+
+
+def _members(file: Path, entries: Iterable[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    members = {}
+    for entry in entries:
+        written = entry.filename.replace("\\", "/")  # as some Windows tools write it
+        path = PurePosixPath(written)
+        if path.is_absolute() or ".." in path.parts or written[1:3] == ":/":
+            raise InputError(f"{file}: {entry.filename} leads out of the skill.")
+        if stat.S_ISLNK(entry.external_attr >> 16):
+            raise InputError(f"{file}: {entry.filename} is a link. Put a copy there.")
+        if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{file}: {entry.filename} is encrypted, or not compressed with deflate.")
+        if str(path) in members:
+            raise InputError(f"{file}: holds {path} twice.")
+        if path.parts and not written.endswith("/") and _IGNORED.isdisjoint(path.parts):
+            members[str(path)] = entry
+    folders = {str(above) for name in members for above in PurePosixPath(name).parents}
+    if both := folders & members.keys():
+        raise InputError(f"{file}: holds {min(both)} as a file and as a folder.")
+    return members
+
+
+def _unpacked(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> File:
+    with archive.open(entry) as stream:  # with no size, all would be inflated, whatever the entry claims
+        return File(stream.read(entry.file_size + 1), bool(entry.external_attr >> 16 & stat.S_IXUSR))
+
+
+def _require_small(path: Path, files: int, size: int) -> None:
+    if files > MAX_TREE_FILES:
+        raise InputError(f"{path}: over {MAX_TREE_FILES:,} files and folders, the limit for a skill.")
+    if size > MAX_TREE_BYTES:
+        raise InputError(f"{path}: over {MAX_TREE_BYTES // MIB} MiB, the limit for a skill.")

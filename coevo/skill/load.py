@@ -1,0 +1,117 @@
+"""Reading a skill as someone saved it."""
+
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coevo.errors import InputError
+from coevo.files import Tree, digest_tree
+from coevo.skill import frontmatter
+from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.files import read_folder, read_zip
+
+ARCHIVES = (".skill", ".zip")
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    """As its author wrote it. For a path, use `slug`."""
+    description: str
+    body: str
+    files: Tree
+    """Byte for byte as saved, but that the main file is always named SKILL.md."""
+    extras: Mapping[str, Any]
+    """The rest of the frontmatter."""
+    warnings: tuple[str, ...]
+    """What in the way it was saved other loaders would refuse or misread."""
+
+    @property
+    def slug(self) -> str:
+        """The nearest name that the specification allows."""
+        return "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:64].rstrip("-") or "skill"
+
+    @property
+    def digest(self) -> str:
+        return digest_tree(self.files)
+
+
+def is_skill(path: Path) -> bool:
+    """Whether `path` is meant as a skill. It may still be one that cannot be read."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises if it may not look)
+        return any(path.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"))
+    return _is_main(path.name) or path.suffix.lower() in ARCHIVES
+
+
+def load_skill(path: str | os.PathLike[str]) -> Skill:
+    """`path` is a skill's folder, its SKILL.md, or a zip."""
+    path = Path(path).expanduser()
+    try:
+        path.stat()
+        if _is_main(path.name) and path.is_file():
+            path = path.parent
+        if not is_skill(path):
+            raise InputError(f"{path}: not a skill, which is a folder with {SKILL_FILE}, or a .skill zip.")
+        if path.is_dir():
+            return _skill(read_folder(path), path, Path(os.path.abspath(path)).name)  # noqa: PTH100 (keeps links)
+        files = read_zip(path)
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+    if any(map(_is_main, files)):
+        return _skill(files, path, path.stem)
+    folders = {top for top, _, rest in (name.partition("/") for name in files) if _is_main(rest)}
+    if len(folders) != 1:
+        raise InputError(f"{path}: must hold one NAME/{SKILL_FILE}, and holds {len(folders)}.")
+    top = folders.pop()
+    inside = {n.removeprefix(f"{top}/"): file for n, file in files.items() if n.startswith(f"{top}/")}
+    return _skill(inside, path / top, top)
+
+
+def _is_main(name: str) -> bool:
+    return name.lower() == SKILL_FILE.lower()
+
+
+def _skill(files: Tree, place: Path, folder: str) -> Skill:
+    main = min(filter(_is_main, files), default=None)  # capitals sort first
+    if main is None:
+        raise InputError(f"{place}: {SKILL_FILE} must be a file.")
+    file, data = str(place / main), files[main].data
+    document = frontmatter.parse(_text(data, file), file)
+    extras = dict(document.header)
+    name, description = extras.pop("name", ""), extras.pop("description", "")
+    if not isinstance(name, str):
+        raise InputError(f"{file}, line 2: the frontmatter's `name` must be text, and not a list.")
+    if not (isinstance(description, str) and description.strip()):
+        raise InputError(f"{file}, line 2: the frontmatter has no `description`. Say when to use the skill.")
+    warnings = (f"{file}: {warning}." for warning in _irregular(main, data, name.strip(), folder))
+    return Skill(
+        name=name.strip() or folder,
+        description=description.strip(),
+        body=document.body,
+        files={SKILL_FILE if path == main else path: content for path, content in files.items()},
+        extras=extras,
+        warnings=(*document.warnings, *warnings),
+    )
+
+
+def _text(data: bytes, file: str) -> str:
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _irregular(main: str, data: bytes, name: str, folder: str) -> Iterator[str]:
+    if main != SKILL_FILE:
+        yield f"most loaders look only for {SKILL_FILE}, in capitals"
+    if data.startswith(BOM_UTF8):
+        yield "some loaders refuse a byte order mark. Save it as UTF-8 without one"
+    if not name:
+        yield "it has no `name`, which most loaders need. The folder's is used"
+    elif name != folder:
+        yield f"some loaders refuse a name, {name}, that differs from the folder's, {folder}"
