@@ -11,7 +11,7 @@ from coevo.sandbox.packages import Python
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo_verifiers import suite
 
-_TEST_TOOLS = ("pytest>=7.4", "hypothesis>=6.100")
+TEST_TOOLS = ("pytest>=7.4", "hypothesis>=6.100")
 
 
 class Workshop:
@@ -37,7 +37,7 @@ class Workshop:
         self._secrets = secrets
         python = Python.of(image)
         self._task_packages = python.install(requirements)
-        self.test_tools = replace(python, installed={}).install(_TEST_TOOLS)
+        self.test_tools = replace(python, installed={}).install(TEST_TOOLS)
         self.python = python.having(self._task_packages)
 
     def open(
