@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from coevo.engine.driver import evolve, resume
     from coevo.engine.progress import Progress
     from coevo.errors import CoevoError, InputError, UnavailableError
-    from coevo.runs.frozen import export
+    from coevo.exports.driver import export
     from coevo.runs.records import Result
     from coevo.settings import Settings
 
@@ -35,7 +35,7 @@ _HOMES = {
     "Settings": "settings",
     "UnavailableError": "errors",
     "evolve": "engine.driver",
-    "export": "runs.frozen",
+    "export": "exports.driver",
     "resume": "engine.driver",
 }
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coevo.cli import doctor, runs, tasks
+from coevo.cli import check, doctor, export, runs, tasks
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
@@ -34,8 +34,8 @@ def main() -> None:
 
 
 for command in (
-    *(runs.demo, runs.evolve, runs.resume, runs.export),
-    *(tasks.init, tasks.check, tasks.seal, tasks.leaks),
+    *(runs.demo, runs.evolve, runs.resume, export.export),
+    *(tasks.init, check.check, tasks.seal, tasks.leaks),
     doctor.doctor,
 ):
     main.add_command(command)

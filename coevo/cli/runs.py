@@ -7,7 +7,7 @@ import click
 
 import coevo
 from coevo.cli import options
-from coevo.cli.output import say, show, show_json
+from coevo.cli.output import say
 
 _DEMO = "bank-reconciliation"
 
@@ -59,20 +59,3 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
         "The sandboxes, the tests and the oracle are live."
     )
     watch(lambda report: coevo.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
-
-
-@click.command()
-@click.argument("run", type=options.PATH)
-@click.option(
-    "--to", type=options.PATH, required=True, help="The folder to put the skill in, such as .claude/skills."
-)
-@click.option("--overwrite", is_flag=True, help="Replace a skill of the same name.")
-@click.option("--allow-unpassed", is_flag=True, help="Export a skill that failed or is unverified.")
-@options.as_json
-def export(run: Path, to: Path, overwrite: bool, allow_unpassed: bool, as_json: bool) -> None:
-    """Copy the frozen skill of RUN, with its evidence beside it."""
-    skill = coevo.export(run, to, overwrite=overwrite, allow_unpassed=allow_unpassed)
-    if as_json:
-        show_json({"skill": str(skill)})
-    else:
-        show(str(skill))

@@ -1,22 +1,84 @@
-"""Frozen skills: a skill folder with its evidence beside it, and their export."""
+"""Frozen skills: a skill with its evidence beside it."""
 
 import hashlib
-import os
-import shutil
-import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from coevo.errors import InputError
-from coevo.files import Tree, digest_tree, read_tree, write_tree
-from coevo.runs.folder import RunFolder, load, replace_folder, save
+from coevo.files import File, Tree, digest_folder, digest_tree, read_tree, write_tree
+from coevo.runs.folder import RunFolder, load, replace_folder
 from coevo.runs.records import Manifest
+from coevo.skill import frontmatter
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_added_sections
+from coevo.skill.files import read_folder, read_zip, zipped
+from coevo.skill.load import ARCHIVES
+
+EVIDENCE = ".evidence"
+INPUTS = "task"
 
 _MANIFEST = "manifest.json"
+_CHECKSUM = "manifest.sha256"
+_SUITE = "suite/"
+_TESTED = "tested.md"
+
+
+@dataclass(frozen=True)
+class Frozen:
+    manifest: Manifest
+    files: Tree
+    evidence: Tree
+    """All but the manifest, its checksum and the task's inputs."""
+
+    @property
+    def suite(self) -> Tree:
+        return {n.removeprefix(_SUITE): file for n, file in self.evidence.items() if n.startswith(_SUITE)}
+
+    @property
+    def tested(self) -> Tree:
+        """The files before any amendment."""
+        return {**self.files, SKILL_FILE: self.evidence[_TESTED]} if _TESTED in self.evidence else self.files
+
+    def candidate(self) -> Candidate:
+        document = _document(self.tested)
+        card = Card(
+            name=self.manifest.name,
+            description=document.header.get("description", ""),
+            body=without_added_sections(document.body),
+            command=self.manifest.command,
+        )
+        return Candidate(card, {name: file for name, file in self.files.items() if name != SKILL_FILE})
+
+    def amended(self, name: str, notice: str = "") -> Self:
+        """Under this name, and with a notice atop SKILL.md. The evidence keeps the text that was tested."""
+        tested, document = self.tested, _document(self.tested)
+        files, evidence = tested, {n: file for n, file in self.evidence.items() if n != _TESTED}
+        if notice or name != document.header.get("name"):
+            parts = (frontmatter.render({**document.header, "name": name}), notice, document.body)
+            files = {**tested, SKILL_FILE: File(("\n\n".join(filter(None, parts)) + "\n").encode())}
+            evidence[_TESTED] = tested[SKILL_FILE]
+        manifest = self.manifest.model_copy(update={"name": name, "files": file_hashes(files)})
+        return replace(self, manifest=manifest, files=files, evidence=evidence)
+
+    def write_evidence(self, folder: Path) -> None:
+        """If the task's inputs are to go with it, they are in the folder already."""
+        inputs = digest_folder(folder / INPUTS) if (folder / INPUTS).is_dir() else None
+        manifest = self.manifest.model_copy(update={"evidence": file_hashes(self.evidence), "inputs": inputs})
+        written = File(f"{manifest.model_dump_json(indent=2)}\n".encode())
+        write_tree(folder, {**self.evidence, _MANIFEST: written, _CHECKSUM: _checksum(written)})
 
 
 def evidence_dir(skill: Path) -> Path:
     """Beside the skill and not in it, so that an agent that loads the skill is not handed its tests."""
-    return skill.with_name(f"{skill.name}.evidence")
+    skill = skill.expanduser().resolve()
+    if skill.name == SKILL_FILE:
+        skill = skill.parent
+    return skill.with_name((skill.stem if skill.suffix.lower() in ARCHIVES else skill.name) + EVIDENCE)
+
+
+def is_frozen(skill: Path) -> bool:
+    return skill.expanduser().resolve().name != "" and evidence_dir(skill).is_dir()
 
 
 def file_hashes(files: Tree) -> dict[str, str]:
@@ -26,58 +88,79 @@ def file_hashes(files: Tree) -> dict[str, str]:
 def freeze(parent: Path, name: str, files: Tree, suite: Tree) -> None:
     replace_folder(parent, {})
     write_tree(parent / name, files)
-    write_tree(evidence_dir(parent / name) / "suite", suite)
+    write_tree(evidence_dir(parent / name) / _SUITE, suite)
 
 
 def attest(parent: Path, manifest: Manifest) -> Path:
     """Complete the evidence of a skill that has been frozen. Gives the skill's folder."""
-    save(evidence_dir(parent / manifest.name) / _MANIFEST, manifest)
-    return parent / manifest.name
+    skill = parent / manifest.name
+    suite = {_SUITE + name: file for name, file in read_tree(evidence_dir(skill) / _SUITE).items()}
+    Frozen(manifest, read_tree(skill), suite).write_evidence(evidence_dir(skill))
+    return skill
 
 
-def export(
-    run_dir: str | os.PathLike[str],
-    to: str | os.PathLike[str],
-    *,
-    overwrite: bool = False,
-    allow_unpassed: bool = False,
-) -> Path:
-    """Copy a run's frozen skill and its evidence into the folder `to`. Returns the skill's new folder."""
-    run = RunFolder(Path(run_dir))
-    skill = _exportable(run, allow_unpassed)
-    parent = Path(to).expanduser().resolve()
-    sources = (evidence_dir(skill), skill)
-    for target in (parent / source.name for source in sources):
-        if run.path.is_relative_to(target) or target.is_relative_to(run.frozen):
-            raise InputError(f"{target} would overwrite the run itself. Name another folder.")
-        if os.path.lexists(target) and not overwrite:
-            raise InputError(f"{target} exists already. Pass --overwrite to replace it.")
+def examine(skill: Path) -> tuple[Frozen, list[str]]:
+    """The frozen skill as it now is, and each way in which that differs from what was frozen."""
+    skill = skill.expanduser().resolve()
+    skill, folder = skill.parent if skill.name == SKILL_FILE else skill, evidence_dir(skill)
+    manifest = load(folder / _MANIFEST, Manifest)
     try:
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=parent, prefix=".coevo-") as staging:
-            for source in sources:
-                copy = shutil.copytree(source, Path(staging, source.name))
-                if os.path.lexists(target := parent / source.name):
-                    target.rename(Path(staging, f"{source.name}.old"))
-                copy.rename(target)
+        evidence = dict(read_folder(folder, without=INPUTS))
+        files = read_folder(skill) if skill.is_dir() else read_zip(skill)
+        packed = None if skill.is_dir() else skill.read_bytes()
+        inputs = digest_folder(folder / INPUTS) if (folder / INPUTS).is_dir() else None
     except OSError as error:
-        raise InputError(f"{parent} cannot be written: {error.strerror or error}.") from error
-    return parent / skill.name
+        raise InputError(f"{error.filename}: {error.strerror}.") from error
+    if packed:
+        files = {name.removeprefix(f"{manifest.name}/"): file for name, file in files.items()}
+    written, checksum = evidence.pop(_MANIFEST), evidence.pop(_CHECKSUM, File(b""))
+    frozen = Frozen(manifest, files, evidence)
+    changes = [*_changes(skill, manifest.files, files), *_changes(folder, manifest.evidence, evidence)]
+    if checksum.data != _checksum(written).data:
+        changes.append(f"{folder / _MANIFEST}: it or {_CHECKSUM} has changed since the skill was frozen.")
+    if inputs != manifest.inputs:
+        changes.append(f"{folder / INPUTS}: changed since the skill was frozen.")
+    if not changes and digest_tree(frozen.tested) != manifest.digest:
+        changes.append(f"{skill}: which files are executable has changed since it was frozen.")
+    if not changes and packed and packed != zipped(manifest.name, files):
+        changes.append(f"{skill}: the zip has changed since it was frozen, though its files have not.")
+    return frozen, changes
 
 
-def _exportable(run: RunFolder, allow_unpassed: bool) -> Path:
-    run.info()
-    result = run.result()
-    if result is None:
-        raise InputError(f"{run.path} has not ended. Finish it with `coevo resume`.")
-    if result.skill is None:
-        raise InputError(f"{run.path} has no skill: {result.reason}.")
-    if not (result.passed or allow_unpassed):
-        raise InputError(
-            f"The skill in {run.path} is {result.outcome}: {result.reason}. "
-            "Pass --allow-unpassed to export it all the same."
-        )
-    manifest = load(evidence_dir(result.skill) / _MANIFEST, Manifest)
-    if not result.skill.is_dir() or digest_tree(read_tree(result.skill)) != manifest.digest:
-        raise InputError(f"{result.skill} has changed since it was frozen, so its evidence no longer holds.")
-    return result.skill
+def load_frozen(skill: Path) -> Frozen:
+    """Raises unless it is just as it was frozen."""
+    frozen, changes = examine(skill)
+    if changes:
+        raise InputError(f"{changes[0]} Its evidence no longer holds.")
+    return frozen
+
+
+def run_of(skill: Path) -> RunFolder | None:
+    """The run that made a frozen skill, if the skill still lies in it."""
+    run = RunFolder(evidence_dir(skill).parent.parent)
+    return run if run.info_file.is_file() and evidence_dir(skill).parent == run.frozen else None
+
+
+def task_of(skill: Path) -> Path | None:
+    """Where the task of a frozen skill is, as far as that can be told."""
+    if (inputs := evidence_dir(skill) / INPUTS).is_dir():
+        return inputs
+    return run.info().task_path if (run := run_of(skill)) else None
+
+
+def _document(files: Tree) -> frontmatter.Document:
+    text = files.get(SKILL_FILE, File(b"")).text
+    return frontmatter.parse(text.replace("\r\n", "\n"), SKILL_FILE)
+
+
+def _checksum(manifest: File) -> File:
+    """As `sha256sum` writes it."""
+    return File(f"{hashlib.sha256(manifest.data).hexdigest()}  {_MANIFEST}\n".encode())
+
+
+def _changes(place: Path, expected: Mapping[str, str], files: Tree) -> Iterator[str]:
+    found = file_hashes(files)
+    for name in sorted({*expected, *found}):
+        if expected.get(name) != found.get(name):
+            what = "added" if name not in expected else "changed" if name in found else "removed"
+            yield f"{place / name}: {what} since it was frozen."

@@ -116,8 +116,13 @@ class Manifest(_Record):
     format: int = FORMAT
     name: str
     digest: str
+    """Of the skill as it was tested. The receipt is bound to this."""
     files: dict[str, str]
     """The SHA-256 of each file of the skill."""
+    evidence: dict[str, str] = {}
+    """The same for the suite, and the rest that lies beside this file."""
+    inputs: str | None = None
+    """The digest of task/, if it was exported with the skill."""
     command: Command | None
     requirements: tuple[str, ...]
     task: TaskReference

@@ -6,17 +6,21 @@ import shlex
 from dataclasses import dataclass
 from typing import Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict
 
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import declared
+from coevo.skill import frontmatter
 
 SKILL_FILE = "SKILL.md"
 
 _INTERPRETERS = ("python3", "python", "bash", "sh", "node")
 _BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
 _FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL)
+_ADDED = re.compile(
+    r"(\n\n## Python packages\n(\n- `.*`)+)?"
+    r"(\n\n## Tested command\n\nSet `SKILL_DIR`.*\n\n```bash\n.*\n```)?\Z"
+)
 
 
 class Command(BaseModel):
@@ -62,6 +66,8 @@ class Card(BaseModel):
     body: str
     command: Command | None
     """None for a skill that is procedure alone."""
+    extras: dict[str, str | dict[str, str]] = {}
+    """The rest of the frontmatter of the skill that the run began with."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +93,8 @@ class Candidate:
         return {**self.resources, SKILL_FILE: File(self._skill_md().encode())}
 
     def _skill_md(self) -> str:
-        header = {"name": self.card.name, "description": self.card.description}
-        frontmatter = yaml.safe_dump(header, sort_keys=False, allow_unicode=True, width=float("inf"))
-        sections = [f"---\n{frontmatter}---", self.card.body.strip()]
+        header = {"name": self.card.name, "description": self.card.description, **self.card.extras}
+        sections = [frontmatter.render(header), self.card.body.strip()]
         if self.requirements:
             sections += ["## Python packages", "\n".join(f"- `{line}`" for line in self.requirements)]
         if self.card.command:
@@ -100,6 +105,11 @@ class Candidate:
                 f"```bash\n{self.card.command.line()}\n```",
             ]
         return "\n\n".join(sections) + "\n"
+
+
+def without_added_sections(body: str) -> str:
+    """What is left of a frozen skill's body once the sections that `files` writes are taken off."""
+    return _ADDED.sub("", body.strip(), count=1) + "\n"
 
 
 def without_frontmatter(text: str) -> str:

@@ -1,5 +1,6 @@
-"""The files of someone else's skill, from a folder or a zip. Nothing is written, and nothing outside is read."""
+"""A skill's files in a folder or a zip. Reading writes nothing, and reads nothing outside the skill."""
 
+import io
 import stat
 import zipfile
 import zlib
@@ -13,10 +14,10 @@ from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB
 _IGNORED = LITTER | {".git", "__MACOSX"}
 
 
-def read_folder(folder: Path) -> Tree:
+def read_folder(folder: Path, without: str | None = None) -> Tree:
     """A link that stays inside the folder is read as what it leads to."""
     found, size = {}, 0
-    for count, path in enumerate(_below(folder, folder.resolve()), start=1):
+    for count, path in enumerate(_below(folder, folder.resolve(), without), start=1):
         status = path.stat()
         if stat.S_ISREG(status.st_mode):
             found[path] = bool(status.st_mode & stat.S_IXUSR)
@@ -38,9 +39,19 @@ def read_zip(file: Path) -> Tree:
         raise InputError(f"{file}: not a zip that can be read ({error}).") from error
 
 
-def _below(folder: Path, root: Path) -> Iterator[Path]:
+def zipped(name: str, files: Tree) -> bytes:
+    """The same bytes on any machine: no clock, and no compression, which differs between builds of zlib."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for path, file in sorted(files.items()):
+            entry = zipfile.ZipInfo(f"{name}/{path}")
+            entry.external_attr = (stat.S_IFREG | (0o755 if file.executable else 0o644)) << 16
+            archive.writestr(entry, file.data)
+    return buffer.getvalue()
+
+
+def _below(folder: Path, root: Path, without: str | None = None) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name in _IGNORED:
+        if path.name in _IGNORED or path.name == without:
             continue
         if path.is_symlink() and not (path.exists() and path.resolve().is_relative_to(root)):
             raise InputError(f"{path}: a link that leads out of the skill, or nowhere. Put a copy there.")

@@ -45,6 +45,14 @@ class _Loader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
+class _Dumper(yaml.SafeDumper):
+    def choose_scalar_style(self) -> str:
+        """Some loaders end the frontmatter at any `---`. Within double quotes, it can be escaped."""
+        assert isinstance(self.event, yaml.ScalarEvent)
+        value = self.event.value
+        return '"' if "---" in value or not value.isprintable() else super().choose_scalar_style()
+
+
 def parse(text: str, file: str) -> Document:
     """`text` has no BOM, and its lines end in a line feed. `file` is for messages."""
     if not (opening := _OPENING.match(text)):
@@ -64,7 +72,8 @@ def parse(text: str, file: str) -> Document:
 
 
 def render(header: Mapping[str, Any]) -> str:
-    return f"---\n{yaml.safe_dump(header, sort_keys=False, allow_unicode=True, width=float('inf'))}---"
+    text = yaml.dump(dict(header), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
+    return "---\n{}---".format(text.replace("---", r"-\x2d-"))
 
 
 def _load(source: str, file: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from coevo.errors import InputError
 from coevo.files import Tree, digest_tree
-from coevo.skill import frontmatter
+from coevo.skill import frontmatter, spec
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import read_folder, read_zip
 
@@ -33,7 +33,7 @@ class Skill:
     @property
     def slug(self) -> str:
         """The nearest name that the specification allows."""
-        return "-".join(re.findall(r"[a-z0-9]+", self.name.lower()))[:64].rstrip("-") or "skill"
+        return spec.slug(self.name)
 
     @property
     def digest(self) -> str:
@@ -87,14 +87,14 @@ def _skill(files: Tree, place: Path, folder: str) -> Skill:
         raise InputError(f"{file}, line 2: the frontmatter's `name` must be text, and not a list.")
     if not (isinstance(description, str) and description.strip()):
         raise InputError(f"{file}, line 2: the frontmatter has no `description`. Say when to use the skill.")
-    warnings = (f"{file}: {warning}." for warning in _irregular(main, data, name.strip(), folder))
+    irregular = (*_irregular(main, data, name.strip(), folder), *spec.unportable(description, extras))
     return Skill(
         name=name.strip() or folder,
         description=description.strip(),
         body=document.body,
         files={SKILL_FILE if path == main else path: content for path, content in files.items()},
         extras=extras,
-        warnings=(*document.warnings, *warnings),
+        warnings=(*document.warnings, *(f"{file}: {warning}." for warning in irregular)),
     )
 
 

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from coevo.skill import spec
 from coevo.skill.candidate import SKILL_FILE, Candidate
 
-_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
-_MAX_NAME = 64
-_MAX_DESCRIPTION = 1024
 _MAX_LINES = 500
 _SECTIONS = {
     "When not to use": re.compile(r"^#+ .*\bnot to use\b", re.IGNORECASE | re.MULTILINE),
@@ -18,10 +16,7 @@ _INSTALL_PATH = re.compile(r"(?<![\w.}>/-])/(skill|coevo)/|\.(claude|agents|code
 
 def faults(candidate: Candidate, workdir: str) -> Iterator[str]:
     card = candidate.card
-    if not _NAME.fullmatch(card.name) or len(card.name) > _MAX_NAME:
-        yield f"The name must be 1 to {_MAX_NAME} of a-z, 0-9 and single inner hyphens."
-    if not 0 < len(card.description) <= _MAX_DESCRIPTION:
-        yield f"The description must have 1 to {_MAX_DESCRIPTION} characters."
+    yield from spec.violations(card.name, card.description)
     if re.search(r"[<>]|---", card.description) or not card.description.isprintable():
         yield "The description may not hold <, >, --- or control characters: some loaders refuse them."
     if candidate.files()[SKILL_FILE].text.count("\n") >= _MAX_LINES:

@@ -38,7 +38,7 @@ def test_an_exported_skill_is_valid_whole_and_runs_from_another_folder(
 def test_the_evidence_lies_beside_the_skill_and_names_no_host_path(evolve, tmp_path):
     coevo.export(evolve().run_dir, tmp_path / "skills")
     evidence = read_tree(tmp_path / "skills/add-amounts.evidence")
-    assert sorted(evidence) == ["manifest.json", "suite/test_sum.py"]
+    assert sorted(evidence) == ["manifest.json", "manifest.sha256", "suite/test_sum.py"]
     assert json.loads(evidence["manifest.json"].text)["receipt"]["passed"]
     assert str(tmp_path) not in evidence["manifest.json"].text
 

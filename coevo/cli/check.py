@@ -1,0 +1,144 @@
+"""`coevo check`: tasks, skills and frozen skills."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import coevo
+from coevo.cli import options
+from coevo.cli.output import Status, show, show_json
+from coevo.errors import InputError
+
+if TYPE_CHECKING:
+    from coevo.runs.frozen import Frozen
+    from coevo.settings import Settings
+
+Finding = dict[str, Any]
+
+_DETAILS = {
+    "outcome": "frozen: {outcome}",
+    "tests_total": "tests passed: {tests_passed} of {tests_total}",
+    "mutants": "mutants caught: {mutants_caught} of {mutants}",
+}
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--run",
+    is_flag=True,
+    help="Try a task's hidden tests on no work, its solutions and mutants. Run a frozen skill's suite again.",
+)
+@click.option("--task", type=options.PATH, help="The task for a frozen skill that lies outside its run.")
+@options.mutants
+@options.sandbox
+@options.as_json
+def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, **flags: Any) -> None:
+    """Validate tasks, skills and frozen skills. No model is called."""
+    if task and not run:
+        raise InputError("--task is of use only with --run.")
+    settings = coevo.Settings.load(**options.given(flags)) if run else None
+    findings = []
+    for path in dict.fromkeys(meant for named in paths for meant in _meant(named.expanduser())):
+        findings.append(_check(path, task, settings))
+        if not as_json:
+            show(_describe(findings[-1]))
+    if as_json:
+        show_json(findings)
+    bad = [finding for finding in findings if not finding["ok"]]
+    if any("tests_total" not in finding for finding in bad):
+        sys.exit(Status.BAD_INPUT)
+    sys.exit(Status.DID_NOT_PASS if bad else Status.SUCCEEDED)
+
+
+def _meant(path: Path) -> list[Path]:
+    """Evidence stands for its skill, and a folder of skills for each of them."""
+    from coevo.runs.frozen import EVIDENCE
+    from coevo.skill.load import is_skill
+
+    if path.suffix == EVIDENCE:
+        forms = [path.with_suffix(""), path.with_suffix(".skill")]
+        return [form for form in forms if form.exists()] or forms[:1]
+    if is_skill(path) or any(path.glob("instruction.md")) or any(path.glob("task.*")):
+        return [path]
+    return sorted(child for child in path.glob("*") if is_skill(child)) or [path]
+
+
+def _check(path: Path, task: Path | None, settings: "Settings | None") -> Finding:
+    """With `settings`, it is run as well. What was learnt before an error is kept."""
+    from coevo.runs.frozen import is_frozen
+    from coevo.skill.load import is_skill
+
+    found: Finding = {"problems": [], "warnings": []}
+    try:
+        if is_skill(path) or (is_frozen(path) and not (path / "instruction.md").exists()):
+            _check_skill(found, path, task, settings)
+        else:
+            _check_task(found, path, settings)
+    except InputError as error:
+        found["problems"] = [*found["problems"], str(error)]
+    return {"path": str(path), "ok": not found["problems"], **found}
+
+
+def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None:
+    from coevo.task.load import load_task
+
+    task = load_task(path, settings.allow_env if settings else ())
+    found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.needs_docker)}
+    if settings:
+        from coevo.engine.audit import audit
+
+        found |= asdict(audit(task, settings))
+
+
+def _check_skill(found: Finding, path: Path, task: Path | None, settings: "Settings | None") -> None:
+    from coevo.runs.frozen import evidence_dir, examine, is_frozen, task_of
+    from coevo.skill.load import load_skill
+    from coevo.skill.spec import violations
+
+    skill = load_skill(path)
+    found |= {"name": skill.name, "description": skill.description, "warnings": list(skill.warnings)}
+    found["problems"] += [f"{path}: {problem}" for problem in violations(skill.name, skill.description)]
+    found["frozen"] = is_frozen(path)
+    if not found["frozen"]:
+        if settings:
+            raise InputError(f"{path}: has no suite to run, since there is no {evidence_dir(path)}.")
+        return
+    frozen, changes = examine(path)
+    found["problems"] += changes
+    found["outcome"] = frozen.manifest.summary.outcome
+    if not frozen.manifest.summary.passed:
+        found["warnings"].append(f"{path}: did not pass: {frozen.manifest.summary.reason}.")
+    if settings:
+        _run_suite(found, path, frozen, task or task_of(path), settings)
+
+
+def _run_suite(found: Finding, path: Path, frozen: "Frozen", task: Path | None, settings: "Settings") -> None:
+    from coevo.engine.recheck import recheck
+    from coevo.task.load import load_task
+
+    if task is None:
+        raise InputError(
+            f"{path}: its evidence holds no inputs. Name its task, {frozen.manifest.task.name}, with --task."
+        )
+    report = recheck(frozen, load_task(task, settings.allow_env), settings)
+    found |= {"tests_passed": report.passing, "tests_total": len(report.results)}
+    found["problems"] += [f"{path}: {report.problem}"] if report.problem else []
+    found["problems"] += [f"{path}: {test.name} {test.status}: {test.message}" for test in report.failures]
+
+
+def _describe(finding: Finding) -> str:
+    return "\n".join(_lines(finding))
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    if finding["ok"]:
+        details = "; ".join(text.format_map(finding) for key, text in _DETAILS.items() if key in finding)
+        yield f"ok   {finding['path']}" + (f"  ({details})" if details else "")
+    yield from (f"BAD  {problem}" for problem in finding["problems"])
+    yield from (f"     warning: {warning}" for warning in finding["warnings"])
+    yield from (f"     not caught: {survivor}" for survivor in finding.get("survivors", ()))

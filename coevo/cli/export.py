@@ -1,0 +1,55 @@
+"""`coevo export`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coevo.cli import options
+from coevo.cli.output import say, show, show_json
+
+
+@click.command()
+@click.argument("source", type=options.PATH)
+@click.option(
+    "--to", type=options.PATH, required=True, help="The folder to put it in, such as .claude/skills."
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["folder", "zip", "plugin", "harbor"]),
+    default="folder",
+    help="A folder (the default), a .skill zip, a Claude Code plugin marketplace, or a Harbor task.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace a skill of the same name.")
+@click.option("--allow-unpassed", is_flag=True, help="Export a skill that failed or is unverified, labelled.")
+@click.option("--with-inputs", is_flag=True, help="Put the task's inputs in the evidence, for `check --run`.")
+@click.option("--task", type=options.PATH, help="The skill's task, if it is not where its run found it.")
+@options.as_json
+def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
+    """Export the frozen skills of SOURCE, with their evidence. It is a run, a batch or a frozen skill."""
+    from coevo.exports.driver import Choices, deliver
+
+    delivery = deliver(source, to, Choices(**choices))
+    for reason in delivery.left_out:
+        say(f"Left out: {reason}")
+    if as_json:
+        skills = [
+            {
+                "name": manifest.name,
+                "task": manifest.task.name,
+                "outcome": manifest.summary.outcome,
+                "path": str(path),
+            }
+            for path, manifest in delivery.skills.items()
+        ]
+        one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
+        show_json({**one, "skills": skills, "left_out": delivery.left_out})
+        return
+    for path in delivery.skills:
+        show(str(path))
+    if choices["form"] == "plugin":
+        say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.expanduser().resolve()))}")
+    if choices["form"] == "harbor":
+        say(f"Try it with: harbor run --path {shlex.quote(str(to))} --agent claude-code --model MODEL")

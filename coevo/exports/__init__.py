@@ -1,0 +1,1 @@
+"""Handing frozen skills over, in the forms that agents and harnesses take."""

@@ -1,0 +1,142 @@
+"""Exporting frozen skills."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, get_args
+
+from coevo.errors import InputError
+from coevo.exports import harbor, plugin, privacy, staging
+from coevo.exports.inputs import write_inputs
+from coevo.exports.sources import Found, find
+from coevo.files import write_tree
+from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
+from coevo.runs.records import Manifest
+from coevo.settings import Settings
+from coevo.skill.files import zipped
+from coevo.skill.load import ARCHIVES
+from coevo.task.load import load_task
+from coevo.task.model import Task
+
+Form = Literal["folder", "zip", "plugin", "harbor"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    form: Form
+    overwrite: bool
+    allow_unpassed: bool
+    with_inputs: bool
+    task: Path | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    skills: dict[Path, Manifest]
+    left_out: list[str]
+
+
+def export(
+    source: str | os.PathLike[str],
+    to: str | os.PathLike[str],
+    *,
+    form: Form = "folder",
+    overwrite: bool = False,
+    allow_unpassed: bool = False,
+    with_inputs: bool = False,
+    task: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Put the frozen skills of a run or a batch, or one frozen skill, in the folder `to`, with evidence.
+
+    Returns the new folder, zip, plugin or Harbor task or, if there are several, `to`.
+    """
+    choices = Choices(form, overwrite, allow_unpassed, with_inputs, Path(task) if task else None)
+    first, *others = deliver(Path(source), Path(to), choices).skills
+    return Path(to).expanduser().resolve() if others else first
+
+
+def deliver(source: Path, to: Path, choices: Choices) -> Delivery:
+    parent = to.expanduser().resolve()
+    if choices.form not in get_args(Form):
+        raise InputError(f"{choices.form!r} is not one of the forms: {', '.join(get_args(Form))}.")
+    if parent.suffix in ARCHIVES:
+        raise InputError(f"{to}: --to names a folder. With --format zip, NAME.skill is put in it.")
+    found, left_out = find(source.expanduser(), choices.allow_unpassed)
+    if choices.task and len(found) > 1:
+        raise InputError(f"--task names the task of one skill, and {source} has {len(found)}.")
+    parcels = [_Parcel(privacy.screened(each), _task(each, choices), choices) for each in found]
+    plans = [parcel.plan() for parcel in parcels]
+    plan = {name: make for each in plans for name, make in each.items()}
+    sources = [path for parcel in parcels for path in parcel.sources()]
+    staging.require_free(parent, plan, choices.overwrite, sources)
+    if choices.form == "plugin":
+        catalogue = plugin.marketplace(parent, [each.frozen for each in found], choices.overwrite)
+        plan[plugin.MARKETPLACE] = lambda file: file.write_bytes(catalogue)
+    staging.carry_out(parent, plan)
+    places = (parent / next(iter(each)) for each in plans)
+    return Delivery({place: f.frozen.manifest for place, f in zip(places, found, strict=True)}, left_out)
+
+
+def _task(found: Found, choices: Choices) -> Task | None:
+    if not (choices.with_inputs or choices.form == "harbor"):
+        return None
+    reference = found.frozen.manifest.task
+    if (path := choices.task or task_of(found.path)) is None:
+        raise InputError(f"{found.path}: this export needs its task, {reference.name}. Name it with --task.")
+    task = load_task(path)
+    if found.run and not choices.task and task.digest() != reference.digest:
+        raise InputError(f"{path} has changed since the run. To use it as it is now, name it with --task.")
+    return task
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """One skill on its way out."""
+
+    found: Found
+    task: Task | None
+    choices: Choices
+
+    def plan(self) -> staging.Plan:
+        """The skill's own place comes first."""
+        name, frozen = self.found.name, self.found.frozen
+        evidence = {name + EVIDENCE: self._write_evidence}
+        match self.choices.form:
+            case "folder":
+                return {name: partial(write_tree, tree=frozen.files), **evidence}
+            case "zip":
+                return {f"{name}.skill": lambda to: to.write_bytes(zipped(name, frozen.files)), **evidence}
+            case "plugin":
+                return {plugin.place_of(name): self._write_plugin}
+            case "harbor":
+                return {self.found.label: self._write_harbor}
+
+    def sources(self) -> Iterator[Path]:
+        yield from (self.found.path, evidence_dir(self.found.path))
+        if self.task:
+            yield from (self.task.instruction_file, *self.task.folders)
+        elif self.found.run:
+            yield self.found.run.task_path / "instruction.md"
+
+    def _write_evidence(self, folder: Path) -> None:
+        if self.task and self.choices.with_inputs:
+            write_inputs(folder / INPUTS, self.task)
+            privacy.refuse_secrets(self.found, folder / INPUTS, self.task.path)
+        self.found.frozen.write_evidence(folder)
+
+    def _write_both(self, folder: Path) -> None:
+        write_tree(folder / self.found.name, self.found.frozen.files)
+        self._write_evidence(folder / (self.found.name + EVIDENCE))
+
+    def _write_plugin(self, folder: Path) -> None:
+        plugin.write_manifest(folder, self.found.frozen)
+        self._write_both(folder / "skills")
+
+    def _write_harbor(self, folder: Path) -> None:
+        assert self.task is not None
+        settings = self.found.run.settings if self.found.run else Settings.load()
+        harbor.write_task(folder, self.task, self.found.frozen, settings.base_image)
+        privacy.refuse_secrets(self.found, folder, self.task.path)
+        self._write_both(folder / "frozen")

@@ -1,0 +1,122 @@
+"""A task in Harbor's layout, with the skill in its image and without its documents."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from coevo.errors import InputError
+from coevo.exports.inputs import copy_environment
+from coevo.files import File, Tree, read_text, read_toml, read_tree, write_tree
+from coevo.requirements import declared
+from coevo.runs.frozen import Frozen
+from coevo.sandbox.dockerfile import copied_from, read_steps, recipe
+from coevo.sandbox.environment import DEFAULT_WORKDIR
+from coevo.sandbox.workshop import TEST_TOOLS
+from coevo.task.load import CONFIG, INSTRUCTION
+from coevo.task.model import Task, runnable_tree
+from coevo_verifiers.box import TESTS, VERDICTS, VERIFIER
+from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
+from coevo_verifiers.suite import ORIGINALS, OUTPUTS_ONLY, RUNNER
+
+_SKILLS_DIR = "/opt/coevo/skills"
+_TOOLS = "/opt/coevo/test-tools"
+_RUNNER = ".coevo"
+_TEST_SCRIPT = f"""\
+#!/bin/bash
+# Skips, errors and an empty suite are not passes, so the reward comes from the report.
+mkdir -p {VERDICTS}
+report={VERDICTS}/report.json
+rm -f $report
+python3 -I {TESTS}/{_RUNNER}/run_pytest.py {_TOOLS} {TESTS} $report {OUTPUTS_ONLY}
+verdict='import json, sys; print(int({{case["status"] for case in json.load(sys.stdin)}} == {{"passed"}}))'
+{{ python3 -I -c "$verdict" < $report || echo 0; }} > {VERDICTS}/reward.txt
+"""
+
+
+def write_task(folder: Path, task: Task, frozen: Frozen, base_image: str) -> None:
+    write_tree(folder / "tests", _tests(task, frozen))
+    if task.solution:
+        write_tree(folder / "solution", runnable_tree(task.solution))
+    steps = [*_write_context(folder / "environment", task, frozen, base_image), *_test_steps(task, frozen)]
+    as_written = task.instruction_file.name == INSTRUCTION and not task.config.agent.prompt_prefix
+    texts = {
+        INSTRUCTION: read_text(task.instruction_file) if as_written else f"{task.instruction}\n",
+        CONFIG: tomli_w.dumps(_config(task, frozen)),
+        "environment/Dockerfile": "".join(f"{step}\n" for step in steps),
+    }
+    write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
+
+
+def _config(task: Task, frozen: Frozen) -> dict[str, Any]:
+    if task.instruction_file.name == INSTRUCTION and (task.path / CONFIG).is_file():
+        table = read_toml(task.path / CONFIG)
+    else:
+        table = task.config.model_dump(exclude_defaults=True, exclude_none=True)
+    table.get("agent", {}).pop("prompt_prefix", None)
+    environment = {**table.get("environment", {}), "skills_dir": _SKILLS_DIR}
+    environment.pop("docker_image", None)  # Harbor would use it in place of the Dockerfile
+    manifest = frozen.manifest
+    label = {"skill": manifest.name, "outcome": manifest.summary.outcome, "digest": manifest.digest}
+    return {**table, "environment": environment, "metadata": {**table.get("metadata", {}), "coevo": label}}
+
+
+def _tests(task: Task, frozen: Frozen) -> Tree:
+    """The hidden tests or, if there are none, the frozen suite."""
+    files = task.hidden_tests.files() if task.hidden_tests else frozen.suite
+    if SEAL_FILE in files:
+        raise InputError(f"{task.path}: Harbor cannot check a seal. Name the unsealed task with --task.")
+    if not files:
+        raise InputError(f"{task.path}: has no tests, nor its skill a suite, and Harbor needs one of them.")
+    if task.hidden_tests and task.hidden_tests.scripted:
+        return files
+    runner = {f"{_RUNNER}/{name}": file for name, file in read_tree(RUNNER).items()}
+    return {**files, **runner, SCRIPT: File(_TEST_SCRIPT.encode(), executable=True)}
+
+
+def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) -> list[str]:
+    """Gives the Dockerfile's steps."""
+    environment = task.environment
+    plain_inputs = environment.folder and not environment.dockerfile
+    copy_environment(folder / "inputs" if plain_inputs else folder, task)
+    if environment.dockerfile and not environment.image:
+        own = read_steps(environment.dockerfile)
+        emptied = copied_from(own, environment.left_out)
+        steps = [(recipe(own, emptied) if emptied else read_text(environment.dockerfile)).rstrip()]
+        write_tree(folder, {f"{name}/.gitkeep": File(b"") for name in emptied})
+    else:
+        steps = [f"FROM {environment.image or base_image}"]
+    if environment.workdir or not (environment.dockerfile or environment.image):
+        steps.append(f"WORKDIR {environment.workdir or DEFAULT_WORKDIR}")
+    if plain_inputs:
+        steps.append("COPY inputs/ .")
+    # By convention, and so that coevo keeps the skill from its own roles. Unless the name is taken for data.
+    skills = (
+        "coevo-skills" if (folder / "skills").exists() and "skills" not in environment.left_out else "skills"
+    )
+    # An agent that is told that the skill failed would not be a fair trial of it.
+    write_tree(folder / skills / frozen.manifest.name, frozen.amended(frozen.manifest.name).files)
+    if (ignore := folder / ".dockerignore").exists():
+        write_tree(folder, {ignore.name: File(f"{read_text(ignore)}\n!{skills}/**\n".encode())})
+    packages = _install(*task.requirements, *frozen.manifest.requirements)
+    return [*steps, *packages, f"COPY {skills}/ {_SKILLS_DIR}/"]
+
+
+def _test_steps(task: Task, frozen: Frozen) -> Iterator[str]:
+    tests = task.hidden_tests
+    if tests and tests.place == VERIFIER:
+        yield f"RUN ln -s {TESTS} {VERIFIER} && ln -s /solution /oracle"
+    if tests is None:  # a suite may ask for an input as it was before the work
+        yield f'RUN [ "$PWD" = / ] || {{ mkdir -p "{ORIGINALS}$PWD" && cp -a . "{ORIGINALS}$PWD"; }}'
+    if not (tests and tests.scripted):
+        requirements = tests.requirements if tests else declared(frozen.suite)
+        yield from _install(f"--target={_TOOLS}", *TEST_TOOLS, *requirements)
+
+
+def _install(*words: str) -> Iterator[str]:
+    if words:
+        pip = shlex.split("env PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --no-cache-dir")
+        yield f"RUN {json.dumps([*pip, *dict.fromkeys(words)])}"

@@ -1,0 +1,67 @@
+"""Keeping this machine's paths and keys out of an export."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from coevo.errors import InputError
+from coevo.exports.sources import Found
+from coevo.files import walk
+from coevo.runs.frozen import run_of
+from coevo.runs.records import Manifest
+from coevo.sandbox.secrets import Secrets
+
+_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$")
+_SHORTEST_KEY = 12
+"""Local servers take a word, such as `ollama` or `placeholder`, as their key."""
+_CREDENTIALS = re.compile(r"""(?<=://)[^/@\s"\\]+@""")
+
+
+def screened(found: Found) -> Found:
+    """The manifest can lose a path. The skill and its suite cannot be changed, so they are refused."""
+    frozen, secrets, paths = found.frozen, _secrets(found), _host_paths(found)
+    for name, file in (*frozen.files.items(), *frozen.evidence.items()):
+        held = [f"the value of ${name}" for name, key in secrets.items() if key.mask(file.data) != file.data]
+        held += [f"the path {path} of this machine" for path in paths if _pattern(path).search(file.text)]
+        if held:
+            raise InputError(f"{found.path}: {name} holds {held[0]}, so it cannot be exported.")
+    text = _CREDENTIALS.sub("", frozen.manifest.model_dump_json())
+    for path in sorted({*paths, Path.home()}, reverse=True):
+        if len(path.parts) > 2:  # /root is the working folder of many a task
+            text = ("~" if path == Path.home() else json.dumps(path.name)[1:-1]).join(
+                _pattern(path).split(text)
+            )
+    for key in secrets.values():
+        text = key.mask(text.encode()).decode()
+    return replace(found, frozen=replace(frozen, manifest=Manifest.model_validate_json(text)))
+
+
+def refuse_secrets(found: Found, copy: Path, source: Path) -> None:
+    """`copy` holds files of the task at `source`."""
+    secrets = _secrets(found)
+    for path in walk(copy):
+        if path.is_file() and path.stat().st_size:
+            for name in (name for name, key in secrets.items() if key.are_in(path)):
+                raise InputError(f"{source}: {path.name} holds the value of ${name}. Take it out first.")
+
+
+def _secrets(found: Found) -> dict[str, Secrets]:
+    allowed = found.run.settings.allow_env if found.run else ()
+    return {
+        name: Secrets([value])
+        for name, value in os.environ.items()
+        if name in allowed or (_SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY)
+    }
+
+
+def _host_paths(found: Found) -> list[Path]:
+    if not (found.run and (run := run_of(found.path))):
+        return []
+    paths = (run.path, found.run.task_path, *found.run.settings.docs)
+    return [path for path in paths if len(path.parts) > 2]  # a sandbox, too, may have /app or /docs
+
+
+def _pattern(path: Path) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w.-]){re.escape(str(path))}(?![\w-]|\.\w)")

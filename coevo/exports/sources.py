@@ -1,0 +1,92 @@
+"""Finding the frozen skills of a run or a batch."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from coevo.errors import InputError
+from coevo.runs.folder import RunFolder
+from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_of
+from coevo.runs.records import Result, RunInfo, Summary
+from coevo.skill.load import is_skill
+from coevo.skill.spec import slug
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    frozen: Frozen
+    run: RunInfo | None
+    label: str
+    """A name for its task that no other in the source has, and that can name a folder."""
+
+    @property
+    def name(self) -> str:
+        return self.frozen.manifest.name
+
+
+def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
+    """The skills under the names and labels that they will bear, and why each task of a batch gave none."""
+    left_out: list[str] = []
+    if is_skill(source):
+        found = [_frozen(source, allow_unpassed)]
+    elif (source / "runs").is_dir() and not RunFolder(source).info_file.exists():
+        found, left_out = _of_batch(source, allow_unpassed)
+    elif RunFolder(source).info_file.exists():
+        found = [_frozen(_skill_of(RunFolder(source)), allow_unpassed)]
+    else:
+        raise InputError(f"{source} is not a run folder, a batch or a frozen skill.")
+    named: dict[str, Found] = {}
+    for each in found:
+        names = (slug(each.name, f"-{number}" if number > 1 else "") for number in count(1))
+        name = next(name for name in names if name not in named)
+        named[name] = replace(each, frozen=each.frozen.amended(name, _notice(each.frozen.manifest.summary)))
+    return list(named.values()), left_out
+
+
+def _of_batch(batch: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
+    found, left_out = [], []
+    for task in sorted(path for path in (batch / "runs").iterdir() if path.is_dir()):
+        folders = sorted(task.iterdir(), key=lambda path: (len(path.name), path.name))
+        try:
+            runs = [RunFolder(folder) for folder in folders if folder.is_dir()] or [RunFolder(task)]
+            best = max(runs, key=lambda run: _merit(run.result()))
+            found.append(replace(_frozen(_skill_of(best), allow_unpassed), label=task.name))
+        except InputError as error:
+            left_out.append(str(error))
+    if not found:
+        raise InputError("\n".join([f"{batch} has no skill to export.", *left_out]))
+    return found, left_out
+
+
+def _merit(result: Result | None) -> tuple[bool, bool, int]:
+    return (result.passed, bool(result.skill), result.instances_passed) if result else (False, False, -1)
+
+
+def _skill_of(run: RunFolder) -> Path:
+    result = run.result()
+    if result is None:
+        raise InputError(f"{run.path} has not ended. Finish it with `coevo resume`.")
+    if result.skill is None:
+        raise InputError(f"{run.path} has no skill: {result.reason}.")
+    return result.skill
+
+
+def _frozen(skill: Path, allow_unpassed: bool) -> Found:
+    if not is_frozen(skill):
+        raise InputError(f"{skill} is not a frozen skill: there is no {evidence_dir(skill)}.")
+    frozen = load_frozen(skill)
+    if not ((summary := frozen.manifest.summary).passed or allow_unpassed):
+        raise InputError(
+            f"{skill} is {summary.outcome}: {summary.reason}. "
+            "Pass --allow-unpassed to export it all the same."
+        )
+    label = re.sub(r"^[.-]+|[^\w.-]+", "-", frozen.manifest.task.name).strip("-") or "task"
+    return Found(skill, frozen, run.info() if (run := run_of(skill)) else None, label)
+
+
+def _notice(summary: Summary) -> str:
+    if summary.passed:
+        return ""
+    return f"> **This skill did not pass its tests** (outcome: {summary.outcome}). Check its results."

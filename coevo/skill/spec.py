@@ -1,0 +1,61 @@
+"""What the Agent Skills specification asks of a skill's frontmatter."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+MAX_NAME = 64
+
+_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+_MAX_DESCRIPTION = 1024
+_MAX_COMPATIBILITY = 500
+_TEXT_KEYS = ("license", "compatibility", "allowed-tools")
+
+
+def slug(name: str, suffix: str = "") -> str:
+    """The nearest name that is allowed."""
+    words = "-".join(re.findall(r"[a-z0-9]+", name.lower()))
+    return (words[: MAX_NAME - len(suffix)].rstrip("-") or "skill") + suffix
+
+
+def violations(name: str, description: str) -> Iterator[str]:
+    if not _NAME.fullmatch(name) or len(name) > MAX_NAME:
+        yield f"The name must be 1 to {MAX_NAME} of a-z, 0-9 and single inner hyphens."
+    if not 0 < len(description) <= _MAX_DESCRIPTION:
+        yield f"The description must have 1 to {_MAX_DESCRIPTION} characters."
+
+
+def unportable(description: str, extras: Mapping[str, Any]) -> Iterator[str]:
+    if re.search("[<>]", description):
+        yield "some loaders refuse < and > in a description"
+    if unknown := sorted(extras.keys() - {*_TEXT_KEYS, "metadata"}):
+        yield f"some loaders refuse keys outside the specification: {', '.join(unknown)}"
+    for key in _TEXT_KEYS:
+        if not isinstance(extras.get(key, ""), str):
+            yield f"some loaders refuse `{key}` unless it is text"
+    if len(extras.get("compatibility", "")) > _MAX_COMPATIBILITY:
+        yield f"some loaders refuse a `compatibility` of over {_MAX_COMPATIBILITY} characters"
+    metadata = extras.get("metadata") or {}
+    if not (isinstance(metadata, dict) and all(isinstance(value, str) for value in metadata.values())):
+        yield "some loaders refuse `metadata` unless it is flat lines of `key: text`"
+
+
+def strict(extras: Mapping[str, Any]) -> dict[str, str | dict[str, str]]:
+    """Nothing is dropped: what the specification has no place for goes into `metadata`, as text."""
+    rest = {key: value for key, value in extras.items() if value}
+    kept: dict[str, str | dict[str, str]] = {}
+    for key in _TEXT_KEYS:
+        value = rest.get(key)
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            value = " ".join(value)
+        if isinstance(value, str) and (key != "compatibility" or len(value) <= _MAX_COMPATIBILITY):
+            kept[key] = value
+            del rest[key]
+    metadata = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
+    moved = {f"frontmatter.{key}" if key in metadata else key: value for key, value in rest.items()}
+    flat = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for key, value in {**metadata, **moved}.items()
+    }
+    return {**kept, "metadata": flat} if flat else kept
