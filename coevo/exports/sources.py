@@ -8,7 +8,8 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_of
-from coevo.runs.records import Result, RunInfo, Summary
+from coevo.runs.records import Result, RunInfo
+from coevo.skill.candidate import UNPASSED
 from coevo.skill.load import is_skill
 from coevo.skill.spec import slug
 
@@ -41,7 +42,8 @@ def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
     for each in found:
         names = (slug(each.name, f"-{number}" if number > 1 else "") for number in count(1))
         name = next(name for name in names if name not in named)
-        named[name] = replace(each, frozen=each.frozen.amended(name, _notice(each.frozen.manifest.summary)))
+        notice = "" if each.frozen.manifest.summary.passed else UNPASSED
+        named[name] = replace(each, frozen=each.frozen.amended(name, notice))
     return list(named.values()), left_out
 
 
@@ -84,9 +86,3 @@ def _frozen(skill: Path, allow_unpassed: bool) -> Found:
         )
     label = re.sub(r"^[.-]+|[^\w.-]+", "-", frozen.manifest.task.name).strip("-") or "task"
     return Found(skill, frozen, run.info() if (run := run_of(skill)) else None, label)
-
-
-def _notice(summary: Summary) -> str:
-    if summary.passed:
-        return ""
-    return f"> **This skill did not pass its tests** (outcome: {summary.outcome}). Check its results."

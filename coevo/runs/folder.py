@@ -19,6 +19,8 @@ from coevo.skill.candidate import SKILL_FILE, Candidate, Card
 Record = TypeVar("Record", bound=BaseModel)
 
 SEARCHES = "searches"
+START = 0
+"""The number under which the skill that a run starts from is stored, as if it were a candidate."""
 _LOCK = ".lock"
 
 
@@ -55,6 +57,7 @@ class RunFolder:
         self.oracle = self.path / "oracle"
         self.frozen = self.path / "frozen"
         self.outputs = self.path / "outputs"
+        self.changes = self.path / "changes.diff"
         self.scratch = self.path / ".scratch"
 
     @contextmanager

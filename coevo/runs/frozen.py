@@ -11,7 +11,7 @@ from coevo.files import File, Tree, digest_folder, digest_tree, read_tree, write
 from coevo.runs.folder import RunFolder, load, replace_folder
 from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_added_sections
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES
 
@@ -45,7 +45,7 @@ class Frozen:
         card = Card(
             name=self.manifest.name,
             description=document.header.get("description", ""),
-            body=without_added_sections(document.body),
+            body=without_additions(document.body),
             command=self.manifest.command,
         )
         return Candidate(card, {name: file for name, file in self.files.items() if name != SKILL_FILE})

@@ -24,6 +24,15 @@ class TaskReference(_Record):
     digest: str
 
 
+class Origin(_Record):
+    """The skill that a run started from."""
+
+    name: str
+    digest: str
+    oracle_calls: int
+    """Over its whole lineage, as far as its evidence tells."""
+
+
 class RunInfo(_Record):
     """run.json: what `resume` needs."""
 
@@ -32,6 +41,7 @@ class RunInfo(_Record):
     task: TaskReference
     task_path: Path
     settings: Settings
+    origin: Origin | None = None
 
 
 class MutantRecord(_Record):
@@ -97,6 +107,11 @@ class Summary(_Record):
     cost: float
     """In US dollars."""
     notes: tuple[str, ...]
+    origin: Origin | None = None
+
+    @property
+    def lineage_oracle_calls(self) -> int:
+        return self.oracle_calls + (self.origin.oracle_calls if self.origin else 0)
 
     @property
     def passed(self) -> bool:

@@ -13,6 +13,7 @@ from coevo.requirements import declared
 from coevo.skill import frontmatter
 
 SKILL_FILE = "SKILL.md"
+UNPASSED = "> **This skill did not pass its tests: it failed, or is unverified.** Check its results."
 
 _INTERPRETERS = ("python3", "python", "bash", "sh", "node")
 _BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
@@ -107,9 +108,9 @@ class Candidate:
         return "\n\n".join(sections) + "\n"
 
 
-def without_added_sections(body: str) -> str:
-    """What is left of a frozen skill's body once the sections that `files` writes are taken off."""
-    return _ADDED.sub("", body.strip(), count=1) + "\n"
+def without_additions(body: str) -> str:
+    """A frozen skill's body as its author wrote it: without the label and the sections that coevo adds."""
+    return _ADDED.sub("", body.strip().removeprefix(UNPASSED).strip(), count=1) + "\n"
 
 
 def without_frontmatter(text: str) -> str:

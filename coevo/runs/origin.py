@@ -1,0 +1,70 @@
+"""The skill that a run starts from, and what the run made of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from coevo.errors import InputError
+from coevo.files import write_atomically
+from coevo.runs.folder import START, RunFolder
+from coevo.runs.frozen import examine, is_frozen
+from coevo.runs.records import Origin
+from coevo.skill import spec
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
+from coevo.skill.diff import diff
+from coevo.skill.load import load_skill
+from coevo.task.model import Task
+
+
+@dataclass(frozen=True)
+class Start:
+    candidate: Candidate
+    origin: Origin
+
+    @classmethod
+    def read(cls, path: Path, task: Task, run: RunFolder) -> Self:
+        skill, place = load_skill(path), path.expanduser().resolve()
+        place = place.parent if place.name.lower() == SKILL_FILE.lower() else place
+        if run.path.is_relative_to(place):
+            raise InputError(f"{run.path} lies in the skill, which is never changed. Use another --run-dir.")
+        for hidden in task.hidden_folders:
+            if hidden.is_relative_to(place) or place.is_relative_to(hidden):
+                raise InputError(f"{place}: --skill would show the generator the hidden files in {hidden}.")
+        manifest = examine(place)[0].manifest if is_frozen(place) else None
+        card = Card(
+            name=skill.slug,
+            description=" ".join(skill.description.split()),
+            body=without_additions(skill.body),
+            command=manifest and manifest.command,
+            extras=spec.strict(skill.extras),
+        )
+        calls = manifest.summary.lineage_oracle_calls if manifest else 0
+        return cls(
+            Candidate(card, {name: file for name, file in skill.files.items() if name != SKILL_FILE}),
+            Origin(name=skill.name, digest=skill.digest, oracle_calls=calls),
+        )
+
+
+def heir(start: Candidate, candidate: Candidate) -> Candidate:
+    """It keeps the name, so that it can take the old skill's place, and the licence and metadata."""
+    kept = {"name": start.card.name, "extras": start.card.extras}
+    return Candidate(candidate.card.model_copy(update=kept), candidate.resources)
+
+
+def compare(run: RunFolder, origin: Origin, chosen: Candidate) -> Iterator[str]:
+    """Stores the diff, and gives notes for the result."""
+    start = run.candidate(START)
+    write_atomically(run.changes, changes := diff(start.files(), chosen.files()))
+    if not changes:
+        yield f"Nothing changed: the skill is {origin.name} as it was."
+    elif not diff(start.files(), _with_command_of(start, chosen).files()):
+        yield f"Nothing changed in {origin.name}, but that {SKILL_FILE} names the command that was tested."
+    else:
+        yield f"The run began with the skill {origin.name}. What changed is in {run.changes.name}."
+    if origin.oracle_calls:
+        yield f"Oracle calls that this skill had before this run: {origin.oracle_calls}."
+
+
+def _with_command_of(start: Candidate, chosen: Candidate) -> Candidate:
+    return Candidate(chosen.card.model_copy(update={"command": start.card.command}), chosen.resources)
