@@ -14,6 +14,7 @@ _DEMO = "bank-reconciliation"
 
 @click.command()
 @click.argument("task", type=options.PATH)
+@click.option("--skill", type=options.PATH, help="Improve a copy of this skill: a folder or a .skill zip.")
 @options.models
 @options.caps
 @options.loop
@@ -21,12 +22,14 @@ _DEMO = "bank-reconciliation"
 @options.sandbox
 @options.run_dir
 @options.as_json
-def evolve(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+def evolve(task: Path, skill: Path | None, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     """Evolve a skill for TASK, a task folder or a Markdown file."""
     from coevo.cli.watch import watch
 
     settings = coevo.Settings.load(**options.given(flags))
-    watch(lambda report: coevo.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
+    watch(
+        lambda report: coevo.evolve(task, settings, skill=skill, run_dir=run_dir, on_progress=report), as_json
+    )
 
 
 @click.command()

@@ -14,7 +14,11 @@ from rich.text import Text
 from coevo.cli.output import Status, say, show, show_json
 from coevo.engine.progress import Progress
 from coevo.errors import UnavailableError
+from coevo.files import read_text
+from coevo.runs.folder import RunFolder
 from coevo.runs.records import Result
+
+_DIFF_LINES = 200
 
 
 class _Display:
@@ -66,7 +70,7 @@ def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) 
     if as_json:
         show_json(result.model_dump(mode="json"))
     else:
-        show(_describe(result))
+        show(_changes(result) + _describe(result))
     sys.exit(Status.SUCCEEDED if result.passed else Status.DID_NOT_PASS)
 
 
@@ -78,6 +82,13 @@ def _line(progress: Progress) -> str:
         f"{steps:<28} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
         f"tests {tests:<7} {progress.tokens:>9,} tokens  {cost}"
     )
+
+
+def _changes(result: Result) -> str:
+    file = RunFolder(result.run_dir).changes
+    lines = read_text(file).splitlines(keepends=True) if file.exists() else []
+    more = f"[{len(lines) - _DIFF_LINES} more lines in {_short(file)}]\n" if len(lines) > _DIFF_LINES else ""
+    return "".join(lines[:_DIFF_LINES]) + more
 
 
 def _describe(result: Result) -> str:

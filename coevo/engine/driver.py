@@ -24,7 +24,8 @@ from coevo.models.gateway import CapReachedError, HaltedError
 from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
-from coevo.runs.folder import RunFolder, save
+from coevo.runs.folder import START, RunFolder, save
+from coevo.runs.origin import Start
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.task.load import load_task
@@ -37,16 +38,21 @@ def evolve(
     task: str | os.PathLike[str],
     settings: Settings | None = None,
     *,
+    skill: str | os.PathLike[str] | None = None,
     run_dir: str | os.PathLike[str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
-    """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml."""
+    """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml.
+
+    With `skill`, a folder or a zip, the run improves a copy of that skill.
+    """
     settings = settings or Settings.load()
     loaded = load_task(Path(task), settings.allow_env)
     run = RunFolder(Path(run_dir or _new_run_dir(loaded)))
     run.require_empty()
     if any(run.path.is_relative_to(folder) for folder in loaded.folders):
         raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
+    start = Start.read(Path(skill), loaded, run) if skill else None
     settings = settled(settings, loaded)
     halt = threading.Event()
     model = _model(settings, halt)
@@ -54,10 +60,10 @@ def evolve(
     with run.held():
         run.require_empty()
         reference = TaskReference(name=loaded.name, digest=loaded.digest())
-        save(
-            run.info_file,
-            RunInfo(started=datetime.now(UTC), task=reference, task_path=loaded.path, settings=settings),
-        )
+        info = RunInfo(started=datetime.now(UTC), task=reference, task_path=loaded.path, settings=settings)
+        if start:
+            run.save_candidate(START, start.candidate)
+        save(run.info_file, info.model_copy(update={"origin": start and start.origin}))
         try:
             return _drive(loaded, run, model, halt, on_progress)
         except InputError:

@@ -6,7 +6,7 @@ from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.searches import on_record
 from coevo.engine.state import State
-from coevo.runs import frozen
+from coevo.runs import frozen, origin
 from coevo.runs.folder import load, replace_folder, save
 from coevo.runs.records import Hardening, Manifest, MutantRecord, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
@@ -53,6 +53,7 @@ def conclude(
         tokens=spent.tokens,
         cost=spent.cost,
         notes=(*notes, *(_notes_on_skill(state, ctx) if attempt else ())),
+        origin=ctx.info.origin,
     )
     skill = frozen.attest(ctx.run.frozen, _manifest(state, ctx, summary)) if attempt else None
     save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill))
@@ -119,6 +120,8 @@ def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:
 
 def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
     attempt = state.attempt
+    if ctx.info.origin:
+        yield from origin.compare(ctx.run, ctx.info.origin, ctx.run.candidate(attempt.number))
     if not attempt.scripted:
         yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
     if attempt.rehearsed is False:

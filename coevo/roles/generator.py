@@ -29,6 +29,20 @@ def draft(
     return _write(stage, place.next_conversation(), {}, prompt, contestable)
 
 
+def improve(
+    start: Candidate,
+    stage: Stage,
+    place: Place,
+    setbacks: Sequence[str] = (),
+    contestable: Sequence[str] = (),
+) -> tuple[Work, Place]:
+    """As `draft`, but from a skill that exists."""
+    prompt = render(
+        "generator/improve.md", card=start.card, folder=FOLDER, setbacks=setbacks, contestable=contestable
+    )
+    return _write(stage, place.next_conversation(), start.sources(), prompt, contestable)
+
+
 def revise(
     stage: Stage,
     place: Place,

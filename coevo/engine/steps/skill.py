@@ -1,5 +1,6 @@
 """Steps that write a skill and put it to work."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,8 @@ from coevo.files import digest, read_text
 from coevo.models.reply import Place
 from coevo.roles import fresh_agent, generator, setbacks
 from coevo.roles.disputes import Dispute
-from coevo.runs.folder import save
+from coevo.runs.folder import START, save
+from coevo.runs.origin import heir
 from coevo.sandbox.base import TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import SKILL_FILE
@@ -24,7 +26,7 @@ _SETBACKS_RECALLED = 4
 
 
 def draft(state: State, ctx: Context) -> State:
-    return _take(state, ctx, *generator.draft(ctx.stage, state.generator))
+    return _take(state, ctx, *_drafter(ctx)(ctx.stage, state.generator))
 
 
 def trial(state: State, ctx: Context) -> State:
@@ -54,7 +56,7 @@ def revise(state: State, ctx: Context) -> State:
     contestable = moves.contestable(state, ctx)
     if routes.needs_redraw(state):
         recalled = list(dict.fromkeys(told))[-_SETBACKS_RECALLED:]
-        work, place = generator.draft(ctx.stage, state.generator, recalled, contestable)
+        work, place = _drafter(ctx)(ctx.stage, state.generator, recalled, contestable)
     else:
         news = ctx.notebook.get(ANCHORS + state.gaps) if state.gap is not None and state.gaps else None
         candidate = ctx.run.candidate(state.attempt.number)
@@ -128,11 +130,16 @@ def _probe(ctx: Context, skill: Installed, result: Snapshot, agent: _FreshAgents
     )
 
 
+def _drafter(ctx: Context) -> Callable[..., tuple[generator.Work, Place]]:
+    return partial(generator.improve, ctx.run.candidate(START)) if ctx.info.origin else generator.draft
+
+
 def _take(state: State, ctx: Context, work: generator.Work, place: Place) -> State:
     assert not isinstance(work, Dispute)
     state = replace(state, generator=place)
     if work is None:
         return moves.set_back(state, ctx, Setback("no_skill"), setbacks.no_skill())
+    work = heir(ctx.run.candidate(START), work) if ctx.info.origin else work
     attempt = Attempt(len(state.attempts) + 1, work.digest, scripted=work.card.command is not None)
     ctx.run.save_candidate(attempt.number, work)
     return replace(state, attempts=(*state.attempts, attempt))
