@@ -3,13 +3,16 @@
 import os
 import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 from types import ModuleType
 from typing import Any, get_args
 
 from coevo.errors import InputError, UnavailableError
+from coevo.models.gateway import HaltedError
+from coevo.models.ledger import Ledger
 from coevo.models.reply import Message, Place, Reply
-from coevo.models.retry import is_passing, retrying, status_of
+from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_passing, retry_after, retrying, status_of
 from coevo.settings import Role, Settings
 
 _HOW_TO_SET_A_MODEL = """\
@@ -27,6 +30,14 @@ _KEY_NAMES = {
     "vertex_ai": "GOOGLE_APPLICATION_CREDENTIALS",
 }
 
+_HOSTS_OF_CLAUDE = {"azure_ai", "bedrock", "litellm_proxy", "openrouter", "vertex_ai"}
+# The first marker serves all of a role's conversations.
+_CACHE_MARKERS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+
+
+class NoAccessError(UnavailableError):
+    """The key or the model's name is at fault, so no other task would fare better."""
+
 
 @cache
 def _litellm() -> ModuleType:
@@ -40,44 +51,55 @@ def _litellm() -> ModuleType:
     return litellm
 
 
-def reachable_models(settings: Settings) -> dict[Role, str]:
-    """Each role's model. Raises if one is not set, has no provider, or lacks its key."""
+def chosen_models(settings: Settings) -> dict[Role, str]:
     models = {role: model for role in get_args(Role) if (model := settings.model_for(role))}
     if unset := [role.replace("_", " ") for role in get_args(Role) if role not in models]:
         raise InputError(f"No model is set{' for the ' + unset[0] if models else ''}. {_HOW_TO_SET_A_MODEL}")
+    return models
+
+
+def reachable_models(settings: Settings) -> dict[Role, str]:
+    """Each role's model. Raises if one is not set, has no provider, or lacks its key."""
+    models = chosen_models(settings)
     for model in models.values():
         variable = key_name(model)
         if settings.api_base or os.environ.get(variable):  # a server of one's own may need no key
             continue
         missing = _litellm().validate_environment(model)["missing_keys"]
         if variable in missing and variable.endswith("_API_KEY"):  # other credentials have other sources
-            raise UnavailableError(f"{model} needs a key. Set {variable}.")
+            raise NoAccessError(f"{model} needs a key. Set {variable}.")
     return models
 
 
 def key_name(model: str) -> str:
     """The variable that holds the key for `model`."""
+    provider = provider_of(model)
+    return _KEY_NAMES.get(provider, f"{provider.upper()}_API_KEY")
+
+
+@cache
+def provider_of(model: str) -> str:
     litellm = _litellm()
     try:
-        provider: str = litellm.get_llm_provider(model)[1]
+        return str(litellm.get_llm_provider(model)[1])
     except litellm.BadRequestError as error:
         raise InputError(
             f"The model {model!r} names no provider. Write it as PROVIDER/NAME: for instance "
             f"ollama_chat/{model}, or openai/{model} with --api-base for any OpenAI-compatible server."
         ) from error
-    return _KEY_NAMES.get(provider, f"{provider.upper()}_API_KEY")
 
 
 class Provider:
-    def __init__(self, settings: Settings, halt: threading.Event) -> None:
+    def __init__(self, settings: Settings, halt: threading.Event, ledger: Ledger | None = None) -> None:
         self._settings = settings
         self._halt = halt
+        self._ledger = ledger
         self._models = reachable_models(settings)
 
     def complete(self, place: Place, messages: Sequence[Message]) -> Reply:
         model = self._models[place.role]
         try:
-            response = retrying(self._settings.model_attempts, self._halt)(self._call, model, messages)
+            response = retrying(self._settings.model_attempts, self._sleep)(self._try, model, messages)
         except _litellm().ContextWindowExceededError as error:
             if place.turn == 1:
                 raise UnavailableError(
@@ -87,8 +109,29 @@ class Provider:
         except Exception as error:
             if status_of(error) is None:
                 raise
-            raise UnavailableError(self._explain(model, error)) from error
-        return _reply(model, messages, response)
+            for_all = status_of(error) in (401, 403, 404) or is_out_of_credit(error)
+            raise (NoAccessError if for_all else UnavailableError)(self._explain(model, error)) from error
+        reply = _reply(model, messages, response)
+        if self._ledger:
+            self._ledger.charge(reply)
+        return reply
+
+    def _sleep(self, seconds: float) -> None:
+        if self._ledger:
+            self._ledger.sleep(seconds, self._halt)
+        elif self._halt.wait(seconds):
+            raise HaltedError
+
+    def _try(self, model: str, messages: Sequence[Message]) -> Any:
+        if self._ledger is None:
+            return self._call(model, messages)
+        self._ledger.admit(provider_of(model), self._halt)
+        try:
+            return self._call(model, messages)
+        except Exception as error:
+            if status_of(error) == 429 and 0 < (wait := retry_after(error) or 0) <= MAX_WAIT_S:
+                self._ledger.hold(provider_of(model), wait)
+            raise
 
     def _call(self, model: str, messages: Sequence[Message]) -> Any:
         settings = self._settings
@@ -102,6 +145,7 @@ class Provider:
             timeout=settings.model_timeout,
             max_tokens=settings.max_reply_tokens,
             max_retries=0,  # its own retries ignore Retry-After, and repeat a 401
+            cache_control_injection_points=deepcopy(_CACHE_MARKERS) if _needs_markers(model) else None,
         )
 
     def _explain(self, model: str, error: Exception) -> str:
@@ -115,6 +159,12 @@ class Provider:
         if is_passing(error):
             return f"{where} gave no reply, and coevo has stopped trying. The last error: {said}"
         return f"{where} refused the request (HTTP {status}): {said}"
+
+
+def _needs_markers(model: str) -> bool:
+    """Claude does, wherever it is hosted. A server that only speaks OpenAI's protocol may refuse them."""
+    provider = provider_of(model)
+    return provider == "anthropic" or (provider in _HOSTS_OF_CLAUDE and "claude" in model.lower())
 
 
 def _reply(model: str, messages: Sequence[Message], response: Any) -> Reply:

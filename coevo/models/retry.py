@@ -1,25 +1,20 @@
 """The retry policy for model calls."""
 
-import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from coevo.models.gateway import HaltedError
-
 MAX_WAIT_S = 300
 """A server that asks for a longer wait is out of quota. The run stops, and can be resumed."""
 
+_NO_CREDIT = ("insufficient_quota", "credit balance is too low")
 _backoff = wait_random_exponential(multiplier=2, max=60)
 
 
-def retrying(attempts: int, halt: threading.Event) -> Retrying:
-    def sleep(seconds: float) -> None:
-        if halt.wait(seconds):
-            raise HaltedError
-
+def retrying(attempts: int, sleep: Callable[[float], None]) -> Retrying:
     return Retrying(
         retry=retry_if_exception(lambda error: is_passing(error) and (retry_after(error) or 0) <= MAX_WAIT_S),
         stop=stop_after_attempt(attempts),
@@ -36,7 +31,12 @@ def status_of(error: BaseException) -> int | None:
 
 def is_passing(error: BaseException) -> bool:
     status = status_of(error) or 0
-    return status in (408, 409, 429) or status >= 500
+    return (status in (408, 409, 429) or status >= 500) and not is_out_of_credit(error)
+
+
+def is_out_of_credit(error: BaseException) -> bool:
+    """OpenAI says so with a 429, and Anthropic with a 400."""
+    return status_of(error) == 402 or any(words in str(error) for words in _NO_CREDIT)
 
 
 def retry_after(error: BaseException) -> float | None:
