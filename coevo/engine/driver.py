@@ -21,6 +21,7 @@ from coevo.engine.settle import settled
 from coevo.engine.state import State
 from coevo.errors import InputError
 from coevo.models.gateway import CapReachedError, HaltedError
+from coevo.models.ledger import Ledger
 from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
@@ -43,13 +44,22 @@ def evolve(
     """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml."""
     settings = settings or Settings.load()
     loaded = load_task(Path(task), settings.allow_env)
-    run = RunFolder(Path(run_dir or _new_run_dir(loaded)))
+    return begin(loaded, settings, RunFolder(Path(run_dir or _new_run_dir(loaded))), on_progress)
+
+
+def begin(
+    loaded: Task,
+    settings: Settings,
+    run: RunFolder,
+    on_progress: OnProgress | None,
+    ledger: Ledger | None = None,
+) -> Result:
     run.require_empty()
     if any(run.path.is_relative_to(folder) for folder in loaded.folders):
         raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
     settings = settled(settings, loaded)
     halt = threading.Event()
-    model = _model(settings, halt)
+    model = _model(settings, halt, ledger)
     existed = run.path.exists()
     with run.held():
         run.require_empty()
@@ -70,7 +80,12 @@ def resume(
     run_dir: str | os.PathLike[str], *, on_progress: OnProgress | None = None, **changes: Any
 ) -> Result:
     """Go on with a run. `changes` are new values for its caps and models, named as in `Settings`."""
-    run = RunFolder(Path(run_dir))
+    return go_on(RunFolder(Path(run_dir)), changes, on_progress)
+
+
+def go_on(
+    run: RunFolder, changes: dict[str, Any], on_progress: OnProgress | None, ledger: Ledger | None = None
+) -> Result:
     info = run.info()
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
@@ -81,7 +96,7 @@ def resume(
         if task.digest() != info.task.digest:
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         settings, halt = info.settings.updated(changes), threading.Event()
-        model = _model(settings, halt)
+        model = _model(settings, halt, ledger)
         save(run.info_file, info.model_copy(update={"settings": settings}))
         run.result_file.unlink(missing_ok=True)
         return _drive(task, run, model, halt, on_progress)
@@ -93,8 +108,8 @@ def _new_run_dir(task: Task) -> Path:
     )
 
 
-def _model(settings: Settings, halt: threading.Event) -> Model:
-    return Replay(settings.replay) if settings.replay else Provider(settings, halt)
+def _model(settings: Settings, halt: threading.Event, ledger: Ledger | None) -> Model:
+    return Replay(settings.replay) if settings.replay else Provider(settings, halt, ledger)
 
 
 def _drive(

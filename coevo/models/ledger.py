@@ -55,7 +55,9 @@ class Ledger:
     def open(self, allowance: Allowance, tokens: int, cost: float) -> None:
         """Begin with what has been spent already."""
         with self._lock():
-            write_atomically(self.file, _Page(allowance=allowance, tokens=tokens, cost=cost).model_dump_json())
+            write_atomically(
+                self.file, _Page(allowance=allowance, tokens=tokens, cost=cost).model_dump_json()
+            )
 
     def admit(self, provider: str, halt: threading.Event) -> None:
         """Returns when one request may be sent. No turn is booked ahead, so a hold applies to all who wait."""
