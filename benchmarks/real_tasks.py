@@ -4,7 +4,7 @@ python -m benchmarks.real_tasks SUITE [NAME...]
 
 Every task is checked, in one call. Each NAME is then run in Docker, with the settings of the current
 folder's coevo.toml: the oracle judges the untouched inputs and the reference solution's result. Last,
-the task is set up once more, and the images that this adds are counted.
+the task is set up once more, and the builds that this asks for are counted.
 """
 
 import argparse
@@ -14,11 +14,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
+
+from docker import APIClient
 
 from coevo.engine.bench import Bench
 from coevo.engine.oracle import Oracle
 from coevo.errors import CoevoError
-from coevo.sandbox.docker_engine import connect
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.find import find_tasks
@@ -41,18 +43,19 @@ def check(paths: list[Path]) -> None:
 def run(path: Path, settings: Settings, folder: Path) -> str:
     task = load_task(path)
     workshop = open_workshop(task, settings, folder, folder)
-    oracle = Oracle(task, Bench(workshop, task.config.verifier.timeout_sec), folder / "oracle", False)
-    oracle.try_untouched()  # raises unless the tests ran, and failed
+    oracle = Oracle(task, Bench(workshop, task), unconfined=False)
+    oracle.on_untouched()  # raises unless the tests ran, and failed
     ran = run_solution(task, workshop, folder / "result.tar")
-    passed = oracle.consult(1, "solution", Snapshot(folder / "result.tar")).passed
+    passed = oracle.verdict(Snapshot(folder / "result.tar")).passed
 
-    api, since, began = connect().api, time.time(), time.perf_counter()
-    open_workshop(task, settings, folder, folder)
-    warm = time.perf_counter() - began
-    tagged = api.events(f"{since:.9f}", f"{time.time():.9f}", {"type": "image", "event": "tag"}, decode=True)
+    # Counted here and not from the engine's events, which tell of other programs' builds too.
+    with patch.object(APIClient, "build", autospec=True, side_effect=APIClient.build) as builds:
+        began = time.perf_counter()
+        open_workshop(task, settings, folder, folder)
+        warm = time.perf_counter() - began
     return (
         f"nothing fails; the solution ({ran.status}) {'passes' if passed else 'FAILS'}; "
-        f"warm set-up takes {warm:.2f} s and builds {len(list(tagged))} images"
+        f"warm set-up takes {warm:.2f} s and builds {builds.call_count} images"
     )
 
 

@@ -28,7 +28,7 @@ from pathlib import Path
 
 import docker
 
-from coevo.engine.bench import Bench, install_path
+from coevo.engine.bench import Bench, Installed
 from coevo.files import File, write_tree
 from coevo.sandbox.folder import HOST_PYTHON
 from coevo.sandbox.snapshot import Snapshot
@@ -45,19 +45,19 @@ SKILL = {"scripts/add.py": File(SCRIPT)}
 SUITE = {"test_total.py": File(b'def test_total():\n    assert open("total.txt").read() == "30\\n"\n')}
 COMMAND = Command.parse("scripts/add.py numbers.txt", SKILL)
 CANDIDATE = Candidate(Card(name="add", description="Adds.", body="", command=COMMAND), SKILL)
-TRIAL = ["python3", f"{install_path(CANDIDATE)}/{COMMAND.script}", *COMMAND.arguments]
+PLACE = Installed(CANDIDATE, Path()).path
+TRIAL = ["python3", f"{PLACE}/{COMMAND.script}", *COMMAND.arguments]
 REPORT = "logs/verifier/report.json"
 
 
 def with_coevo(bench: Bench, folder: Path) -> bool:
-    failure = bench.try_command(CANDIDATE, folder / "skill", folder / "result.tar")
+    failure = bench.try_command(Installed(CANDIDATE, folder / "skill"), folder / "result.tar")
     return failure is None and bench.check(SUITE, Snapshot(folder / "result.tar")).passed
 
 
 def lent(workshop: Workshop, folder: Path) -> dict[str, Path]:
     pytest = workshop.pytest
-    skill = install_path(CANDIDATE)
-    return {skill: folder / "skill", pytest.runner: RUNNER, pytest.tools: workshop.test_tools}
+    return {PLACE: folder / "skill", pytest.runner: RUNNER, pytest.tools: workshop.test_tools}
 
 
 def with_bubblewrap(workshop: Workshop, folder: Path) -> bool:
@@ -137,8 +137,9 @@ def main() -> None:
         folder = Path(name)
         write_tree(folder / "task", TASK)
         write_tree(folder / "skill", SKILL)
-        workshop = open_workshop(load_task(folder / "task"), settings, folder / "scratch", folder / "task")
-        jobs = partial(with_coevo, Bench(workshop, 60), folder), baseline(settings, workshop, folder)
+        task = load_task(folder / "task")
+        workshop = open_workshop(task, settings, folder / "scratch", folder / "task")
+        jobs = partial(with_coevo, Bench(workshop, task), folder), baseline(settings, workshop, folder)
         _warm_up, *pairs = ([seconds(job) for job in jobs] for _ in range(options.repeats + 1))
     ours, bare = map(statistics.median, zip(*pairs, strict=True))
     low, ratio, high = statistics.quantiles((first / second for first, second in pairs), n=4)

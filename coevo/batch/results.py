@@ -90,7 +90,7 @@ class Results(_Record):
         for row in rows:
             categories.setdefault(row.category or "(none)", []).append(row)
         judged = [pair for row in rows for pair in row.verdicts if pair.suite is not None]
-        rounds, cost = [row.rounds for row in rows], sum(row.cost or 0 for row in rows)
+        rounds = [row.rounds for row in rows]
         return cls(
             oracle_tries=oracle_tries,
             verified_within_tries=verified(rows),
@@ -103,7 +103,7 @@ class Results(_Record):
             refused=tasks_that_are("refused"),
             capped=tasks_that_are("capped"),
             tokens=sum(row.tokens for row in rows),
-            cost=None if not cost and any(row.cost is None for row in rows) else cost,
+            cost=total_cost([row.cost for row in rows]),
             runs=tuple(rows),
         )
 
@@ -114,6 +114,10 @@ class Results(_Record):
         writer.writerow(columns)
         writer.writerows([_cell(getattr(row, name)) for name in columns] for row in self.runs)
         return table.getvalue()
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    return sum(cost or 0 for cost in costs) or (None if None in costs else 0)
 
 
 def _cell(value: object) -> object:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coevo.cli import doctor, runs, tasks
+from coevo.cli import batch, doctor, runs, tasks
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
@@ -36,6 +36,7 @@ def main() -> None:
 for command in (
     *(runs.demo, runs.evolve, runs.resume, runs.export),
     *(tasks.init, tasks.check, tasks.seal, tasks.leaks),
+    batch.batch,
     doctor.doctor,
 ):
     main.add_command(command)

@@ -36,8 +36,10 @@ def evolve(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> Non
 @options.as_json
 def resume(run: Path, as_json: bool, **flags: Any) -> None:
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
+    from coevo.cli.batch import refuse_batch
     from coevo.cli.watch import watch
 
+    refuse_batch(run)
     watch(lambda report: coevo.resume(run, on_progress=report, **options.given(flags)), as_json)
 
 

@@ -36,7 +36,6 @@ class _Page(BaseModel):
     cost: float
     next_request: dict[str, float] = {}
     """By provider, in seconds since the epoch."""
-    stopped: bool = False
 
     @property
     def cap_reached(self) -> str | None:
@@ -55,15 +54,16 @@ class Ledger:
     def open(self, allowance: Allowance, tokens: int, cost: float) -> None:
         """Begin with what has been spent already."""
         with self._lock():
+            self._stop_file.unlink(missing_ok=True)
             write_atomically(
                 self.file, _Page(allowance=allowance, tokens=tokens, cost=cost).model_dump_json()
             )
 
     def admit(self, provider: str, halt: threading.Event) -> None:
-        """Returns when one request may be sent. No turn is booked ahead, so a hold applies to all who wait."""
+        """Returns when a request may be sent. No turn is booked ahead, so a hold applies to all who wait."""
         while True:
             with self._writing() as page:
-                if page.stopped:
+                if self.stopped:
                     raise HaltedError
                 if page.cap_reached:
                     raise CapReachedError(page.cap_reached)
@@ -84,8 +84,9 @@ class Ledger:
             page.cost += reply.cost or 0
 
     def stop(self) -> None:
-        with self._writing() as page:
-            page.stopped = True
+        """Takes no lock, so a signal's handler may call it."""
+        self._stop_file.parent.mkdir(exist_ok=True)
+        self._stop_file.touch()
 
     def sleep(self, seconds: float, halt: threading.Event) -> None:
         deadline = time.monotonic() + seconds
@@ -95,11 +96,15 @@ class Ledger:
 
     @property
     def stopped(self) -> bool:
-        return self._read().stopped
+        return self._stop_file.exists()
 
     @property
     def cap_reached(self) -> str | None:
         return self._read().cap_reached
+
+    @property
+    def _stop_file(self) -> Path:
+        return self.file.with_suffix(".stop")
 
     def _read(self) -> _Page:
         return _Page.model_validate_json(self.file.read_bytes())

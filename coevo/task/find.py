@@ -10,6 +10,7 @@ from coevo.task.load import CONFIG, INSTRUCTION
 
 MAX_DEPTH = 6
 _NEVER_A_SUITE = LITTER | {"node_modules", "__MACOSX"}
+_OUR_OWN = ("run.json", "batch.json")  # among a run's outputs may be an instruction.md
 
 
 def find_tasks(suite: Path) -> list[Path]:
@@ -37,6 +38,8 @@ def _below(folder: Path, depth: int, seen: set[Path]) -> Iterator[Path]:
     seen.add(real)
     if any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT)):
         yield folder
+        return
+    if any((folder / name).is_file() for name in _OUR_OWN) and (folder / ".lock").exists():
         return
     for child in sorted(folder.iterdir()) if depth else ():
         if child.is_dir() and not child.name.startswith(".") and child.name not in _NEVER_A_SUITE:

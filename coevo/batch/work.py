@@ -1,0 +1,70 @@
+"""One run of a batch, as a thread or a cluster's worker does it. Doing it twice does no harm."""
+
+import shutil
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
+from coevo.batch.plan import Job
+from coevo.engine.driver import begin, go_on
+from coevo.engine.progress import Progress
+from coevo.errors import CoevoError, InputError, UnavailableError
+from coevo.models.gateway import HaltedError
+from coevo.models.provider import NoAccessError
+from coevo.runs.folder import save
+from coevo.task.load import load_task
+
+
+def work(folder: Path, job: Job) -> None:
+    """What goes wrong with this run is noted. What would go wrong with every run is raised."""
+    batch = BatchFolder(folder)
+    for needed in (batch.info_file, job.path.parent):
+        if not needed.exists():
+            raise UnavailableError(f"A worker cannot see {needed}. Give every machine the same paths.")
+    # This waits, since a worker that was given up for lost may be at it still.
+    with FileLock(batch.note_file(job).with_suffix(".lock")):
+        _noting(batch, job)
+
+
+def _noting(batch: BatchFolder, job: Job) -> None:
+    note = batch.note(job) if batch.has_begun(job) else Note()
+    started = time.monotonic() - note.seconds
+
+    def jot(**facts: object) -> None:
+        nonlocal note
+        note = Note.model_validate({**dict(note), **facts, "seconds": time.monotonic() - started})
+        save(batch.note_file(job), note)
+
+    def on_progress(progress: Progress) -> None:
+        jot(**vars(progress))
+        if batch.ledger.stopped:
+            raise HaltedError
+
+    jot(trouble=None, reason="")
+    try:
+        _run(batch, job, on_progress)
+    except HaltedError:
+        pass
+    except NoAccessError:
+        batch.ledger.stop()
+        raise
+    except CoevoError as error:
+        is_refusal = isinstance(error, InputError) and not batch.has_begun(job)
+        jot(trouble="refused" if is_refusal else "error", reason=str(error))
+    except Exception as error:  # noqa: BLE001 (even a bug of ours must not stop the other runs)
+        jot(trouble="error", reason=f"{error!r}\n{traceback.format_exc()}")
+    finally:
+        jot(steps=())
+
+
+def _run(batch: BatchFolder, job: Job, on_progress: Callable[[Progress], None]) -> None:
+    run, settings = batch.run(job), batch.info().settings
+    if batch.has_begun(job):
+        go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.ledger)
+        return
+    shutil.rmtree(run.path, ignore_errors=True)
+    begin(load_task(job.path, settings.allow_env), settings, run, on_progress, batch.ledger)

@@ -1,0 +1,139 @@
+"""The command that evolves a whole suite."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coevo.cli import options
+from coevo.cli.output import show_json
+from coevo.errors import InputError, explain
+
+if TYPE_CHECKING:
+    from coevo.models.ledger import Allowance
+    from coevo.settings import Settings
+
+
+class _Remembered(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["command"] = f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(['coevo', 'batch', *args])}"
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Remembered)
+@click.argument("suite", type=options.PATH)
+@click.option("--only", multiple=True, metavar="PATTERN", help="Take only the tasks with such a name.")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out the tasks with such a name.")
+@click.option("--category", multiple=True, metavar="PATTERN", help="Take only the tasks of such a category.")
+@click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 4096), help="Runs at a time. By default 4, or a cluster's threads."
+)
+@click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@click.option("--max-batch-tokens", type=int, help="Cap on tokens over all runs.")
+@click.option("--max-batch-cost", type=float, metavar="USD", help="Cap on cost over all runs.")
+@click.option(
+    "--rate-limit",
+    multiple=True,
+    metavar="[PROVIDER=]N",
+    help="Requests a minute to a provider, over all runs.",
+)
+@click.option("--dry-run", is_flag=True, help="List the runs, and start none.")
+@options.models
+@options.caps
+@options.loop
+@options.search
+@options.sandbox
+@click.option("--run-dir", type=options.PATH, help="The batch's folder. By default, one in coevo-runs/.")
+@options.as_json
+@click.pass_context
+def batch(ctx: click.Context, /, suite: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+    """Evolve a skill for each task in the folder SUITE. Run again, it goes on where it was."""
+    from coevo.batch.folder import BatchFolder, BatchInfo
+    from coevo.batch.plan import Filters, plan
+    from coevo.batch.pools import open_pool
+    from coevo.cli import tables
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: flags.pop(name) for name in names}
+
+    filters = Filters(**take("only", "exclude", "category"))
+    allowance = _allowance(**take("max_batch_tokens", "max_batch_cost", "rate_limit"))
+    repeats, at_a_time, cluster, dry_run = take("repeats", "jobs", "cluster", "dry_run").values()
+    settings, suite = _settings(flags), suite.expanduser().resolve()
+    jobs = plan(suite, filters, repeats, settings)
+    folder = BatchFolder(run_dir or _default_folder(suite, settings))
+    if inside := next((job.path for job in jobs if folder.path.is_relative_to(job.path)), None):
+        raise InputError(f"{folder.path} is inside the task {inside}. Name another folder with --run-dir.")
+    tables.announce(folder, jobs)
+    if dry_run:
+        tables.list_jobs(jobs, as_json)
+        return
+    _check_models(settings, allowance, here=cluster is None)
+    info = BatchInfo(suite=str(suite), settings=settings, command=ctx.meta["command"])
+    with open_pool(cluster, at_a_time) as (pool, at_a_time), folder.held(info):
+        from coevo.batch.driver import run_batch
+
+        with tables.watching(folder) as on_change:
+            results = run_batch(folder, jobs, allowance, pool, at_a_time, on_change)
+    if as_json:
+        show_json(results.model_dump(mode="json"))
+    else:
+        tables.summarise(folder, results)
+    sys.exit(tables.status(results))
+
+
+def refuse_batch(folder: Path) -> None:
+    from coevo.batch.folder import BatchFolder
+
+    if (found := BatchFolder(folder)).info_file.exists():
+        raise InputError(f"{folder} is a batch, which goes on when it is run again: {found.info().command}")
+
+
+def _settings(flags: dict[str, Any]) -> "Settings":
+    """With full paths, since a worker has a working folder of its own."""
+    from coevo.settings import Settings
+
+    settings = Settings.load(**options.given(flags))
+    docs = [folder.expanduser().resolve() for folder in settings.docs]
+    return settings.updated(
+        {"docs": docs, "replay": settings.replay and settings.replay.expanduser().resolve()}
+    )
+
+
+def _allowance(rate_limit: tuple[str, ...], **caps: Any) -> "Allowance":
+    from pydantic import ValidationError
+
+    from coevo.models.ledger import Allowance
+
+    rates = {provider.strip(): rate for provider, _, rate in (text.rpartition("=") for text in rate_limit)}
+    try:
+        return Allowance.model_validate({**caps, "rate_limit": rates})
+    except ValidationError as error:
+        raise InputError(f"{explain(error)}.") from error
+
+
+def _check_models(settings: "Settings", allowance: "Allowance", here: bool) -> None:
+    """Keys are needed only where the runs happen."""
+    from coevo.models.provider import chosen_models, provider_of, reachable_models
+
+    if settings.replay:
+        return
+    providers = set(map(provider_of, (reachable_models if here else chosen_models)(settings).values()))
+    if unused := sorted(set(filter(None, allowance.rate_limit)) - providers):
+        raise InputError(
+            f"--rate-limit names {unused[0]}, but the models are of {', '.join(sorted(providers))}."
+        )
+
+
+def _default_folder(suite: Path, settings: "Settings") -> Path:
+    """The same command finds it again, and an ablation or another model gets its own."""
+    from coevo.batch.folder import conditions
+    from coevo.files import digest
+
+    return Path(
+        "coevo-runs", f"{suite.stem}-batch-{digest(str(suite), json.dumps(conditions(settings)))[:8]}"
+    )
