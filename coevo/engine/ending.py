@@ -56,7 +56,8 @@ def conclude(
         origin=ctx.info.origin,
     )
     skill = frozen.attest(ctx.run.frozen, _manifest(state, ctx, summary)) if attempt else None
-    save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill))
+    number = attempt.number if attempt else None
+    save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill, candidate=number))
 
 
 def _manifest(state: State, ctx: Context, summary: Summary) -> Manifest:

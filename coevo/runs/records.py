@@ -123,6 +123,8 @@ class Result(Summary):
 
     run_dir: Path
     skill: Path | None
+    candidate: int | None = None
+    """The number of the one that was frozen."""
 
 
 class Manifest(_Record):
