@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coevo.cli import batch, check, doctor, export, runs, tasks
+from coevo.cli import batch, check, doctor, export, report, runs, tasks
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
@@ -34,7 +34,7 @@ def main() -> None:
 
 
 for command in (
-    *(runs.demo, runs.evolve, runs.resume, export.export),
+    *(runs.demo, runs.evolve, runs.resume, export.export, report.report),
     *(tasks.init, check.check, tasks.seal, tasks.leaks),
     batch.batch,
     doctor.doctor,

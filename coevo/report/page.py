@@ -1,0 +1,65 @@
+"""Choosing the page for a folder, and writing it."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from coevo.batch.folder import BatchFolder
+from coevo.batch.results import Results
+from coevo.errors import InputError
+from coevo.files import write_atomically
+from coevo.report.story import tell
+from coevo.runs.folder import RunFolder, load
+
+_FILE = "report.html"
+_MARK = b'<meta name="generator" content="coevo">'
+_LINE_KINDS = {"---": "file", "+++": "file", "@@ ": "hunk", "+": "added", "-": "removed"}
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
+
+
+def _line_kind(line: str) -> str:
+    return _LINE_KINDS.get(line[:3]) or _LINE_KINDS.get(line[:1], "")
+
+
+_PAGES = Environment(
+    loader=PackageLoader("coevo.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters |= {"dollars": _dollars, "line_kind": _line_kind, "number": "{:,.0f}".format}
+
+
+def write_report(folder: Path, to: Path | None = None) -> Path:
+    folder = folder.expanduser()
+    template, values = _page(folder)
+    file = to.expanduser() if to else folder
+    try:
+        file = file / _FILE if file.is_dir() else file
+        if file.exists() and not _is_report(file):
+            raise InputError(f"{file} exists, and is not a report. Name another file with --to.")
+        write_atomically(file, _PAGES.get_template(template).render(values))
+    except OSError as error:
+        raise InputError(f"{file} cannot be written: {error.strerror}.") from error
+    return file
+
+
+def _page(folder: Path) -> tuple[str, dict[str, Any]]:
+    if (run := RunFolder(folder)).info_file.exists():
+        return "run.html", {"story": tell(run)}
+    if (batch := BatchFolder(folder)).info_file.exists():
+        info, results = batch.info(), load(batch.results_file, Results)
+        return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
+    raise InputError(f"{folder} is not a run folder, a batch or an evaluation.")
+
+
+def _is_report(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return _MARK in stream.read(1024)

@@ -1,0 +1,144 @@
+"""What a run's folder tells, in the order of its report. The run need not have ended."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, takewhile
+from pathlib import Path
+
+from coevo.batch.results import total_cost
+from coevo.engine.notebook import Notebook
+from coevo.engine.searches import on_record
+from coevo.files import Tree, read_text, read_tree
+from coevo.models.journal import read_journal
+from coevo.models.reply import Reply
+from coevo.runs.folder import START, RunFolder, load
+from coevo.runs.records import Appeal, Hardening, MutantRecord, Result, RunInfo, Verdicts
+from coevo.skill.candidate import Card
+from coevo.skill.diff import diff
+from coevo_retrieval.findings import Findings
+from coevo_verifiers.suite import CaseResult, Report
+
+
+@dataclass(frozen=True)
+class Check:
+    """One suite's report on one candidate."""
+
+    candidate: int
+    suite: int
+    report: Report
+
+
+@dataclass(frozen=True)
+class Round:
+    """One candidate."""
+
+    number: int
+    diff: list[str]
+    check: Check | None
+    """By the latest suite that it met."""
+    rehearsed: bool | None
+    oracle: bool | None
+    frozen: bool
+
+
+@dataclass(frozen=True)
+class Spending:
+    role: str
+    models: list[str]
+    calls: int
+    tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Story:
+    info: RunInfo
+    result: Result | None
+    card: Card | None
+    rounds: list[Round]
+    checks: list[Check]
+    grid: dict[str, list[CaseResult | None]]
+    """For each test, its result in each of `checks`."""
+    diagnoses: list[str]
+    appeals: list[Appeal]
+    mutants: Sequence[MutantRecord]
+    searches: list[Findings]
+    cited: dict[str, str]
+    """The title of each address that the generator's research cites."""
+    spending: list[Spending]
+
+
+def tell(run: RunFolder) -> Story:
+    info, result = run.info(), run.result()
+    numbers = list(takewhile(lambda n: (run.candidate_dir(n) / "card.json").exists(), count(1)))
+    checks = [check for number in numbers for check in _checks(run, number)]
+    rounds = list(_rounds(run, numbers, checks, result))
+    shown = next((each.number for each in rounds if each.frozen), numbers[-1] if numbers else None)
+    hardened = run.mutants(shown) if shown else None
+    notes = Notebook(run.research).notes_for("generator")
+    return Story(
+        info=info,
+        result=result,
+        card=run.candidate(shown).card if shown else None,
+        rounds=rounds,
+        checks=checks,
+        grid=_grid(checks),
+        diagnoses=[read_text(file) for file in _existing(map(run.diagnosis, count(1)))],
+        appeals=[load(file, Appeal) for file in _existing(map(run.appeal, count(1)))],
+        mutants=load(hardened, Hardening).mutants if hardened and hardened.exists() else (),
+        searches=on_record(run.searches),
+        cited={passage.address: passage.title for each in notes for passage in each.cited},
+        spending=_spending(run),
+    )
+
+
+def _existing(files: Iterable[Path]) -> Iterator[Path]:
+    return takewhile(Path.exists, files)
+
+
+def _checks(run: RunFolder, number: int) -> list[Check]:
+    suites = (
+        int(file.stem.removeprefix("suite-")) for file in run.candidate_dir(number).glob("suite-*.json")
+    )
+    return [Check(number, suite, load(run.check(number, suite), Report)) for suite in sorted(suites)]
+
+
+def _rounds(
+    run: RunFolder, numbers: list[int], checks: list[Check], result: Result | None
+) -> Iterator[Round]:
+    latest = {check.candidate: check for check in checks}
+    verdicts: dict[int, Verdicts] = {pair.candidate: pair for pair in result.verdicts} if result else {}
+    before: Tree = read_tree(run.skill_dir(START)) if run.skill_dir(START).is_dir() else {}
+    for number in numbers:
+        files, rehearsal = read_tree(run.skill_dir(number)), run.rehearsal(number).with_suffix(".json")
+        yield Round(
+            number,
+            diff(before, files).splitlines(),
+            latest.get(number),
+            rehearsed=load(rehearsal, Report).passed if rehearsal.exists() else None,
+            oracle=verdicts[number].oracle if number in verdicts else None,
+            frozen=result is not None and result.candidate == number,
+        )
+        before = files
+
+
+def _grid(checks: list[Check]) -> dict[str, list[CaseResult | None]]:
+    columns = [{case.name: case for case in check.report.results} for check in checks]
+    names = dict.fromkeys(name for column in columns for name in column)
+    return {name: [column.get(name) for column in columns] for name in names}
+
+
+def _spending(run: RunFolder) -> list[Spending]:
+    by_role: dict[str, list[Reply]] = {}
+    for exchange in read_journal(run.journal) if run.journal.exists() else ():
+        by_role.setdefault(exchange.place.role, []).append(exchange.reply)
+    return [
+        Spending(
+            role,
+            models=sorted({reply.model for reply in replies}),
+            calls=len(replies),
+            tokens=sum(reply.tokens for reply in replies),
+            cost=total_cost([reply.cost for reply in replies]),
+        )
+        for role, replies in sorted(by_role.items())
+    ]
