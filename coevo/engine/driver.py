@@ -49,7 +49,9 @@ def evolve(
     """
     settings = settings or Settings.load()
     loaded = load_task(Path(task), settings.allow_env)
-    return begin(loaded, settings, RunFolder(Path(run_dir or _new_run_dir(loaded))), on_progress)
+    run = RunFolder(Path(run_dir or _new_run_dir(loaded)))
+    start = Start.read(Path(skill), loaded, run) if skill else None
+    return begin(loaded, settings, run, on_progress, start=start)
 
 
 def begin(
@@ -58,11 +60,11 @@ def begin(
     run: RunFolder,
     on_progress: OnProgress | None,
     ledger: Ledger | None = None,
+    start: Start | None = None,
 ) -> Result:
     run.require_empty()
     if any(run.path.is_relative_to(folder) for folder in loaded.folders):
         raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
-    start = Start.read(Path(skill), loaded, run) if skill else None
     settings = settled(settings, loaded)
     halt = threading.Event()
     model = _model(settings, halt, ledger)
