@@ -10,7 +10,7 @@ import coevo
 from tests import tiny_task
 from tests.scripted_model import ScriptedModel
 
-pytest_plugins = ["tests.docker_base"]
+pytest_plugins = ["tests.docker_base", "tests.finished_run"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

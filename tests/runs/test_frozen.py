@@ -1,11 +1,12 @@
-import json
+import random
 import subprocess
 
 import pytest
 import skills_ref
 
 import coevo
-from coevo.files import read_tree
+from coevo.files import File, read_tree, write_tree
+from coevo.runs.frozen import evidence_dir, examine, load_frozen
 from tests.tiny_task import IGNORES_BRACKETS, RIGHT, bash, block, hand_in, skill
 
 MAKES_MORE_FILES = block("scripts/run", '#!/bin/sh\nexec python3 "$(dirname "$0")/add.py" "$@"') + bash(
@@ -35,33 +36,32 @@ def test_an_exported_skill_is_valid_whole_and_runs_from_another_folder(
     assert (elsewhere / "total.txt").read_text() == "-2\n"
 
 
-def test_the_evidence_lies_beside_the_skill_and_names_no_host_path(evolve, tmp_path):
-    coevo.export(evolve().run_dir, tmp_path / "skills")
-    evidence = read_tree(tmp_path / "skills/add-amounts.evidence")
-    assert sorted(evidence) == ["manifest.json", "manifest.sha256", "suite/test_sum.py"]
-    assert json.loads(evidence["manifest.json"].text)["receipt"]["passed"]
-    assert str(tmp_path) not in evidence["manifest.json"].text
+@pytest.mark.parametrize("form", ["folder", "zip"])
+def test_a_changed_byte_is_found_in_every_file(finished, tmp_path, form):
+    exported = coevo.export(finished.run_dir, tmp_path / "out", form=form, with_inputs=True)
+    chance = random.Random(0)
+    for name, file in read_tree(tmp_path / "out").items():
+        for position in (
+            {0, len(file.data) - 1, *chance.choices(range(len(file.data)), k=6)} if file.data else ()
+        ):
+            changed = bytearray(file.data)
+            changed[position] ^= 1
+            (tmp_path / "out" / name).write_bytes(changed)
+            with pytest.raises(coevo.InputError):
+                load_frozen(exported)
+        (tmp_path / "out" / name).write_bytes(file.data)
+    assert load_frozen(exported).files == read_tree(finished.skill)
 
 
-def test_export_overwrites_only_when_asked_and_refuses_a_changed_skill(evolve, tmp_path):
-    result = evolve()
-    (mine := tmp_path / "skills/add-amounts").mkdir(parents=True)
-    (mine / "notes.txt").write_text("mine")
-    with pytest.raises(coevo.InputError, match="--overwrite"):
-        coevo.export(result.run_dir, tmp_path / "skills")
-    assert list(read_tree(tmp_path / "skills")) == ["add-amounts/notes.txt"]
-    assert read_tree(coevo.export(result.run_dir, tmp_path / "skills", overwrite=True)) == read_tree(
-        result.skill
-    )
-
-    (result.skill / "scripts/add.py").write_text("")
-    with pytest.raises(coevo.InputError, match="changed since it was frozen"):
-        coevo.export(result.run_dir, tmp_path / "other")
-
-
-def test_a_skill_that_did_not_pass_needs_a_flag(evolve, model, tmp_path):
-    model.script(generator=[skill(IGNORES_BRACKETS)])
-    moved = evolve(max_revisions=0).run_dir.rename(tmp_path / "moved")
-    with pytest.raises(coevo.InputError, match="--allow-unpassed"):
-        coevo.export(moved, tmp_path / "skills")
-    assert coevo.export(moved, tmp_path / "skills", allow_unpassed=True).is_dir()
+def test_each_change_is_named_and_litter_is_none(run):
+    skill = run.result().skill
+    write_tree(skill, {"scripts/__pycache__/add.pyc": File(b"")})
+    (skill / "scripts/run").chmod(0o644)
+    assert examine(skill)[1] == [f"{skill}: which files are executable has changed since it was frozen."]
+    (skill / "scripts/run").rename(skill / "scripts/walk")
+    (evidence_dir(skill) / "suite/test_sum.py").write_text("")
+    assert [change.removeprefix(str(skill)) for change in examine(skill)[1]] == [
+        "/scripts/run: removed since it was frozen.",
+        "/scripts/walk: added since it was frozen.",
+        ".evidence/suite/test_sum.py: changed since it was frozen.",
+    ]

@@ -1,0 +1,55 @@
+import pytest
+import skills_ref
+
+import coevo
+from coevo.files import File, read_tree, write_tree
+from coevo.skill.load import load_skill
+from tests.cli.conftest import cli
+from tests.tiny_task import BODY, IGNORES_BRACKETS, block, hand_in, script
+
+__all__ = ["cli"]
+
+SAVED = f"\ufeff---\nname: My Sums\ndescription: Use when: adding\nlicense: MIT\nversion: 1.10\n---\n{BODY}"
+OLD = {
+    "skill.md": File(SAVED.replace("\n", "\r\n").encode()),
+    "scripts/add.py": File(script(IGNORES_BRACKETS).encode()),
+    "assets/logo.bin": File(b"\0\xff"),
+}
+
+
+def test_a_copy_is_improved_even_after_a_redraw_and_the_diff_is_shown(cli, model, task, tmp_path):
+    write_tree(tmp_path / "old", OLD)
+    model.script(generator=[hand_in(), block("scripts/add.py", script()) + hand_in()])
+    ran = cli("evolve", task, "--skill", "old", "--no-surrogate", "--run-dir", "run")
+    assert (ran.exit_code, read_tree(tmp_path / "old")) == (0, OLD)
+    assert ["exists already" in request.prompt for request in model.asked("generator")] == [True, True]
+    assert f"-    print({IGNORES_BRACKETS}, file=out)\n+    print(" in ran.stdout
+    new = load_skill(folder := tmp_path / "run/frozen/my-sums")
+    assert new.extras == {"license": "MIT", "metadata": {"version": "1.10"}}
+    assert (new.files["assets/logo.bin"], skills_ref.validate(folder)) == (OLD["assets/logo.bin"], [])
+
+
+def test_a_skill_that_needs_no_change_comes_out_the_same_and_its_lineage_is_counted(finished, model, task):
+    model.script(generator=[hand_in()])
+    settings = coevo.Settings(**model.settings, one_pass=True)
+    result = coevo.evolve(task, settings, skill=coevo.export(finished.run_dir, "out", form="zip"))
+    assert read_tree(result.skill) == read_tree(finished.skill)
+    assert "Nothing changed: the skill is add-amounts as it was." in result.notes
+    assert (result.oracle_calls, result.lineage_oracle_calls) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("place", "run_dir", "message"),
+    [
+        ("old", "old/run", "never changed"),
+        ("task/solution/old", "run", "hidden files"),
+        (".", "../run", "hidden"),
+    ],
+)
+def test_a_start_that_would_be_written_to_or_would_leak_is_refused(
+    model, task, tmp_path, place, run_dir, message
+):
+    write_tree(tmp_path / place, OLD)
+    with pytest.raises(coevo.InputError, match=message):
+        coevo.evolve(task, coevo.Settings(**model.settings), skill=place, run_dir=run_dir)
+    assert not (tmp_path / run_dir).exists()
