@@ -62,9 +62,8 @@ def point_ddgs_at(address: str) -> Iterator[None]:
 
 class LoopbackWeb:
     def __init__(self, pages: Mapping[str, str | bytes | Page], *, mode: Mode = "up", port: int = 0) -> None:
-        self.pages = {
-            name.lstrip("/"): page if isinstance(page, Page) else Page(page) for name, page in pages.items()
-        }
+        self.pages: dict[str, Page] = {}
+        self.add(pages)
         self.mode = mode
         """Of the engines. The site stays up."""
         self.queries: list[str] = []
@@ -79,6 +78,10 @@ class LoopbackWeb:
     def __exit__(self, *_: object) -> None:
         self._server.shutdown()
         self._server.server_close()
+
+    def add(self, pages: Mapping[str, str | bytes | Page]) -> None:
+        for name, page in pages.items():
+            self.pages[name.lstrip("/")] = page if isinstance(page, Page) else Page(page)
 
     def url(self, name: str) -> str:
         return f"{self.address}/{quote(name.lstrip('/'))}"

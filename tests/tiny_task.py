@@ -51,6 +51,10 @@ def bash(command):
     return block("bash", command)
 
 
+def search(query):
+    return block("search", query)
+
+
 def done(**fields):
     return block("done", "\n".join(f"{name}: {value}" for name, value in fields.items()))
 
@@ -96,6 +100,8 @@ def deeper(**assertions):
 STRONG_SUITE = suite(total=f"total == {RIGHT}, 'the total is wrong'")
 WEAK_SUITE = suite(struck_out=f"total in ({RIGHT}, {IGNORES_BRACKETS}), 'a struck-out line was counted'")
 DIAGNOSIS = done(cause="a rule of the task is ignored", fix="apply each rule")
+NOTHING_TO_FIND = done(notes="The task needs no outside knowledge.")
+GAP = done(kind="knowledge_gap", cause="brackets are misread", gap="What do brackets mean in a ledger?")
 FOUND_NONE = done(found="no")
 USES_THE_SKILL = bash("python3 /coevo/skills/add-amounts/scripts/add.py numbers.txt total.txt") + done(
     summary="ran the script"

@@ -55,9 +55,7 @@ sandbox = _group(
         help="Where commands run. `none` isolates nothing, and is never chosen for you.",
     ),
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
-    click.option(
-        "--allow-env", multiple=True, metavar="NAME", help="Give a task's ${NAME} its value."
-    ),
+    click.option("--allow-env", multiple=True, metavar="NAME", help="Give a task's ${NAME} its value."),
 )
 leak_lists = _group(
     click.option(

@@ -12,17 +12,21 @@ import coevo
 from coevo.engine.graph import FLOW
 from tests.scripted_model import TOKENS_PER_REPLY, Silence
 from tests.tiny_task import (
-    DIAGNOSIS,
     FOUND_NONE,
+    GAP,
     IGNORES_BOTH,
     IGNORES_BRACKETS,
+    NOTHING_TO_FIND,
     RIGHT,
     STRONG_SUITE,
     USES_THE_SKILL,
     WEAK_SUITE,
     bash,
+    done,
     skill,
 )
+
+ONCE_ONLY = ("prepare", "find_know_how find_anchors", "draft write_tests")
 
 
 def essentials(result):
@@ -32,18 +36,16 @@ def essentials(result):
 def evolve_or_resume(task, settings, run_dir):
     """Dies by SIGKILL on reaching a point that no earlier process died at: a step's start, or a reply."""
     graves = run_dir.with_name("graves")
-    one_at_a_time = threading.Lock()
 
     def die_if_new(progress):
-        point = (
-            f"{' '.join(progress.steps)} at {progress.tokens}/{progress.revisions}/{progress.oracle_calls}\n"
-        )
-        # While two roles work side by side, one's call may be in flight, and that one is rightly repeated.
-        in_flight = progress.tokens and {"draft", "write_tests"} <= set(progress.steps)
-        with one_at_a_time, graves.open("a+") as file:
+        step = progress.steps[0]
+        # Of two steps side by side, only at the start: a call that is in flight is rightly repeated.
+        point = next((pair for pair in ONCE_ONLY if step in pair.split()), None)
+        point = point or f"{step} at {progress.tokens}/{progress.revisions}/{progress.oracle_calls}"
+        with graves.open("a+") as file:
             file.seek(0)
-            if not (in_flight or point in file.readlines() or ("prepare" in point and progress.tokens)):
-                print(point, end="", file=file, flush=True)
+            if point not in file.read().splitlines():
+                print(point, file=file, flush=True)
                 os.kill(os.getpid(), signal.SIGKILL)
 
     if run_dir.exists():
@@ -58,22 +60,29 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
     def script():
         model.requests.clear()
         model.script(
+            researcher=[NOTHING_TO_FIND],
             generator=[
+                skill(IGNORES_BOTH),
                 bash("echo kept > /tmp/note"),
-                bash("cat /tmp/note") + skill(IGNORES_BOTH),
+                bash("cat /tmp/note") + done(appeal="test_struck_out", argument="It is too strict."),
                 skill(IGNORES_BRACKETS),
             ],
-            tester=[WEAK_SUITE, DIAGNOSIS, FOUND_NONE],
+            tester=[WEAK_SUITE, GAP, FOUND_NONE],
+            referee=[done(ruling="right", reason="the task says so")],
         )
 
+    (tmp_path / "docs").mkdir()
+    route = {"max_revisions": 4, "max_mutants": 3, "docs": tmp_path / "docs"}
     script()
-    undisturbed = evolve(run_dir=tmp_path / "undisturbed", max_revisions=3)
+    undisturbed = evolve(run_dir=tmp_path / "undisturbed", **route)
     calls = Counter(request.role for request in model.requests)
 
     script()
-    settings = coevo.Settings(**model.settings, sandbox="bubblewrap", max_revisions=3)
+    settings = coevo.Settings(**model.settings, sandbox="bubblewrap", **route)
     processes = multiprocessing.get_context("forkserver")  # so that the slow imports are done once
-    processes.set_forkserver_preload(["litellm", "coevo.engine.graph", "langgraph.checkpoint.sqlite"])
+    processes.set_forkserver_preload(
+        [__name__, "litellm", "langgraph.checkpoint.sqlite", "coevo_retrieval.library"]
+    )
     while True:
         process = processes.Process(target=evolve_or_resume, args=(task, settings, tmp_path / "run"))
         process.start()

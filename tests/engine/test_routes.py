@@ -31,13 +31,17 @@ from tests.tiny_task import (
 NOISE = ["Let me think.", CutOff("```bash"), bash("false")]
 DRAFTS = [skill(total) for total in (RIGHT, IGNORES_BRACKETS, IGNORES_BOTH, CRASHES)]
 CHECKS = ["total > 0", "total < 45", "total == 30", "total == 40"]
+KINDS = ["bug", "bug", "wrong_test"]
+ALL_TESTS = ", ".join(f"test_check_{number}" for number in range(6))
+APPEAL = done(appeal=ALL_TESTS, argument="They are wrong.")
+RULINGS = [done(ruling=ruling, tests=ALL_TESTS, reason="so") for ruling in ("right", "wrong", "undecided")]
 REHEARSALS = [USES_THE_SKILL, USES_THE_SKILL, done(summary="did nothing")]
 
 
-def reply_of_tester(number, check, found):
+def reply_of_tester(number, check, found, kind):
     """A reply that fits any of the tester's steps."""
     tests = block(f"test_{number}.py", pytest_file(**{f"check_{number}": check}))
-    return tests + done(cause="unknown", fix="try again", found=found)
+    return tests + done(kind=kind, cause="unknown", fix="try again", tests=ALL_TESTS, found=found)
 
 
 def some(replies, weight=3):
@@ -46,9 +50,12 @@ def some(replies, weight=3):
 
 @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(
-    generator=some(DRAFTS),
+    generator=some([*DRAFTS, APPEAL]),
+    referee=some(RULINGS),
     tester=st.lists(
-        st.tuples(st.sampled_from(CHECKS), st.sampled_from(["yes", "no"])), min_size=3, max_size=6
+        st.tuples(st.sampled_from(CHECKS), st.sampled_from(["yes", "no"]), st.sampled_from(KINDS)),
+        min_size=3,
+        max_size=6,
     ),
     fresh_agent=some(REHEARSALS, weight=6),
     accepted=st.sampled_from(["30", "40", "nothing", None]),
@@ -56,13 +63,14 @@ def some(replies, weight=3):
     rounds=st.integers(1, 2),
 )
 def test_any_run_ends_within_its_budgets_with_a_true_outcome(
-    evolve, model, tmp_path_factory, generator, tester, fresh_agent, accepted, revisions, rounds
+    evolve, model, tmp_path_factory, generator, tester, referee, fresh_agent, accepted, revisions, rounds
 ):
     folder, numbers = tmp_path_factory.mktemp("example"), count()
     hidden = {"tests/test_total.py": accepted and HIDDEN_TEST.replace("30", accepted)}
     model.script(
         generator=generator,
         tester=[reply_of_tester(next(numbers), *choice) for choice in tester],
+        referee=referee,
         fresh_agent=fresh_agent,
     )
     result = evolve(
@@ -71,9 +79,12 @@ def test_any_run_ends_within_its_budgets_with_a_true_outcome(
         max_revisions=revisions,
         max_oracle_rounds=rounds,
         max_turns=2,
+        max_appeals=1,
+        max_mutants=4,
     )
 
     assert result.revisions <= revisions
+    assert result.appeals <= 1
     assert len(list(folder.glob("run/candidates/*"))) <= revisions + 1
     assert len(list(folder.glob("run/oracle/round-*"))) == result.oracle_calls <= rounds
     if result.outcome == "unverified":
@@ -95,7 +106,9 @@ def total_by(frozen, folder):
 
 
 def passes(suite, total):
-    checks = [check for check in CHECKS if any(check in file.text for file in suite.values())]
+    retired = suite["retired.json"].text if "retired.json" in suite else ""
+    standing = [file.text for name, file in suite.items() if name not in retired]
+    checks = [check for check in CHECKS if any(check in text for text in standing)]
     return bool(total) and all(eval(check, {"total": int(total)}) for check in checks)
 
 
@@ -112,23 +125,27 @@ STATES = st.builds(
     State,
     attempts=st.lists(ATTEMPTS, min_size=1, max_size=3).map(tuple),
     suite=st.integers(0, 2),
+    unfit=st.sampled_from([None, None, "it is blind"]),
     setback=st.none() | st.builds(Setback),
+    unsettled=st.booleans(),
     revisions=st.integers(0, 3),
 )
-RULES = st.builds(routes.Rules, max_revisions=st.integers(0, 3), oracle_rounds=st.integers(0, 2))
+RULES = st.builds(routes.Rules, st.integers(0, 3), st.integers(0, 2), st.booleans(), st.booleans())
 
 
 @given(STATES, RULES)
 def test_from_any_state_no_route_goes_back_once_the_revisions_are_spent(state, rules):
-    forks = (routes.after_trial, routes.after_check, routes.after_rehearsal, routes.after_oracle)
+    forks = [routes.after_trial, routes.after_check, routes.after_hardening, routes.after_appeal]
+    forks += [routes.after_rehearsal, routes.after_oracle]
     goes_back = {route(state, rules) for route in forks} & {"diagnose", "revise", "escalate"}
     assert state.revisions < rules.max_revisions or not goes_back
 
 
-@given(STATES, RULES)
-def test_in_any_state_only_a_passing_receipt_means_verified(state, rules):
-    outcome, _ = routes.outcome(state, rules)
-    assert (outcome == "verified") == bool(
-        state.suite and state.attempt.receipt and state.attempt.receipt.passed
-    )
-    assert outcome != "surrogate-only" or (state.attempt.score.passed and not rules.oracle_rounds)
+@given(STATES, RULES, st.booleans())
+def test_in_any_state_a_pass_rests_on_a_receipt_or_on_a_fit_suite(state, rules, has_oracle):
+    outcome, _ = routes.outcome(state, rules, has_oracle)
+    if outcome == "verified":
+        assert state.attempt.receipt.passed
+    if outcome == "surrogate-only":
+        assert (state.attempt.score.passed, state.attempt.score.suite) == (True, state.suite)
+        assert not (has_oracle or state.unfit)

@@ -65,7 +65,6 @@ def serve(
 def _preload(tests: str, work: Path) -> None:
     """Only the test tools: another library may start threads, or seed itself, as it is imported."""
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(work / ".hypothesis")
-    importlib.import_module("pytest")
     if any("hypothesis" in _text(file) for file in Path(tests).rglob("*.py")):
         with suppress(ImportError):
             importlib.import_module("hypothesis.strategies")

@@ -4,11 +4,22 @@ Isolated mode, an empty configuration and no plug-in discovery mean that nothing
 folder is imported or read unless a test asks for it.
 """
 
+import gc
+import importlib
 import os
 import sys
 from pathlib import Path
 
-_PLUGINS = ("no:cacheprovider", "coevo_recorder", "coevo_fixtures", "coevo_selection", "coevo_run_skill")
+_PLUGINS = ("coevo_recorder", "coevo_fixtures", "coevo_selection", "coevo_run_skill")
+_UNUSED = (
+    "cacheprovider",
+    "debugging",
+    "doctest",
+    "pastebin",
+    "setuponly",
+    "setupplan",
+    "unraisableexception",
+)
 
 
 def prepare(tools: str) -> None:
@@ -19,15 +30,23 @@ def prepare(tools: str) -> None:
         os.environ.pop(variable, None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     os.environ["CI"] = "true"  # Hypothesis then draws the same examples each time, with no deadline
+    # A run starts pytest many times, and collecting garbage among its modules is a good part of each start.
+    gc.disable()
+    for module in ("pytest", *_PLUGINS):
+        importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def run(tests: str, report: str, *options: str) -> int:
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(report).with_name(".hypothesis"))
     import pytest
 
-    plugins = [word for name in _PLUGINS for word in ("-p", name)]
+    plugins = [sys.modules[name] for name in _PLUGINS]
+    unused = [f"-pno:{name}" for name in _UNUSED]
     isolation = ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests]
-    return int(pytest.main([tests, *isolation, *plugins, f"--record={report}", "-q", "--tb=short", *options]))
+    arguments = [tests, *isolation, *unused, f"--record={report}", "-q", "--tb=short", *options]
+    return int(pytest.main(arguments, plugins))
 
 
 if __name__ == "__main__":
