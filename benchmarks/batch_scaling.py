@@ -43,7 +43,9 @@ def script(model: ScriptedModel, latency: float, looks: int) -> None:
     def answer(request: Request) -> str:
         time.sleep(latency)
         if request.role == "generator":
-            return tiny_task.bash("cat numbers.txt") if len(request.messages) <= 2 * looks else tiny_task.skill()
+            return (
+                tiny_task.bash("cat numbers.txt") if len(request.messages) <= 2 * looks else tiny_task.skill()
+            )
         return tiny_task.STRONG_SUITE if request.role == "tester" else tiny_task.USES_THE_SKILL
 
     model.script(generator=[answer], tester=[answer], fresh_agent=[answer])
@@ -55,7 +57,16 @@ def measure(model: ScriptedModel, tasks: int, jobs: int, flags: list[str]) -> Me
     with tempfile.TemporaryDirectory() as folder:
         for number in range(tasks):
             tiny_task.make_task(Path(folder, "suite", str(number)))
-        command = ["batch", "suite", "--run-dir", "batch", "--sandbox", "bubblewrap", f"--jobs={jobs}", *flags]
+        command = [
+            "batch",
+            "suite",
+            "--run-dir",
+            "batch",
+            "--sandbox",
+            "bubblewrap",
+            f"--jobs={jobs}",
+            *flags,
+        ]
         results, samples = Path(folder, "batch/results.json"), []
         with psutil.Popen(
             [sys.executable, "-m", "coevo", *command],

@@ -3,7 +3,9 @@
 python -m benchmarks.sandbox_cost bubblewrap|docker [--base-image IMAGE] [--repeats 21]
 
 The skill adds up four numbers and the suite has one test, so that nearly all of the time is overhead.
-Both sides run the same two commands on the same Python and pytest, and take turns.
+Both sides run the same two commands on the same Python and pytest, and take turns. Under bubblewrap the
+clock is CPU time, which other work on the machine disturbs least. Docker's work is done in its engine, so
+there it is the wall clock.
 
 - Bare bubblewrap: copy the inputs, start `bwrap` for the skill, start it again on the same folder for
   the suite, read the report, delete the folder. It takes no snapshot and sets no limits.
@@ -15,6 +17,7 @@ Both sides run the same two commands on the same Python and pytest, and take tur
 import argparse
 import io
 import json
+import resource
 import shutil
 import statistics
 import subprocess
@@ -119,11 +122,15 @@ def baseline(settings: Settings, workshop: Workshop, folder: Path) -> Callable[[
     return partial(with_docker, client.api, image.id, workshop, folder)
 
 
-def seconds(job: Callable[[], bool]) -> float:
-    began = time.perf_counter()
+def cpu_time() -> float:
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
+def seconds(job: Callable[[], bool], clock: Callable[[], float]) -> float:
+    began = clock()
     if not job():
         sys.exit("The suite did not pass, so there is nothing to compare.")
-    return time.perf_counter() - began
+    return clock() - began
 
 
 def main() -> None:
@@ -132,6 +139,7 @@ def main() -> None:
     parser.add_argument("--base-image", default=Settings().base_image)
     parser.add_argument("--repeats", type=int, default=21)
     options = parser.parse_args()
+    clock = cpu_time if options.sandbox == "bubblewrap" else time.perf_counter
     settings = Settings(sandbox=options.sandbox, base_image=options.base_image)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -140,7 +148,7 @@ def main() -> None:
         task = load_task(folder / "task")
         workshop = open_workshop(task, settings, folder / "scratch", folder / "task")
         jobs = partial(with_coevo, Bench(workshop, task), folder), baseline(settings, workshop, folder)
-        _warm_up, *pairs = ([seconds(job) for job in jobs] for _ in range(options.repeats + 1))
+        _warm_up, *pairs = ([seconds(job, clock) for job in jobs] for _ in range(options.repeats + 1))
     ours, bare = map(statistics.median, zip(*pairs, strict=True))
     low, ratio, high = statistics.quantiles((first / second for first, second in pairs), n=4)
     print(f"{options.sandbox}: coevo {ours * 1000:.0f} ms, baseline {bare * 1000:.0f} ms")

@@ -17,6 +17,8 @@ from coevo.sandbox.output import Output
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 
 _WATCH_EVERY_S = 0.05
+_WATCH_AT_LEAST_EVERY_S = 0.5
+_WATCH_SHARE = 0.02
 _GRACE_S = 5
 
 
@@ -89,12 +91,15 @@ def _watch(
     process: subprocess.Popen[bytes], reader: threading.Thread, limits: Limits
 ) -> Literal["time", "memory", "process"] | None:
     deadline = time.monotonic() + limits.seconds
+    pause = _WATCH_EVERY_S
     while True:
         with suppress(subprocess.TimeoutExpired):
-            reader.join(_WATCH_EVERY_S)  # wakes at once, where waiting on a process polls
+            reader.join(pause)  # wakes at once, where waiting on a process polls
             process.wait(0 if reader.is_alive() else _WATCH_EVERY_S)
             return None
-        family = _family(process)
+        began, family = time.monotonic(), _family(process)
+        # That read every process of the host. With many commands at once, it would crowd out the work.
+        pause = min(max((time.monotonic() - began) / _WATCH_SHARE, _WATCH_EVERY_S), _WATCH_AT_LEAST_EVERY_S)
         if len(family) > limits.processes:
             return "process"
         # Resident sizes are cheap to read, but count a shared page once for each forked worker.

@@ -1,0 +1,59 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from coevo import Settings, UnavailableError
+from coevo.models.gateway import CapReachedError, HaltedError
+from coevo.models.ledger import Allowance, Ledger
+from coevo.models.provider import Provider
+from coevo.models.reply import Place, Reply
+from tests.scripted_model import Refusal
+
+
+class Impatient(threading.Event):
+    """Halts whoever would wait."""
+
+    def wait(self, timeout=None):
+        return True
+
+
+def opened(folder, **allowance):
+    (ledger := Ledger(folder / "ledger.json")).open(Allowance(**allowance), tokens=0, cost=0.25)
+    return ledger
+
+
+def test_requests_from_many_runs_are_spaced_out(tmp_path):
+    file, began = opened(tmp_path, rate_limit={"openai": 600}).file, time.time()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: Ledger(file).admit("openai", threading.Event()), range(4)))
+    assert time.time() - began >= 0.3
+
+
+def test_each_provider_has_a_pace_of_its_own(tmp_path):
+    ledger = opened(tmp_path, rate_limit={"": 0.01, "local": 1e12})
+    for provider in ("openai", "gemini", "local", "local"):
+        ledger.admit(provider, Impatient())
+    with pytest.raises(HaltedError):
+        ledger.admit("gemini", Impatient())
+
+
+def test_no_charge_is_lost_among_threads_and_the_cap_counts_what_came_before(tmp_path):
+    ledger = opened(tmp_path, max_batch_cost=1.25)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(ledger.charge, [Reply(text="", model="m", cost=1 / 16)] * 15))
+    ledger.admit("openai", Impatient())
+    ledger.charge(Reply(text="", model="m", cost=1 / 16))
+    with pytest.raises(CapReachedError, match=r"--max-batch-cost 1\.25"):
+        ledger.admit("openai", Impatient())
+
+
+def test_a_429_for_one_run_holds_back_the_others(tmp_path, model):
+    ledger = opened(tmp_path)
+    model.script(tester=[Refusal(429, headers={"Retry-After": "200"}), "hi"])
+    provider = Provider(Settings(**model.settings, model_attempts=1), Impatient(), ledger)
+    for error in (UnavailableError, HaltedError):
+        with pytest.raises(error):
+            provider.complete(Place(role="tester"), [{"role": "user", "content": "hello"}])
+    assert len(model.requests) == 1
