@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
 import coevo
+from coevo.cli.main import main
 from tests import tiny_task
 from tests.scripted_model import ScriptedModel
 
@@ -62,6 +64,11 @@ def configured(model, monkeypatch):
     """Point the command line at the scripted model."""
     for name, value in {**model.settings, "sandbox": "bubblewrap"}.items():
         monkeypatch.setenv(f"COEVO_{name.upper()}", str(value))
+
+
+@pytest.fixture
+def cli(configured):
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture

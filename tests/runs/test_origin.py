@@ -4,10 +4,7 @@ import skills_ref
 import coevo
 from coevo.files import File, read_tree, write_tree
 from coevo.skill.load import load_skill
-from tests.cli.conftest import cli
 from tests.tiny_task import BODY, IGNORES_BRACKETS, block, hand_in, script
-
-__all__ = ["cli"]
 
 SAVED = f"\ufeff---\nname: My Sums\ndescription: Use when: adding\nlicense: MIT\nversion: 1.10\n---\n{BODY}"
 OLD = {
