@@ -11,9 +11,9 @@ from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.records import Origin
 from coevo.skill import spec
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_additions
 from coevo.skill.diff import diff
-from coevo.skill.load import load_skill
+from coevo.skill.load import Skill, load_skill
 from coevo.task.model import Task
 
 
@@ -32,18 +32,20 @@ class Start:
             if hidden.is_relative_to(place) or place.is_relative_to(hidden):
                 raise InputError(f"{place}: --skill would show the generator the hidden files in {hidden}.")
         manifest = examine(place)[0].manifest if is_frozen(place) else None
-        card = Card(
-            name=skill.slug,
-            description=" ".join(skill.description.split()),
-            body=without_additions(skill.body),
-            command=manifest and manifest.command,
-            extras=spec.strict(skill.extras),
-        )
         calls = manifest.summary.lineage_oracle_calls if manifest else 0
-        return cls(
-            Candidate(card, {name: file for name, file in skill.files.items() if name != SKILL_FILE}),
-            Origin(name=skill.name, digest=skill.digest, oracle_calls=calls),
-        )
+        origin = Origin(name=skill.name, digest=skill.digest, oracle_calls=calls)
+        return cls(as_candidate(skill, manifest.command if manifest else None), origin)
+
+
+def as_candidate(skill: Skill, command: Command | None = None) -> Candidate:
+    card = Card(
+        name=skill.slug,
+        description=" ".join(skill.description.split()),
+        body=without_additions(skill.body),
+        command=command,
+        extras=spec.strict(skill.extras),
+    )
+    return Candidate(card, {name: file for name, file in skill.files.items() if name != SKILL_FILE})
 
 
 def heir(start: Candidate, candidate: Candidate) -> Candidate:

@@ -133,7 +133,7 @@ def test_extra_keys_and_nested_metadata_are_kept_named_and_can_be_made_strict(sa
         (with_header('description: "A" or "B"'), "line 3: "),
         (with_header("description: Adds.\nmetadata:\n\tby: me"), "line 5: "),
         (with_header("description: Adds.\nx:\n  - &a b\n  - *a"), "line 6: a value starts with"),
-        (with_header("description: Adds.\nx:\n  " + "[" * 5000), "nested too deeply"),
+        (with_header("description: Adds.\nx:\n  " + "[" * 600), "nested too deeply"),
         (with_header("description: " + "a" * 30_000), "over 20,000 characters"),
         (with_header("description: café").encode("cp1252"), "line 3: not UTF-8"),
     ],

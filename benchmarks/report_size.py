@@ -1,0 +1,98 @@
+"""How the time to write a run's report, and to open it in headless Chromium, grows with the run.
+
+python -m benchmarks.report_size [--keep FOLDER]
+
+The runs are made up. The usual one has 5 rounds, 20 tests, a skill of 300 lines and 6 searches. The
+large one has ten times the rounds, tests and searches, so its grid has a hundred times the cells.
+"""
+
+import argparse
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from coevo.files import File, write_atomically
+from coevo.report.page import write_report
+from coevo.runs.folder import RunFolder, save
+from coevo.runs.records import RunInfo, TaskReference
+from coevo.settings import Settings
+from coevo.skill.candidate import Candidate, Card
+from coevo_retrieval.findings import Findings, Passage
+from coevo_verifiers.suite import CaseResult, Report
+
+_CHROMIUM = [
+    *("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"),
+    *("--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1200,900"),
+]
+
+
+def make_run(folder: Path, scale: int) -> None:
+    run, chance, rounds = RunFolder(folder), random.Random(0), 5 * scale
+    task = TaskReference(name=folder.name, digest="")
+    save(run.info_file, RunInfo(started=datetime.now(UTC), task=task, task_path=folder, settings=Settings()))
+    card = Card(name="made-up", description="A made-up skill.", body="# Made up\n", command=None)
+    lines = [""] * 300
+    for number in range(1, rounds + 1):
+        lines = [f"x = {chance.random()}" if not line or chance.random() < 0.1 else line for line in lines]
+        run.save_candidate(number, Candidate(card, {"scripts/run.py": File("\n".join(lines).encode())}))
+        cases = [
+            CaseResult(name=f"test_outputs.py::test_{n}", status="passed")
+            if chance.random() < number / rounds
+            else CaseResult(name=f"test_outputs.py::test_{n}", status="failed", message="It is wrong. " * 20)
+            for n in range(20 * scale)
+        ]
+        save(run.check(number, 1), Report(results=tuple(cases), log=""))
+        write_atomically(run.diagnosis(number), "A test failed.\n\n" + "This is why. " * 200)
+    for number in range(6 * scale):
+        pages = [Passage(address=f"docs/{number}-{n}.md", title="A page", text="") for n in range(8)]
+        save(
+            run.searches / f"{number}.json", Findings(query="a query", sent="a query", passages=tuple(pages))
+        )
+
+
+def seconds(work: Callable[[], object]) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return statistics.median(once() for _ in range(5))
+
+
+def seconds_to_open(page: Path) -> float:
+    """From starting the browser to a picture of the first screen."""
+    files = [f"--user-data-dir={page.with_name('profile')}", f"--screenshot={page.with_suffix('.png')}"]
+    return seconds(
+        partial(subprocess.run, [*_CHROMIUM, *files, page.as_uri()], capture_output=True, check=True)
+    )
+
+
+def measure(folder: Path) -> None:
+    write_atomically(folder / "empty.html", "<!doctype html>")
+    empty = seconds_to_open(folder / "empty.html")
+    print(f"an empty page opens in {empty:.2f} s")
+    for name, scale in (("usual", 1), ("large", 10)):
+        make_run(folder / name, scale)
+        writing = seconds(partial(write_report, folder / name))
+        opening = seconds_to_open(page := folder / name / "report.html")
+        print(
+            f"{name}: {page.stat().st_size / 1000:,.0f} kB, written in {writing:.2f} s, "
+            f"opens in {opening:.2f} s, which is {opening / empty:.1f} times the empty page"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--keep", type=Path, help="Leave the runs and their reports in this folder.")
+    with tempfile.TemporaryDirectory() as scratch:
+        measure((parser.parse_args().keep or Path(scratch)).resolve())
+
+
+if __name__ == "__main__":
+    main()
