@@ -56,7 +56,7 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
 
 
 def _meant(path: Path) -> list[Path]:
-    """Evidence stands for its skill, and a folder of skills for each of them."""
+    """Evidence stands for its skill, and a run or a folder of skills for each skill in it."""
     from coevo.runs.frozen import EVIDENCE
     from coevo.skill.load import is_skill
 
@@ -65,7 +65,8 @@ def _meant(path: Path) -> list[Path]:
         return [form for form in forms if form.exists()] or forms[:1]
     if is_skill(path) or any(path.glob("instruction.md")) or any(path.glob("task.*")):
         return [path]
-    return sorted(child for child in path.glob("*") if is_skill(child)) or [path]
+    children = path.glob("frozen/*" if any(path.glob("run.json")) else "*")
+    return sorted(child for child in children if is_skill(child) and child.suffix != ".zip") or [path]
 
 
 def _check(path: Path, task: Path | None, settings: "Settings | None") -> Finding:

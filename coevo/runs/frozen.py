@@ -14,6 +14,7 @@ from coevo.skill import frontmatter
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES
+from coevo.skill.spec import slug
 
 EVIDENCE = ".evidence"
 INPUTS = "task"
@@ -43,7 +44,7 @@ class Frozen:
     def candidate(self) -> Candidate:
         document = _document(self.tested)
         card = Card(
-            name=self.manifest.name,
+            name=slug(self.manifest.name),
             description=document.header.get("description", ""),
             body=without_additions(document.body),
             command=self.manifest.command,

@@ -20,8 +20,12 @@ def test_a_skill_gets_its_values_warnings_and_problems(cli, tmp_path):
 
 def test_one_command_runs_the_frozen_suite_again_on_the_inputs_that_came_with_it(cli, finished):
     exported = coevo.export(finished.run_dir, "out", form="zip", with_inputs=True)
-    ran = cli("check", exported, "out/add-amounts.evidence".replace("out", str(exported.parent)), "--run")
+    ran = cli("check", exported, exported.with_suffix(".evidence"), "--run")
     assert (ran.exit_code, ran.stdout) == (0, f"ok   {exported}  (frozen: verified; tests passed: 1 of 1)\n")
+
+
+def test_a_run_stands_for_its_frozen_skill(cli, finished):
+    assert cli("check", finished.run_dir).stdout == f"ok   {finished.skill}  (frozen: verified)\n"
 
 
 def test_the_suite_judges_the_skill_as_it_is_now(cli, finished, tmp_path):
