@@ -54,6 +54,7 @@ def evolve_or_resume(task, settings, run_dir):
         coevo.evolve(task, settings, run_dir=run_dir, on_progress=die_if_new)
 
 
+@pytest.mark.thorough
 def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_call(
     evolve, model, task, tmp_path
 ):

@@ -148,4 +148,4 @@ def test_in_any_state_a_pass_rests_on_a_receipt_or_on_a_fit_suite(state, rules, 
         assert state.attempt.receipt.passed
     if outcome == "surrogate-only":
         assert (state.attempt.score.passed, state.attempt.score.suite) == (True, state.suite)
-        assert not (has_oracle or state.unfit)
+        assert (has_oracle, state.unfit) == (False, None)

@@ -1,0 +1,31 @@
+"""The tasks that come with coevo, and their recordings."""
+
+from pathlib import Path
+
+import pytest
+
+import coevo
+from coevo.engine.audit import audit
+from coevo.runs.recording import read_recording, replaying
+from coevo.task.find import find_tasks
+from coevo.task.load import load_task
+
+pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
+
+TASKS = find_tasks(Path(__file__).parents[1] / "tasks")
+MACHINE = coevo.Settings(sandbox="bubblewrap")
+
+
+@pytest.mark.parametrize("path", TASKS, ids=lambda path: path.name)
+def test_the_hidden_tests_pass_the_solution_and_no_wrong_one(path):
+    wrong = [folder.name for folder in (path / "solution/wrong").iterdir()]
+    assert len(wrong) >= 3
+    assert "hard-coded" in wrong
+    assert audit(load_task(path), MACHINE).problems == ()
+
+
+@pytest.mark.parametrize("path", [p for p in TASKS if (p / "recording").exists()], ids=lambda path: path.name)
+def test_a_recording_replays_to_its_recorded_end(path):
+    ending = {"outcome", "revisions", "oracle_calls"}
+    result = coevo.evolve(path, replaying(path / "recording", MACHINE))
+    assert result.model_dump(include=ending) == read_recording(path / "recording").model_dump(include=ending)
