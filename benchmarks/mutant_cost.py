@@ -14,28 +14,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from coevo.engine.context import open_workshop
 from coevo.files import File, read_tree
-from coevo.sandbox.base import MOUNTS, Sandbox
+from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
+from coevo.task.solution import run_solution
+from coevo.task.workshop import open_workshop
 from coevo_verifiers.box import TESTS
 from coevo_verifiers.damage import Mutant, mutants
 from coevo_verifiers.mutation import MOUNT, try_mutants
 from coevo_verifiers.suite import Report
 
 TASKS = Path(__file__).parents[1] / "tasks"
-
-
-def solve(task: Task, workshop: Workshop, archive: Path) -> Snapshot:
-    assert task.solution
-    with workshop.open(mounts={f"{MOUNTS}/solution": task.solution}) as sandbox:
-        ran = sandbox.run(f"sh {MOUNTS}/solution/solve.sh")
-        assert ran.ok, ran.output
-        return sandbox.snapshot(archive)
 
 
 def verdicts(report: Report) -> object:
@@ -45,7 +37,8 @@ def verdicts(report: Report) -> object:
 def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
     assert task.hidden_tests
     workshop = open_workshop(task, settings, scratch, scratch / "private")
-    result = solve(task, workshop, scratch / "result.tar")
+    assert run_solution(task, workshop, scratch / "result.tar").ok
+    result = Snapshot(scratch / "result.tar")
     packages = workshop.python.install(task.hidden_tests.requirements)
     tests = read_tree(task.hidden_tests.folder)
     outputs = {f"/{info.name}": content.read() for _, (info, content) in result.entries() if content}

@@ -17,8 +17,8 @@ Made from the code by `scripts/reference`.
 
 ## Settings
 
-Flags beat `COEVO_*` variables, which beat `coevo.toml` in the current folder. So `max_cost = 2` in the file is
-`COEVO_MAX_COST=2`, or `--max-cost 2`. An unknown key in the file is an error.
+Flags beat `COEVO_*` variables, which beat `coevo.toml` in the current folder. So `max_cost = 2` in the
+file is `COEVO_MAX_COST=2`, or `--max-cost 2`. An unknown key in the file is an error.
 
 | Setting | Default | Meaning |
 |---|---|---|

@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from coevo.engine.bench import Bench, Files, Installed
@@ -52,7 +52,14 @@ class Prober:
         )
         return Report(results=tuple(results), log=log, skill_log=skill_log)
 
-    def memorised(self, skill: Installed, result: Snapshot, notes: Sequence[str]) -> Iterator[CaseResult]:
+    def of_command(self, skill: Installed, result: Snapshot, notes: Sequence[str]) -> Report:
+        """All the probes, for a skill that has a command. It may repeat what the research `notes` say."""
+        report = self.examples(partial(self.bench.try_command, skill))
+        return report.model_copy(
+            update={"results": (*report.results, *self._memorised(skill, result, notes))}
+        )
+
+    def _memorised(self, skill: Installed, result: Snapshot, notes: Sequence[str]) -> Iterator[CaseResult]:
         """Failures only. These are suspicions: passing them shows little, and they can be appealed."""
         if not (outputs := self.bench.outputs(result)):
             return

@@ -1,7 +1,6 @@
 """Steps that write a skill and put it to work."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from coevo.engine import routes
@@ -121,11 +120,7 @@ class _FreshAgents:
 def _probe(ctx: Context, skill: Installed, result: Snapshot, agent: _FreshAgents) -> Report:
     if skill.candidate.card.command is None:
         return ctx.prober.examples(agent.apply)
-    report = ctx.prober.examples(partial(ctx.bench.try_command, skill))
-    notes = [str(notes) for notes in ctx.notebook.notes_for("generator")]
-    return report.model_copy(
-        update={"results": (*report.results, *ctx.prober.memorised(skill, result, notes))}
-    )
+    return ctx.prober.of_command(skill, result, [str(notes) for notes in ctx.notebook.notes_for("generator")])
 
 
 def _take(state: State, ctx: Context, work: generator.Work, place: Place) -> State:

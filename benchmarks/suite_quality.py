@@ -1,0 +1,112 @@
+"""How well the suites of finished runs tell a task's right solutions from its wrong ones.
+
+python -m benchmarks.suite_quality [RUN...]
+
+With no RUN, each bundled recording is replayed, and those runs are used. The right solutions are the task's
+own and the run's frozen skill, if the hidden tests and instances passed it. The wrong ones are those in
+solution/wrong/. Each is made a candidate, and judged twice:
+
+- first: by the suite that was written before any output existed;
+- final: as the loop judges at its end, by the last suite, the examples and the probes for memorised answers.
+"""
+
+import argparse
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import coevo
+from coevo.engine.bench import Installed
+from coevo.engine.context import Context
+from coevo.engine.probes import merged
+from coevo.files import read_tree, write_tree
+from coevo.models.replay import Replay
+from coevo.runs.folder import RunFolder
+from coevo.runs.recording import replaying
+from coevo.sandbox.snapshot import Snapshot
+from coevo.skill.candidate import Candidate, Card, Command
+from coevo.task.load import load_task
+
+TASKS = Path(__file__).parents[1] / "tasks"
+STAGES = ("first", "final")
+
+
+def solutions(folder: Path) -> Iterator[tuple[str, Candidate]]:
+    """Each has the shared files and its own, so that none holds another's stored answers."""
+    files = read_tree(folder)
+    for own in ["", *(f"wrong/{path.name}/" for path in sorted((folder / "wrong").iterdir()))]:
+        kept = {n: f for n, f in files.items() if not n.startswith("wrong/") or (own and n.startswith(own))}
+        command = Command.parse(f"{own}solve.sh .", kept)
+        yield (
+            own.rstrip("/") or "solution",
+            Candidate(Card(name="a", description="", body="", command=command), kept),
+        )
+
+
+def accepted(ctx: Context, candidate: Candidate) -> tuple[bool, bool]:
+    last = max(int(folder.name) for folder in ctx.run.suite_dir(1).parent.iterdir())
+    with ctx.workshop.scratch() as scratch:
+        write_tree(folder := Path(scratch, "skill"), candidate.files())
+        skill, archive = Installed(candidate, folder), Path(scratch, "result.tar")
+        if crash := ctx.bench.try_command(skill, archive):
+            raise RuntimeError(crash.output)
+        result = Snapshot(archive)
+        first = ctx.bench.check(ctx.run.suite(1), result, skill=skill)
+        final = first if last == 1 else ctx.bench.check(ctx.run.suite(last), result, skill=skill)
+        probes = ctx.prober.of_command(skill, result, notes=())
+    return first.passed, merged(final, probes, ctx.run.suite(last)).passed
+
+
+def measure(run: RunFolder) -> Counter[str]:
+    task, result = load_task(run.info().task_path), run.result()
+    run.scratch.mkdir(exist_ok=True)
+    ctx = Context(task, run, Replay(run.path), threading.Event(), lambda _: None)
+    candidates = dict(solutions(task.solution))
+    if result.outcome == "verified" and result.instances_passed == result.instances_total:
+        candidates["evolved"] = run.candidate(result.verdicts[-1].candidate)
+    counts = Counter[str]()
+    for name, candidate in candidates.items():
+        kinds = [
+            "wrong" if name.startswith("wrong/") else "right",
+            *(["stored"] * name.endswith("hard-coded")),
+        ]
+        counts.update(kinds)
+        for stage, passed in zip(STAGES, accepted(ctx, candidate), strict=True):
+            counts.update(f"{stage} {kind}" for kind in kinds if passed)
+            if passed == (kinds[0] == "wrong"):
+                print(f"  {task.name}: the {stage} suite {'accepts' if passed else 'rejects'} {name}")
+    return counts
+
+
+def show(name: str, counts: Counter[str]) -> None:
+    for stage in STAGES:
+        right, wrong = counts[f"{stage} right"], counts[f"{stage} wrong"]
+        print(
+            f"{name:20} {stage}: accepts {right}/{counts['right']} right, {wrong}/{counts['wrong']} wrong "
+            f"({counts[f'{stage} stored']}/{counts['stored']} hard-coded); "
+            f"precision {right / max(right + wrong, 1):.0%}, recall {right / counts['right']:.0%}",
+            flush=True,
+        )
+
+
+def replayed(scratch: Path) -> Iterator[Path]:
+    for recording in sorted(TASKS.glob("*/recording")):
+        settings = replaying(recording, coevo.Settings.load())
+        yield coevo.evolve(recording.parent, settings, run_dir=scratch / recording.parent.name).run_dir
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("runs", nargs="*", type=Path)
+    total = Counter[str]()
+    with tempfile.TemporaryDirectory() as scratch:
+        for run in map(RunFolder, parser.parse_args().runs or replayed(Path(scratch))):
+            show(run.info().task.name, counts := measure(run))
+            total += counts
+    show("all", total)
+
+
+if __name__ == "__main__":
+    main()
