@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from coevo.engine import routes
@@ -123,11 +122,7 @@ class _FreshAgents:
 def _probe(ctx: Context, skill: Installed, result: Snapshot, agent: _FreshAgents) -> Report:
     if skill.candidate.card.command is None:
         return ctx.prober.examples(agent.apply)
-    report = ctx.prober.examples(partial(ctx.bench.try_command, skill))
-    notes = [str(notes) for notes in ctx.notebook.notes_for("generator")]
-    return report.model_copy(
-        update={"results": (*report.results, *ctx.prober.memorised(skill, result, notes))}
-    )
+    return ctx.prober.of_command(skill, result, [str(notes) for notes in ctx.notebook.notes_for("generator")])
 
 
 def _drafter(ctx: Context) -> Callable[..., tuple[generator.Work, Place]]:
