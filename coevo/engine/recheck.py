@@ -1,9 +1,12 @@
-"""Running a frozen skill's command and its suite again. No model is called."""
+"""Running a frozen skill's command, its suite and its task's examples again. No model is called."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from coevo.engine.bench import Bench, Installed
+from coevo.engine.examples import examples_of
+from coevo.engine.probes import Prober, merged
 from coevo.errors import InputError
 from coevo.files import write_tree
 from coevo.requirements import RequirementError
@@ -30,6 +33,8 @@ def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
             if crash := bench.try_command(skill, archive):
                 problem = f"its command failed ({crash.status}):\n{crash.output[-2000:]}"
                 return Report(results=(), log="", problem=problem)
-            return bench.check(frozen.suite, Snapshot(archive), skill=skill)
+            prober = Prober(bench, examples_of(task, bench.workshop.workdir), task.instruction, ())
+            examples = prober.examples(partial(bench.try_command, skill))
+            return merged(bench.check(frozen.suite, Snapshot(archive), skill=skill), examples, frozen.suite)
         except RequirementError as error:
             raise InputError(f"{name}: {error}") from error

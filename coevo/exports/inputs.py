@@ -18,6 +18,8 @@ def write_inputs(folder: Path, task: Task) -> None:
     texts = {INSTRUCTION: f"{task.instruction}\n", CONFIG: tomli_w.dumps(table)}
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
     copy_environment(folder / "environment", task)
+    if task.examples_folder:
+        shutil.copytree(task.examples_folder, folder / "examples", symlinks=True)
 
 
 def copy_environment(folder: Path, task: Task) -> None:

@@ -34,7 +34,9 @@ def test_the_suite_judges_the_skill_as_it_is_now(cli, finished, tmp_path):
     script = exported / "scripts/add.py"
     script.write_text(script.read_text().replace('"-"', '""'))
     assert cli("check", exported).exit_code == 2
-    ran = cli("check", exported, "--run", "--task", make_task(tmp_path / "task"))
+    example = {"examples/one/input/numbers.txt": "(1)\n", "examples/one/expected/total.txt": "-1\n"}
+    ran = cli("check", exported, "--run", "--task", make_task(tmp_path / "task", example))
     assert ran.exit_code == 1
     assert "add.py: changed since it was frozen" in ran.stdout
     assert "test_total failed: AssertionError: the total is wrong" in ran.stdout
+    assert "example[one] failed" in ran.stdout
