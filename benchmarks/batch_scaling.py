@@ -119,7 +119,7 @@ def main() -> None:
             busy = (found.own_cpu + found.sandbox_cpu) / found.seconds
             print(
                 f"{tasks} tasks: {describe(found)}\n  speed-up {speed_up:.1f}, which is "
-                f"{speed_up / options.jobs:.0%} of {options.jobs}; {busy:.2f} of {os.cpu_count()} cores busy; "
+                f"{speed_up / options.jobs:.0%} of {options.jobs}; {busy:.2f} cores busy; "
                 f"{found.seconds / first.seconds:.2f} times the first size's time a task",
                 flush=True,
             )

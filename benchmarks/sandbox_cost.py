@@ -68,6 +68,7 @@ def with_bubblewrap(workshop: Workshop, folder: Path) -> bool:
         shutil.copytree(folder / "task/environment", Path(root, "app"))
         Path(root, "tmp").mkdir()
         bwrap = ["bwrap", "--unshare-all", "--clearenv", "--bind", root, "/", "--chdir", "/app"]
+        bwrap += ["--as-pid-1"]  # or the command's CPU time would not be counted
         bwrap += ["--proc", "/proc", "--dev", "/dev", "--setenv", "PATH", f"{folder}/venv/bin:/usr/bin"]
         for path in ("/usr", "/bin", "/lib", "/lib64", sys.base_prefix, f"{folder}/venv"):
             bwrap += ["--ro-bind-try", path, path]
