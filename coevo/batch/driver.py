@@ -27,14 +27,13 @@ def run_batch(
     on_change: OnChange,
 ) -> Results:
     """The caller holds the folder. Raises, with all work saved, if something stops the whole batch."""
-    settings = batch.info().settings
+    settings, ledger = batch.info().settings, batch.ledger
     tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
-    batch.ledger.open(allowance, *batch.spent())
+    ledger.open(allowance, *batch.spent())
     rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
     waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
     rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
     running: dict[Future[None], Job] = {}
-    failures: list[CoevoError] = []
 
     def publish() -> Results:
         batch.publish(results := Results.of(list(rows.values()), tries))
@@ -43,33 +42,32 @@ def run_batch(
     results = publish()
     try:
         while True:
-            while waiting and len(running) < at_a_time and not (failures or batch.ledger.cap_reached):
+            while waiting and len(running) < at_a_time and not (ledger.stopped or ledger.cap_reached):
                 job = waiting.popleft()
                 running[pool.submit(work, batch.path, job)] = job
             if not running:
                 break
             done, _ = wait(running, _LOOK_EVERY_S, FIRST_COMPLETED)
             finished = {running.pop(future): future for future in done}
-            ended = {job: _ending(batch, job, future, failures) for job, future in finished.items()}
+            ended = {job: _ending(batch, job, future) for job, future in finished.items()}
             if ended:
                 rows |= ended
                 results = publish()
             on_change(results, list(ended.values()), {job: batch.note(job) for job in running.values()})
-    except BaseException:
-        batch.ledger.stop()
+    except BaseException as error:
+        ledger.stop(repr(error))
         raise
-    if failures:
-        raise failures[0]
-    unstarted = {"outcome": "capped", "reason": batch.ledger.cap_reached}
+    if ledger.stopped:
+        raise UnavailableError(ledger.stopped)
+    unstarted = {"outcome": "capped", "reason": ledger.cap_reached}
     rows |= {job: batch.row(job).model_copy(update=unstarted) for job in waiting}
     return publish()
 
 
-def _ending(batch: BatchFolder, job: Job, future: Future[None], failures: list[CoevoError]) -> Row:
+def _ending(batch: BatchFolder, job: Job, future: Future[None]) -> Row:
     error = UnavailableError("The Dask scheduler is gone.") if future.cancelled() else future.exception()
     if isinstance(error, CoevoError):
-        batch.ledger.stop()
-        failures.append(error)
+        batch.ledger.stop(str(error))
     elif error:  # such as Dask's, for a run that has outlived several workers
         return Row.model_validate({**dict(batch.row(job)), "outcome": "error", "reason": repr(error)})
     return batch.row(job)

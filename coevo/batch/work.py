@@ -3,19 +3,19 @@
 import shutil
 import time
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.batch.plan import Job
-from coevo.engine.driver import begin, go_on
+from coevo.engine.driver import OnProgress, begin, go_on
 from coevo.engine.progress import Progress
 from coevo.errors import CoevoError, InputError, UnavailableError
 from coevo.models.gateway import HaltedError
-from coevo.models.provider import NoAccessError
+from coevo.models.provider import reachable_models
 from coevo.runs.folder import save
+from coevo.settings import Settings
 from coevo.task.load import load_task
 
 
@@ -25,12 +25,17 @@ def work(folder: Path, job: Job) -> None:
     for needed in (batch.info_file, job.path.parent):
         if not needed.exists():
             raise UnavailableError(f"A worker cannot see {needed}. Give every machine the same paths.")
+    settings = batch.info().settings
+    if not settings.replay:
+        reachable_models(settings)
+    elif (recorded := BatchFolder(settings.replay)).info_file.exists():
+        settings = settings.updated({"replay": recorded.run(job).path})
     # This waits, since a worker that was given up for lost may be at it still.
     with FileLock(batch.note_file(job).with_suffix(".lock")):
-        _noting(batch, job)
+        _noting(batch, job, settings)
 
 
-def _noting(batch: BatchFolder, job: Job) -> None:
+def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
     note = batch.note(job) if batch.has_begun(job) else Note()
     started = time.monotonic() - note.seconds
 
@@ -46,12 +51,9 @@ def _noting(batch: BatchFolder, job: Job) -> None:
 
     jot(trouble=None, reason="")
     try:
-        _run(batch, job, on_progress)
+        _run(batch, job, settings, on_progress)
     except HaltedError:
         pass
-    except NoAccessError:
-        batch.ledger.stop()
-        raise
     except CoevoError as error:
         is_refusal = isinstance(error, InputError) and not batch.has_begun(job)
         jot(trouble="refused" if is_refusal else "error", reason=str(error))
@@ -61,8 +63,8 @@ def _noting(batch: BatchFolder, job: Job) -> None:
         jot(steps=())
 
 
-def _run(batch: BatchFolder, job: Job, on_progress: Callable[[Progress], None]) -> None:
-    run, settings = batch.run(job), batch.info().settings
+def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgress) -> None:
+    run = batch.run(job)
     if batch.has_begun(job):
         go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.ledger)
         return

@@ -57,7 +57,7 @@ def watching(batch: BatchFolder) -> Iterator["OnChange"]:
 
     def interrupt(*_: object) -> None:
         live.stop()
-        batch.ledger.stop()  # for a cluster's workers
+        batch.ledger.stop("Interrupted.")  # for a cluster's workers
         say(f"\nInterrupted. {_GO_ON}")
         os._exit(Status.INTERRUPTED)  # runs are safe to kill, and waiting for them could take minutes
 

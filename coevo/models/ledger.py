@@ -6,7 +6,7 @@ It is a locked file, so that threads and machines share it in the same way.
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,10 +83,10 @@ class Ledger:
             page.tokens += reply.tokens
             page.cost += reply.cost or 0
 
-    def stop(self) -> None:
-        """Takes no lock, so a signal's handler may call it."""
-        self._stop_file.parent.mkdir(exist_ok=True)
-        self._stop_file.touch()
+    def stop(self, reason: str) -> None:
+        """The first reason stands. This takes no lock, so a signal's handler may call it."""
+        with suppress(OSError), self._stop_file.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(reason)
 
     def sleep(self, seconds: float, halt: threading.Event) -> None:
         deadline = time.monotonic() + seconds
@@ -95,8 +95,9 @@ class Ledger:
                 raise HaltedError
 
     @property
-    def stopped(self) -> bool:
-        return self._stop_file.exists()
+    def stopped(self) -> str | None:
+        """Why, if it is."""
+        return self._stop_file.read_text(encoding="utf-8") if self._stop_file.exists() else None
 
     @property
     def cap_reached(self) -> str | None:

@@ -35,10 +35,6 @@ _HOSTS_OF_CLAUDE = {"azure_ai", "bedrock", "litellm_proxy", "openrouter", "verte
 _CACHE_MARKERS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 
 
-class NoAccessError(UnavailableError):
-    """The key or the model's name is at fault, so no other task would fare better."""
-
-
 @cache
 def _litellm() -> ModuleType:
     """Imported late, as that takes seconds. Left alone, it would download tables and load a stray .env."""
@@ -67,7 +63,7 @@ def reachable_models(settings: Settings) -> dict[Role, str]:
             continue
         missing = _litellm().validate_environment(model)["missing_keys"]
         if variable in missing and variable.endswith("_API_KEY"):  # other credentials have other sources
-            raise NoAccessError(f"{model} needs a key. Set {variable}.")
+            raise UnavailableError(f"{model} needs a key. Set {variable}.")
     return models
 
 
@@ -109,8 +105,12 @@ class Provider:
         except Exception as error:
             if status_of(error) is None:
                 raise
-            for_all = status_of(error) in (401, 403, 404) or is_out_of_credit(error)
-            raise (NoAccessError if for_all else UnavailableError)(self._explain(model, error)) from error
+            explanation = self._explain(model, error)
+            # The key or the model's name is at fault, so no other task would fare better.
+            if self._ledger and (status_of(error) in (401, 403, 404) or is_out_of_credit(error)):
+                self._ledger.stop(explanation)
+                raise HaltedError from error
+            raise UnavailableError(explanation) from error
         reply = _reply(model, messages, response)
         if self._ledger:
             self._ledger.charge(reply)

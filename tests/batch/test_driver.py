@@ -70,6 +70,9 @@ def test_the_batch_cap_counts_earlier_commands_and_a_higher_one_pays_for_nothing
     first, second = ([r.messages for r in model.requests if len(r.messages) == n] for n in (2, 4))
     assert [messages[:2] for messages in second] == first
 
+    batch("--one-pass", "--replay=out", "--run-dir=replayed")
+    assert (outcomes("replayed"), len(model.requests)) == ({"a/1": "unverified"}, 4)
+
     changed = batch("--one-pass", "--generator-model", "openai/other")
     assert changed.exit_code == 2
     assert "differs in generator_model" in changed.stderr

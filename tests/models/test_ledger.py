@@ -57,3 +57,22 @@ def test_a_429_for_one_run_holds_back_the_others(tmp_path, model):
         with pytest.raises(error):
             provider.complete(Place(role="tester"), [{"role": "user", "content": "hello"}])
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "for_every_task"),
+    [
+        (Refusal(401), True),
+        (Refusal(404, "no such model"), True),
+        (Refusal(429, "insufficient_quota"), True),
+        (Refusal(400, "Your credit balance is too low"), True),
+        (Refusal(400, "this prompt breaks the rules"), False),
+    ],
+)
+def test_only_a_refusal_that_no_task_causes_stops_the_batch(tmp_path, model, refusal, for_every_task):
+    ledger = opened(tmp_path)
+    model.script(tester=[refusal, "hi"])
+    provider = Provider(Settings(**model.settings), threading.Event(), ledger)
+    with pytest.raises(HaltedError if for_every_task else UnavailableError):
+        provider.complete(Place(role="tester"), [{"role": "user", "content": "hello"}])
+    assert (refusal.message in (ledger.stopped or ""), len(model.requests)) == (for_every_task, 1)

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 import pytest
 
 from coevo import InputError, Settings, UnavailableError
-from coevo.models.provider import NoAccessError, Provider
+from coevo.models.provider import Provider
 from coevo.models.reply import Place
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal, Silence
 
@@ -107,19 +107,3 @@ def test_a_full_context_ends_a_conversation_but_stops_a_run_that_cannot_begin(as
 def test_a_model_that_cannot_be_used_is_explained_before_any_call(name, error, advice):
     with pytest.raises(error, match=advice):
         Provider(Settings(model=name), threading.Event())
-
-
-@pytest.mark.parametrize(
-    ("refusal", "for_every_task"),
-    [
-        (Refusal(401), True),
-        (Refusal(404, "no such model"), True),
-        (Refusal(429, "insufficient_quota"), True),
-        (Refusal(400, "Your credit balance is too low"), True),
-        (Refusal(400, "this prompt breaks the rules"), False),
-    ],
-)
-def test_a_refusal_that_no_task_causes_is_told_from_the_rest(ask, model, refusal, for_every_task):
-    with pytest.raises(UnavailableError) as raised:
-        ask(refusal, "hi")
-    assert (isinstance(raised.value, NoAccessError), len(model.requests)) == (for_every_task, 1)
