@@ -75,7 +75,7 @@ def test_a_report_replaces_only_a_report(run, cli, tmp_path):
 def test_a_batch_s_report_gives_its_rates_and_runs(tmp_path):
     rows = [
         Row(task="a", repeat=1, category="money", outcome="verified", rounds=2, oracle_calls=1, cost=0.5),
-        Row(task=MARKUP, repeat=1, category=MARKUP, outcome="refused", reason=MARKUP),
+        Row(task=MARKUP, repeat=1, category=MARKUP, outcome="refused", reason=f"{MARKUP}\nA log"),
     ]
     batch = BatchFolder(tmp_path)
     save(batch.info_file, BatchInfo(suite="/home/suite", settings=Settings(model="m"), command=""))
@@ -83,4 +83,4 @@ def test_a_batch_s_report_gives_its_rates_and_runs(tmp_path):
     page = page_of(tmp_path)
     assert words(page.find(".//h1")) == "1 of 2 runs verified: suite"
     assert section(page, "rounds").endswith("1 0 of 2 0.0% 2 1 of 2 50.0%")
-    assert f"a/1 verified 2 1 0 $0.50 0 {MARKUP}/1 refused {MARKUP}" in section(page, "runs")
+    assert f"a/1 verified 2 1 0 $0.50 0 {MARKUP}/1 refused {MARKUP} 0" in section(page, "runs")
