@@ -6,13 +6,14 @@ The model is a loopback server that takes `--latency` seconds over each reply. E
 tiny one, taken through the whole loop under bubblewrap. The generator runs a command in `--looks`
 replies before it hands in a skill. Flags after `--` go to `coevo batch`.
 
-The baseline is a batch of 3 tasks at `--jobs 1`. Time runs from the first results.json to the last, which
-leaves out the imports. Memory is that of the coevo process, without its sandboxes.
+The baseline is the median run of three at `--jobs 1`, so it has no imports in it. A batch's time runs from
+its first results.json to its last. Memory is that of the coevo process, without its sandboxes.
 """
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,7 @@ class Measure:
     sandbox_cpu: float
     memory: list[int]
     """The peak in each quarter of the batch."""
+    median_run: float
 
 
 def script(model: ScriptedModel, latency: float, looks: int) -> None:
@@ -84,6 +86,7 @@ def measure(model: ScriptedModel, tasks: int, jobs: int, flags: list[str]) -> Me
         (began, _, first), (_, _, last), quarter = samples[0], samples[-1], len(samples) // 4 + 1
         return Measure(
             seconds=(results.stat().st_mtime - began) / tasks,
+            median_run=statistics.median(row["seconds"] for row in json.loads(results.read_text())["runs"]),
             calls=len(model.requests) / tasks,
             own_cpu=(sum(last[:2]) - sum(first[:2])) / tasks,
             sandbox_cpu=(sum(last[2:4]) - sum(first[2:4])) / tasks,
@@ -110,12 +113,12 @@ def main() -> None:
         script(model, 0, 0)
         measure(model, 1, 1, options.flags)  # fills the caches
         script(model, options.latency, options.looks)
-        alone = measure(model, 3, 1, options.flags)
-        print(f"baseline: {describe(alone)}", flush=True)
+        alone = measure(model, 3, 1, options.flags).median_run
+        print(f"baseline: {alone:.1f} s a task", flush=True)
         first = None
         for tasks in options.tasks:
             found = measure(model, tasks, options.jobs, options.flags)
-            first, speed_up = first or found, alone.seconds / found.seconds
+            first, speed_up = first or found, alone / found.seconds
             busy = (found.own_cpu + found.sandbox_cpu) / found.seconds
             print(
                 f"{tasks} tasks: {describe(found)}\n  speed-up {speed_up:.1f}, which is "
