@@ -55,7 +55,7 @@ def _page(folder: Path) -> tuple[str, dict[str, Any]]:
     if (batch := BatchFolder(folder)).info_file.exists():
         info, results = batch.info(), load(batch.results_file, Results)
         return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
-    raise InputError(f"{folder} is not a run folder, a batch or an evaluation.")
+    raise InputError(f"{folder} is neither a run folder nor a batch.")
 
 
 def _is_report(file: Path) -> bool:
