@@ -165,6 +165,16 @@ def test_one_amount(run_skill, amount):
     assert "MARKER" not in model.seen_by("tester")
 
 
+def test_the_outputs_of_another_input_can_be_used_as_a_path(evolve, model):
+    as_a_path = f"""from pathlib import Path
+def test_two_amounts(run_skill):
+{BASIS}    assert int(Path(run_skill({{"numbers.txt": "4\\n5"}}), "total.txt").read_text()) == 9
+"""
+    model.script(tester=[beside_a_sound_test(as_a_path)])
+    result = evolve()
+    assert (result.outcome, result.revisions) == ("verified", 0)
+
+
 def test_a_skill_that_ignores_its_inputs_is_sent_back(evolve, model):
     model.script(generator=[skill("30"), skill()])
     result = evolve()

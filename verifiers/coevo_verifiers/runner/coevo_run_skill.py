@@ -33,6 +33,10 @@ class Outputs:
     def __truediv__(self, path: str) -> Path:
         return Path(self._folder + os.path.normpath(Path(self._workdir, path)))
 
+    def __fspath__(self) -> str:
+        """The work folder as the skill left it, for tests that write `Path(outputs)`."""
+        return str(self / ".")
+
 
 class _SkillRunner:
     def __init__(self) -> None:
