@@ -59,7 +59,7 @@ def test_suites_run_in_an_image_that_has_no_python(base_image, bare_image, tmp_p
 def test_declared_packages_are_importable_and_a_skills_come_before_the_tasks(
     image, publish, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("coevo.sandbox.workshop._TEST_TOOLS", ())
+    monkeypatch.setattr("coevo.sandbox.workshop.TEST_TOOLS", ())
     for name, version in (("shared", "1"), ("shared", "2"), ("needed", "1")):
         publish(name, version)
     publish("scripted", "1", requires=["needed"])
