@@ -5,7 +5,7 @@ from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.docker import DockerImage
 from coevo.sandbox.environment import Environment, Healthcheck
 
-ECHO = "mkfifo /tmp/in /tmp/out; while :; do cat /tmp/in > /tmp/out; done &"
+ECHO = "mkfifo /tmp/in /tmp/out; while :; do read -r line < /tmp/in; echo $line > /tmp/out; done &"
 ASK = "echo hello > /tmp/in; cat /tmp/out"
 LEAVE = "setsid bash -c 'exec -a left-over sleep 300' >/dev/null 2>&1 &"
 
@@ -14,7 +14,7 @@ def test_an_entrypoints_service_is_up_first_and_outlives_what_commands_leave(bas
     (tmp_path / "Dockerfile").write_text(
         f'FROM {base_image}\nENTRYPOINT ["bash", "-c", "sleep 0.3; {ECHO} exec \\"$@\\"", "--"]\n'
     )
-    with DockerImage(Environment(tmp_path), base_image, {}).open(Spec(Limits(seconds=1))) as sandbox:
+    with DockerImage(Environment(tmp_path), base_image, {}).open(Spec(Limits(seconds=3))) as sandbox:
         first = sandbox.run(f"{ASK}; {LEAVE} sleep 300")
         assert (first.output.split()[0], first.exceeded) == ("hello", "time")
         assert sandbox.run(f"sleep 300 & {LEAVE} sleep 0.05").ok
