@@ -31,8 +31,10 @@ class Agent:
     max_turns: int
     search: Callable[[str], Observation] | None = None
     log: list[tuple[Step, Observation]] = field(default_factory=list)
+    last_seen: str = ""
+    """What came of the latest reply."""
 
-    def work(self, desk: Desk, prompt: str, accept: Callable[[str], T]) -> T | None:
+    def work(self, desk: Desk | None, prompt: str, accept: Callable[[str], T]) -> T | None:
         """What `accept` makes of the role's `done` block, or None if the role gave up.
 
         `accept` raises `RefusedError` to send the work back.
@@ -52,6 +54,8 @@ class Agent:
                 refusals += 1
                 if refusals == MAX_REFUSALS:
                     break
+            finally:
+                self.last_seen = "\n\n".join(shown)
             if turns_left <= 2:
                 shown.append(f"[replies left: {turns_left}; finish with a `done` block]")
             prompt = "\n\n".join(shown)
@@ -64,7 +68,7 @@ class Agent:
         self.place = self.place.next_turn()
         return reply
 
-    def _act(self, desk: Desk, reply: Reply, shown: list[str]) -> str | None:
+    def _act(self, desk: Desk | None, reply: Reply, shown: list[str]) -> str | None:
         """Carry out a reply. Its `done` block counts only if all else in it succeeded."""
         if reply.ending == "cut_off":
             raise RefusedError("Your reply was cut off, so nothing was done. Send less at a time.")
@@ -76,12 +80,14 @@ class Agent:
         shown.append("[`done` was set aside, because a step above failed. Send it again when you are ready.]")
         return None
 
-    def _carry_out(self, desk: Desk, steps: Sequence[Step]) -> list[Observation]:
+    def _carry_out(self, desk: Desk | None, steps: Sequence[Step]) -> list[Observation]:
         if len(steps) > MAX_STEPS:
             raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} blocks.")
-        observations = [self._search(step) if isinstance(step, Search) else desk.act(step) for step in steps]
+        observations = [self._take(desk, step) for step in steps]
         self.log += zip(steps, observations, strict=True)
         return observations
 
-    def _search(self, step: Search) -> Observation:
-        return self.search(step.query) if self.search else Observation(False, "[you have no search]")
+    def _take(self, desk: Desk | None, step: Step) -> Observation:
+        if isinstance(step, Search):
+            return self.search(step.query) if self.search else Observation(False, "[you have no search]")
+        return desk.act(step) if desk else Observation(False, "[you have no sandbox]")

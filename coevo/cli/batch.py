@@ -25,9 +25,7 @@ class _Remembered(click.Command):
 
 @click.command(cls=_Remembered)
 @click.argument("suite", type=options.PATH)
-@click.option("--only", multiple=True, metavar="PATTERN", help="Take only the tasks with such a name.")
-@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out the tasks with such a name.")
-@click.option("--category", multiple=True, metavar="PATTERN", help="Take only the tasks of such a category.")
+@options.filters
 @click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
 @click.option(
     "--jobs", type=click.IntRange(1, 4096), help="Runs at a time. By default 4, or a cluster's threads."
@@ -57,12 +55,11 @@ def batch(ctx: click.Context, /, suite: Path, run_dir: Path | None, as_json: boo
     from coevo.batch.pools import open_pool
     from coevo.cli import tables
 
-    def take(*names: str) -> dict[str, Any]:
-        return {name: flags.pop(name) for name in names}
-
-    filters = Filters(**take("only", "exclude", "category"))
-    allowance = _allowance(**take("max_batch_tokens", "max_batch_cost", "rate_limit"))
-    repeats, at_a_time, cluster, dry_run = take("repeats", "jobs", "cluster", "dry_run").values()
+    filters = Filters(**options.take(flags, "only", "exclude", "category"))
+    allowance = _allowance(**options.take(flags, "max_batch_tokens", "max_batch_cost", "rate_limit"))
+    repeats, at_a_time, cluster, dry_run = options.take(
+        flags, "repeats", "jobs", "cluster", "dry_run"
+    ).values()
     settings, suite = _settings(flags), suite.expanduser().resolve()
     jobs = plan(suite, filters, repeats, settings)
     folder = BatchFolder(run_dir or _default_folder(suite, settings))

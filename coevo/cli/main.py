@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from coevo.cli import batch, check, doctor, export, report, runs, tasks
+from coevo.cli import batch, check, doctor, evaluate, export, report, runs, tasks
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
@@ -36,7 +36,7 @@ def main() -> None:
 for command in (
     *(runs.demo, runs.evolve, runs.resume, export.export, report.report),
     *(tasks.init, check.check, tasks.seal, tasks.leaks),
-    batch.batch,
+    *(batch.batch, evaluate.evaluate),
     doctor.doctor,
 ):
     main.add_command(command)

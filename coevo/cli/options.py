@@ -29,11 +29,29 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
+def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove the flags that are no settings."""
+    return {name: flags.pop(name) for name in names}
+
+
 as_json = click.option(
     "--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON document on standard output."
 )
 run_dir = click.option(
     "--run-dir", type=PATH, help="A new folder for the run. By default, one in coevo-runs/."
+)
+api_base = click.option("--api-base", metavar="URL", help="The address of the models' server.")
+network = click.option(
+    "--network",
+    type=click.Choice(["none", "task", "all"]),
+    help="Network for roles and skills: never, unless the task forbids it, or always.",
+)
+filters = _group(
+    click.option("--only", multiple=True, metavar="PATTERN", help="Take only the tasks with such a name."),
+    click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out the tasks with such a name."),
+    click.option(
+        "--category", multiple=True, metavar="PATTERN", help="Take only the tasks of such a category."
+    ),
 )
 models = _group(
     click.option("--model", metavar="PROVIDER/NAME", help="The model for every role, as litellm names it."),
@@ -42,7 +60,7 @@ models = _group(
     click.option("--researcher-model", metavar="MODEL", help="Another model for the researcher."),
     click.option("--referee-model", metavar="MODEL", help="Another model for the referee."),
     click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
-    click.option("--api-base", metavar="URL", help="The address of the models' server."),
+    api_base,
 )
 caps = _group(
     click.option("--max-tokens-total", type=int, help="Cap on tokens over all roles."),
@@ -106,11 +124,7 @@ loop = _group(
         type=click.Choice(["trial", "rehearsal"]),
         help="Whose outputs the oracle judges: the command's, or the fresh agent's.",
     ),
-    click.option(
-        "--network",
-        type=click.Choice(["none", "task", "all"]),
-        help="Network for roles and skills: never, unless the task forbids it, or always.",
-    ),
+    network,
     click.option(
         "--replay", type=PATH, help="Take replies from this run folder or journal, and call no model."
     ),

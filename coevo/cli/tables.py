@@ -1,26 +1,22 @@
 """Watching a batch from a terminal: what it will do, a live table, Ctrl-C, and its rates."""
 
-import os
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rich.console import Console, Group
 from rich.live import Live
-from rich.table import Column, Table
-from rich.text import Text
+from rich.table import Table
 
 from coevo.batch.folder import BatchFolder, Note
 from coevo.batch.plan import Job
 from coevo.batch.results import Rate, Results, Row, total_cost
 from coevo.cli.output import Status, say, show, show_json
+from coevo.cli.terminal import GO_ON, interruptible, line, table
 from coevo.errors import CoevoError
 
 if TYPE_CHECKING:
     from coevo.batch.driver import OnChange
-
-_GO_ON = "The work is saved. Run the same command again to go on."
 
 
 def announce(batch: BatchFolder, jobs: Sequence[Job]) -> None:
@@ -50,41 +46,37 @@ def watching(batch: BatchFolder) -> Iterator["OnChange"]:
         for row in ended:
             if row.outcome != "pending":
                 console.print(
-                    _line(f"{row.outcome:<14} {row.task}/{row.repeat}: {row.reason}"), soft_wrap=True
+                    line(f"{row.outcome:<14} {row.task}/{row.repeat}: {row.reason}"), soft_wrap=True
                 )
         if console.is_terminal:
-            live.update(Group(_under_way(running), _line(_tally(results, running))), refresh=True)
+            live.update(Group(_under_way(running), line(_tally(results, running))), refresh=True)
 
-    def interrupt(*_: object) -> None:
+    def wind_up() -> str:
         live.stop()
         batch.ledger.stop("Interrupted.")  # for a cluster's workers
-        say(f"\nInterrupted. {_GO_ON}")
-        os._exit(Status.INTERRUPTED)  # runs are safe to kill, and waiting for them could take minutes
+        return GO_ON
 
-    previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        with live:
+        with interruptible(wind_up), live:
             yield on_change
     except CoevoError as error:
-        error.add_note(_GO_ON)
+        error.add_note(GO_ON)
         raise
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 def summarise(batch: BatchFolder, results: Results) -> None:
-    runs = _table("run", "outcome", numbers=("rounds", "oracle calls", "tokens", "cost", "seconds"))
+    runs = table("run", "outcome", numbers=("rounds", "oracle calls", "tokens", "cost", "seconds"))
     for row in results.runs:
         figures = row.rounds, row.oracle_calls, f"{row.tokens:,}", _dollars(row.cost), round(row.seconds)
-        runs.add_row(_line(f"{row.task}/{row.repeat}"), row.outcome, *map(str, figures))
-    rates = _table("verified", numbers=("runs", "rate"))
+        runs.add_row(line(f"{row.task}/{row.repeat}"), row.outcome, *map(str, figures))
+    rates = table("verified", numbers=("runs", "rate"))
     for label, group in (
         ("by round {}", results.by_round),
         ("by oracle call {}", results.by_oracle_call),
         ("in {}", results.by_category),
     ):
         for key, rate in group.items():
-            rates.add_row(_line(label.format(key)), f"{rate.count}/{rate.of}", f"{rate.rate:.1%}")
+            rates.add_row(line(label.format(key)), f"{rate.count}/{rate.of}", f"{rate.rate:.1%}")
     Console().print(runs, "", rates, "")
     for ending, tasks in (("refused", results.refused), ("capped", results.capped)):
         if tasks:
@@ -97,7 +89,7 @@ def summarise(batch: BatchFolder, results: Results) -> None:
         f"results: {batch.results_file}, and {batch.table_file.name} beside it"
     )
     if results.capped or "error" in results.outcomes:
-        show(f"{_GO_ON[:-1]}, with a higher cap or the error mended.")
+        show(f"{GO_ON[:-1]}, with a higher cap or the error mended.")
 
 
 def status(results: Results) -> Status:
@@ -109,12 +101,12 @@ def status(results: Results) -> Status:
 
 
 def _under_way(running: dict[Job, Note]) -> Table:
-    table = _table("run", "step", numbers=("round", "oracle calls", "tokens", "cost"))
+    rows = table("run", "step", numbers=("round", "oracle calls", "tokens", "cost"))
     for job, note in running.items():
         figures = note.revisions + 1, note.oracle_calls, f"{note.tokens:,}", _dollars(note.cost)
         steps = " + ".join(note.steps).replace("_", " ")
-        table.add_row(_line(f"{job.name}/{job.repeat}"), steps, *map(str, figures))
-    return table
+        rows.add_row(line(f"{job.name}/{job.repeat}"), steps, *map(str, figures))
+    return rows
 
 
 def _tally(results: Results, running: dict[Job, Note]) -> str:
@@ -125,16 +117,6 @@ def _tally(results: Results, running: dict[Job, Note]) -> str:
     ]
     tokens, cost = sum(each.tokens for each in spending), total_cost([each.cost for each in spending])
     return f"{counts}; tokens: {tokens:,}, cost: {_dollars(cost)}"
-
-
-def _table(*words: str, numbers: Sequence[str]) -> Table:
-    columns = [Column(name, overflow="fold") for name in words]
-    return Table(*columns, *(Column(name, justify="right") for name in numbers), box=None, pad_edge=False)
-
-
-def _line(text: str) -> Text:
-    """The first line of others' text, which must be neither markup nor a terminal's command."""
-    return Text("".join(letter if letter.isprintable() else "?" for letter in text.partition("\n")[0]))
 
 
 def _dollars(cost: float | None) -> str:

@@ -1,8 +1,6 @@
 """Watching a run from a terminal: its progress, Ctrl-C, and its result."""
 
-import os
 import shlex
-import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +9,8 @@ from typing import NoReturn
 from rich.console import Console
 from rich.text import Text
 
-from coevo.cli.output import Status, say, show, show_json
+from coevo.cli.output import Status, show, show_json
+from coevo.cli.terminal import interruptible
 from coevo.engine.progress import Progress
 from coevo.errors import UnavailableError
 from coevo.files import read_text
@@ -51,21 +50,18 @@ def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) 
     def how_to_go_on() -> str:
         return f"Go on with: coevo resume {_short(display.latest.run_dir)}" if display.latest else ""
 
-    def interrupt(*_: object) -> None:
+    def wind_up() -> str:
         display.close()
-        say(f"\nInterrupted. {how_to_go_on()}")
-        # A run is safe to kill at any moment, and its sandboxes end with it. Waiting could take minutes.
-        os._exit(Status.INTERRUPTED)
+        return how_to_go_on()
 
-    previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        result = start(display.update)
+        with interruptible(wind_up):
+            result = start(display.update)
     except UnavailableError as error:
         if display.latest:
             error.add_note(f"The run is saved. {how_to_go_on()}")
         raise
     finally:
-        signal.signal(signal.SIGINT, previous)
         display.close()
     if as_json:
         show_json(result.model_dump(mode="json"))

@@ -45,7 +45,8 @@ class Context:
         self._lock = threading.Lock()
         self._steps: list[str] = []
         self._state = State()
-        self.gateway = Gateway(model, Journal(run.journal, run.transcripts), settings, halt, self._report)
+        self.journal = Journal(run.journal, run.transcripts)
+        self.gateway = Gateway(model, self.journal, settings, halt, self._report)
         self.notebook = Notebook(run.research)
         with self.running("prepare", self._state):
             searches = Searches(task, settings, run) if settings.search or settings.docs else None

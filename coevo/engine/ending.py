@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from coevo.agent.atif import Trajectory
 from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.searches import on_record
 from coevo.engine.state import State
+from coevo.files import write_atomically
 from coevo.runs import frozen, origin
 from coevo.runs.folder import load, replace_folder, save
 from coevo.runs.records import Hardening, Manifest, MutantRecord, Result, Summary
@@ -57,6 +59,10 @@ def conclude(
     )
     skill = frozen.attest(ctx.run.frozen, _manifest(state, ctx, summary)) if attempt else None
     number = attempt.number if attempt else None
+    for conversation in ctx.journal.conversations():
+        name = f"{conversation[0].place.role}-{conversation[0].place.conversation}"
+        trajectory = Trajectory.of(conversation, session=f"{ctx.run.path.name} {name}")
+        write_atomically(ctx.run.trajectories / f"{name}.json", trajectory.as_json())
     save(ctx.run.result_file, Result(**dict(summary), run_dir=ctx.run.path, skill=skill, candidate=number))
 
 

@@ -21,7 +21,7 @@ from coevo_verifiers.suite import Report
 def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
     name = frozen.manifest.name
     if frozen.manifest.command is None:
-        raise InputError(f"{name} is procedure alone, so it takes an agent to apply it.")
+        raise InputError(f"{name} is procedure alone, so it takes an agent to apply it: see `coevo eval`.")
     if not frozen.suite:
         raise InputError(f"{name} was frozen without a suite, so there is none to run.")
     with tempfile.TemporaryDirectory(prefix="coevo-") as folder:

@@ -27,7 +27,5 @@ def _docs(pattern: Path, task: Task) -> Path:
     folder = Path(str(pattern).replace("{task}", task.name)).expanduser().resolve()
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. --docs takes a folder of documents.")
-    for hidden in task.hidden_folders:  # the filter would let a bare answer through
-        if hidden.is_relative_to(folder) or folder.is_relative_to(hidden):
-            raise InputError(f"{folder}: --docs would show the roles the hidden files in {hidden}.")
+    task.require_apart(folder, "--docs")  # the filter would let a bare answer through
     return folder

@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.runs.folder import RunFolder
+from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_of
-from coevo.runs.records import Result, RunInfo
+from coevo.runs.records import RunInfo
 from coevo.skill.candidate import UNPASSED
 from coevo.skill.load import is_skill
 from coevo.skill.spec import slug
@@ -35,7 +35,7 @@ def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
     elif (source / "runs").is_dir() and not RunFolder(source).info_file.exists():
         found, left_out = _of_batch(source, allow_unpassed)
     elif RunFolder(source).info_file.exists():
-        found = [_frozen(_skill_of(RunFolder(source)), allow_unpassed)]
+        found = [_frozen(RunFolder(source).skill(), allow_unpassed)]
     else:
         raise InputError(f"{source} is not a run folder, a batch or a frozen skill.")
     named: dict[str, Found] = {}
@@ -50,29 +50,14 @@ def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
 def _of_batch(batch: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
     found, left_out = [], []
     for task in sorted(path for path in (batch / "runs").iterdir() if path.is_dir()):
-        folders = sorted(task.iterdir(), key=lambda path: (len(path.name), path.name))
         try:
-            runs = [RunFolder(folder) for folder in folders if folder.is_dir()] or [RunFolder(task)]
-            best = max(runs, key=lambda run: _merit(run.result()))
-            found.append(replace(_frozen(_skill_of(best), allow_unpassed), label=task.name))
+            best = best_run(task) or RunFolder(task)
+            found.append(replace(_frozen(best.skill(), allow_unpassed), label=task.name))
         except InputError as error:
             left_out.append(str(error))
     if not found:
         raise InputError("\n".join([f"{batch} has no skill to export.", *left_out]))
     return found, left_out
-
-
-def _merit(result: Result | None) -> tuple[bool, bool, int]:
-    return (result.passed, bool(result.skill), result.instances_passed) if result else (False, False, -1)
-
-
-def _skill_of(run: RunFolder) -> Path:
-    result = run.result()
-    if result is None:
-        raise InputError(f"{run.path} has not ended. Finish it with `coevo resume`.")
-    if result.skill is None:
-        raise InputError(f"{run.path} has no skill: {result.reason}.")
-    return result.skill
 
 
 def _frozen(skill: Path, allow_unpassed: bool) -> Found:

@@ -54,6 +54,12 @@ class Journal:
         """The conversation so far."""
         return [self._exchanges[place.model_copy(update={"turn": turn})] for turn in range(1, place.turn)]
 
+    def conversations(self) -> list[list[Exchange]]:
+        """In the order in which they began."""
+        with self._lock:
+            last = {(place.role, place.conversation): place for place in self._exchanges}
+        return [self.before(place.next_turn()) for place in last.values()]
+
     def add(self, exchange: Exchange) -> None:
         with self._lock, self._file.open("ab") as stream:
             stream.write(exchange.model_dump_json().encode() + b"\n")

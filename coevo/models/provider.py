@@ -15,7 +15,7 @@ from coevo.models.reply import Message, Place, Reply
 from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_passing, retry_after, retrying, status_of
 from coevo.settings import Role, Settings
 
-_HOW_TO_SET_A_MODEL = """\
+HOW_TO_SET_A_MODEL = """\
 Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
   A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-sonnet-4-5
                    (or OPENAI_API_KEY with openai/NAME, or GEMINI_API_KEY with gemini/NAME)
@@ -50,7 +50,7 @@ def _litellm() -> ModuleType:
 def chosen_models(settings: Settings) -> dict[Role, str]:
     models = {role: model for role in get_args(Role) if (model := settings.model_for(role))}
     if unset := [role.replace("_", " ") for role in get_args(Role) if role not in models]:
-        raise InputError(f"No model is set{' for the ' + unset[0] if models else ''}. {_HOW_TO_SET_A_MODEL}")
+        raise InputError(f"No model is set{' for the ' + unset[0] if models else ''}. {HOW_TO_SET_A_MODEL}")
     return models
 
 

@@ -8,6 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from coevo.batch.folder import BatchFolder
 from coevo.batch.results import Results
 from coevo.errors import InputError
+from coevo.evaluation import wording
+from coevo.evaluation.folder import EvaluationFolder
 from coevo.files import write_atomically
 from coevo.report.story import tell
 from coevo.runs.folder import RunFolder, load
@@ -55,7 +57,10 @@ def _page(folder: Path) -> tuple[str, dict[str, Any]]:
     if (batch := BatchFolder(folder)).info_file.exists():
         info, results = batch.info(), load(batch.results_file, Results)
         return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
-    raise InputError(f"{folder} is neither a run folder nor a batch.")
+    if (evaluation := EvaluationFolder(folder)).info_file.exists():
+        scored = evaluation.results()
+        return "eval.html", {"name": Path(scored.design.suite).name, "results": scored, "wording": wording}
+    raise InputError(f"{folder} is not a run folder, a batch or an evaluation.")
 
 
 def _is_report(file: Path) -> bool:

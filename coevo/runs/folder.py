@@ -51,6 +51,7 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.sqlite"
         self.journal = self.path / JOURNAL_FILE
         self.transcripts = self.path / "transcripts"
+        self.trajectories = self.path / "trajectories"
         self.research = self.path / "research"
         self.searches = self.path / SEARCHES
         self.search_cache = self.path / "search-cache"
@@ -104,6 +105,15 @@ class RunFolder:
         skill = result.skill and self.frozen / result.skill.name
         return result.model_copy(update={"run_dir": self.path, "skill": skill})
 
+    def skill(self) -> Path:
+        """The frozen one."""
+        result = self.result()
+        if result is None:
+            raise InputError(f"{self.path} has not ended. Finish it with `coevo resume`.")
+        if result.skill is None:
+            raise InputError(f"{self.path} has no skill: {result.reason}.")
+        return result.skill
+
     def candidate_dir(self, number: int) -> Path:
         return self.path / "candidates" / str(number)
 
@@ -148,6 +158,17 @@ class RunFolder:
 
     def suite(self, number: int) -> Tree:
         return read_tree(self.suite_dir(number))
+
+
+def best_run(repeats: Path) -> RunFolder | None:
+    """Of the runs in a folder, the one with the best skill. The first wins a tie."""
+
+    def merit(run: RunFolder) -> tuple[bool, bool, int]:
+        result = run.result()
+        return (result.passed, bool(result.skill), result.instances_passed) if result else (False, False, -1)
+
+    folders = sorted(repeats.glob("*/"), key=lambda path: (len(path.name), path.name))
+    return max(map(RunFolder, folders), key=merit, default=None)
 
 
 def replace_folder(folder: Path, tree: Tree) -> None:

@@ -28,9 +28,7 @@ class Start:
         place = place.parent if place.name.lower() == SKILL_FILE.lower() else place
         if run.path.is_relative_to(place):
             raise InputError(f"{run.path} lies in the skill, which is never changed. Use another --run-dir.")
-        for hidden in task.hidden_folders:
-            if hidden.is_relative_to(place) or place.is_relative_to(hidden):
-                raise InputError(f"{place}: --skill would show the generator the hidden files in {hidden}.")
+        task.require_apart(place, "--skill")
         manifest = examine(place)[0].manifest if is_frozen(place) else None
         calls = manifest.summary.lineage_oracle_calls if manifest else 0
         origin = Origin(name=skill.name, digest=skill.digest, oracle_calls=calls)

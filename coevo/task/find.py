@@ -10,7 +10,7 @@ from coevo.task.load import CONFIG, INSTRUCTION
 
 MAX_DEPTH = 6
 _NEVER_A_SUITE = LITTER | {"node_modules", "__MACOSX"}
-_OUR_OWN = ("run.json", "batch.json")  # among a run's outputs may be an instruction.md
+_OUR_OWN = ("run.json", "batch.json", "eval.json")  # among a run's outputs may be an instruction.md
 
 
 def find_tasks(suite: Path) -> list[Path]:

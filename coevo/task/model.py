@@ -4,6 +4,7 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from coevo.errors import InputError
 from coevo.files import File, Tree, digest, digest_folder, read_tree
 from coevo.sandbox.base import Environment
 from coevo.task.config import TaskConfig
@@ -114,6 +115,13 @@ class Task:
     def folders(self) -> list[Path]:
         """Those that a run reads."""
         return [*self.visible_folders, *self.hidden_folders]
+
+    def require_apart(self, path: Path, flag: str) -> None:
+        """`path` is resolved, and is to be shown to a role."""
+        place = path.parent if path.name.lower() == "skill.md" else path
+        for hidden in self.hidden_folders:
+            if hidden.is_relative_to(place) or place.is_relative_to(hidden):
+                raise InputError(f"{place}: {flag} would show a role the hidden files in {hidden}.")
 
     def digest(self) -> str:
         folders = (folder.name + digest_folder(folder) for folder in self.folders)

@@ -1,0 +1,123 @@
+"""Conversations as ATIF, Harbor's format for trajectories. Fields that coevo has no use for are left out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from coevo.agent import actions
+from coevo.models.journal import Exchange
+
+_TOOLS = {actions.Run: "bash", actions.Write: "write", actions.Search: "search"}
+
+
+class Part(BaseModel):
+    text: str | None = None
+
+
+class ToolCall(BaseModel):
+    tool_call_id: str
+    function_name: str
+    arguments: dict[str, Any]
+
+
+class ToolResult(BaseModel):
+    content: str | list[Part] | None = None
+
+
+class Observation(BaseModel):
+    results: list[ToolResult]
+
+
+class Metrics(BaseModel):
+    cost_usd: float | None = None
+    extra: dict[str, Any] | None = None
+
+
+class Step(BaseModel):
+    step_id: int
+    source: Literal["system", "user", "agent"]
+    message: str | list[Part]
+    tool_calls: list[ToolCall] | None = None
+    observation: Observation | None = None
+    metrics: Metrics | None = None
+
+    @property
+    def text(self) -> str:
+        """What was said, done and seen. A call that the message spells out is not repeated."""
+        said = _text(self.message)
+        calls = (
+            f"[{call.function_name}] {name}: {value}"
+            for call in self.tool_calls or ()
+            for name, value in call.arguments.items()
+            if str(value).strip() not in said
+        )
+        seen = (_text(result.content) for result in (self.observation.results if self.observation else ()))
+        return "\n\n".join(filter(None, [said, *calls, *seen]))
+
+
+class AgentInfo(BaseModel):
+    name: str
+    version: str
+    model_name: str | None = None
+
+
+class Trajectory(BaseModel):
+    schema_version: str = "ATIF-v1.8"
+    session_id: str | None = None
+    agent: AgentInfo
+    steps: list[Step]
+
+    @classmethod
+    def of(cls, conversation: Sequence[Exchange], session: str, last_seen: str = "") -> Self:
+        """`last_seen` is what came of the last reply, which no later prompt holds."""
+        first = conversation[0]
+        agent = AgentInfo(
+            name=f"coevo-{first.place.role}", version=version("coevo"), model_name=first.reply.model
+        )
+        steps = [Step(step_id=n, **step) for n, step in enumerate(_steps(conversation, last_seen), start=1)]
+        return cls(session_id=session, agent=agent, steps=steps)
+
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=2, exclude_none=True) + "\n"
+
+    def as_text(self) -> str:
+        told = (step for step in self.steps if step.source != "system")
+        return "\n".join(f"# Step {step.step_id}: {step.source}\n\n{step.text}\n" for step in told)
+
+
+def _steps(conversation: Sequence[Exchange], last_seen: str) -> Iterator[dict[str, Any]]:
+    yield {"source": "system", "message": conversation[0].system or ""}
+    yield {"source": "user", "message": conversation[0].prompt}
+    following = [*(exchange.prompt for exchange in conversation[1:]), last_seen]
+    for exchange, seen in zip(conversation, following, strict=True):
+        reply, asked = exchange.reply, actions.Actions((), None)
+        if reply.ending == "complete":
+            with suppress(actions.RefusedError):
+                asked = actions.parse(reply.text)
+        # After a `done` block, the next prompt may be a new piece of work.
+        observed = bool(asked.steps) and (asked.done is None or exchange is conversation[-1])
+        calls = [
+            ToolCall(
+                tool_call_id=f"{exchange.place.turn}.{number}",
+                function_name=_TOOLS[type(step)],
+                arguments=asdict(step),
+            )
+            for number, step in enumerate(asked.steps, start=1)
+        ]
+        yield {
+            "source": "agent",
+            "message": reply.text,
+            "tool_calls": calls or None,
+            "observation": Observation(results=[ToolResult(content=seen)]) if seen and observed else None,
+            "metrics": Metrics(cost_usd=reply.cost, extra={"total_tokens": reply.tokens}),
+        }
+        if seen and not observed:
+            yield {"source": "user", "message": seen}
+
+
+def _text(content: str | list[Part] | None) -> str:
+    return content if isinstance(content, str) else "\n".join(part.text or "" for part in content or ())

@@ -1,0 +1,1 @@
+"""Whether a skill helps a fresh agent, and why."""

@@ -1,0 +1,97 @@
+"""What an arm hands its agent: a skill, or raw trajectories as memory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from coevo.agent.atif import Trajectory
+from coevo.batch.folder import BatchFolder
+from coevo.errors import InputError
+from coevo.evaluation.folder import TRAJECTORY, EvaluationFolder
+from coevo.files import File, Tree
+from coevo.requirements import RequirementError, declared
+from coevo.runs.folder import RunFolder, best_run, load
+from coevo.runs.frozen import examine, is_frozen
+from coevo.sandbox.base import MOUNTS
+from coevo.skill.load import is_skill, load_skill
+from coevo.task.model import Task
+
+MAX_TRAJECTORIES = 50
+_WORKERS = ("generator", "fresh_agent")
+"""The roles that do the job. The others' conversations hold the suite."""
+
+
+@dataclass(frozen=True)
+class SkillAid:
+    name: str
+    description: str
+    body: str
+    files: Tree
+    requirements: tuple[str, ...]
+    suite: Tree
+    """From its evidence, if it has any. It is never mounted for an agent."""
+
+    @property
+    def place(self) -> str:
+        return f"{MOUNTS}/skills/{self.name}"
+
+
+@dataclass(frozen=True)
+class MemoryAid:
+    files: Tree
+    requirements: tuple[str, ...] = ()
+    place: str = f"{MOUNTS}/memory"
+
+
+Aid = SkillAid | MemoryAid
+
+
+def skill_for(source: Path, name: str, task: Task) -> SkillAid | None:
+    """`source` is a skill, a run or a batch. None if it has skills for other tasks only."""
+    path = _for_task(source, name)
+    if path and not is_skill(path) and RunFolder(path).info_file.exists():
+        path = RunFolder(path).skill()
+    elif path and BatchFolder(path).info_file.exists():
+        run = best_run(BatchFolder(path).runs / name)
+        path = result.skill if run and (result := run.result()) else None
+    if path is None:
+        return None
+    task.require_apart(path, "--skill")
+    skill = load_skill(path)
+    try:
+        requirements = declared(skill.files)
+    except RequirementError as error:
+        raise InputError(f"{path}: {error}") from error
+    suite = examine(path)[0].suite if is_frozen(path) else {}
+    return SkillAid(skill.slug, skill.description, skill.body, skill.files, requirements, suite)
+
+
+def memory_for(source: Path, name: str, task: Task) -> MemoryAid | None:
+    """`source` is a run, a batch, an evaluation, an ATIF file, or a folder with ATIF files at any depth."""
+    if (path := _for_task(source, name)) is None:
+        return None
+    task.require_apart(path, "--memory")
+    files = _trajectory_files(path, name)
+    if len(files) > MAX_TRAJECTORIES:
+        raise InputError(f"{path} has over {MAX_TRAJECTORIES} trajectories for {name}. Name a folder in it.")
+    texts = (load(file, Trajectory).as_text().encode(errors="replace") for file in files)
+    return MemoryAid({f"{n}.md": File(text) for n, text in enumerate(texts, start=1)}) if files else None
+
+
+def _trajectory_files(path: Path, name: str) -> list[Path]:
+    if path.is_file():
+        return [path]
+    run = best_run(BatchFolder(path).runs / name) if BatchFolder(path).info_file.exists() else RunFolder(path)
+    if run is None:
+        return []
+    if run.info_file.exists():
+        return [file for role in _WORKERS for file in sorted(run.trajectories.glob(f"{role}-*.json"))]
+    if (earlier := EvaluationFolder(path)).info_file.exists():
+        path = earlier.own_inputs(name)  # the hidden instances stay unseen
+    return sorted(path.rglob(TRAJECTORY))
+
+
+def _for_task(source: Path, name: str) -> Path | None:
+    path = Path(str(source).replace("{task}", name)).expanduser().resolve()
+    if not path.exists() and "{task}" not in str(source):
+        raise InputError(f"{source}: no such file or folder.")
+    return path if path.exists() else None

@@ -1,0 +1,127 @@
+"""Running an evaluation's trials. Run again, it does only those that are missing."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import get_args
+
+from coevo.errors import CoevoError, InputError, UnavailableError
+from coevo.evaluation.cases import Case
+from coevo.evaluation.folder import TRIAL, EvaluationFolder
+from coevo.evaluation.plan import Plan
+from coevo.evaluation.records import Evaluation, Key, Trial
+from coevo.evaluation.scores import scores
+from coevo.evaluation.trial import labelled, run_trial
+from coevo.models.gateway import CapReachedError, HaltedError
+from coevo.models.ledger import Allowance
+from coevo.models.provider import Provider
+from coevo.runs.folder import save
+from coevo.settings import Role, Settings
+
+
+def evaluate(
+    plan: Plan,
+    folder: EvaluationFolder,
+    settings: Settings,
+    *,
+    repeats: int,
+    jobs: int,
+    label_model: str | None,
+    on_trial: Callable[[Trial], None],
+) -> Evaluation:
+    """Raises, with all work saved, if no trial was judged or a key is dead."""
+    keys, ledger = list(plan.keys(repeats)), folder.ledger
+    names = filter(None, (*plan.design.models, label_model))
+    models = {name: Provider(_with_model(settings, name), threading.Event(), ledger) for name in names}
+    work = _Work(plan, folder, settings, models, label_model)
+    with folder.held(plan.design):
+        caps = Allowance(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost)
+        ledger.open(caps, *folder.spent())
+        work.do(keys, jobs, on_trial)
+        trials, (tokens, cost) = tuple(filter(None, map(folder.trial, keys))), folder.spent()
+        limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
+        stopped = ledger.stopped or (f"A cap was reached ({limits})." if work.capped else None)
+        if all(trial.outcome == "error" for trial in trials):
+            raise work.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
+        results = Evaluation(
+            design=plan.design,
+            planned=len(keys),
+            stopped=stopped,
+            tokens=tokens,
+            cost=cost,
+            scores=scores(plan.design, trials),
+            trials=trials,
+        )
+        save(folder.results_file, results)
+    if ledger.stopped:
+        raise UnavailableError(ledger.stopped)
+    return results
+
+
+@dataclass
+class _Work:
+    plan: Plan
+    folder: EvaluationFolder
+    settings: Settings
+    models: dict[str, Provider]
+    label_model: str | None
+    capped: bool = False
+    refusal: InputError | None = None
+    _cases: dict[str, Future[Case]] = field(default_factory=dict)
+
+    def do(self, keys: list[Key], jobs: int, on_trial: Callable[[Trial], None]) -> None:
+        self.folder.scratch.mkdir(mode=0o700, exist_ok=True)
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            # The queue is served in order, so no trial waits for a case that has not been begun.
+            for key in keys:
+                if key.case not in self._cases and self._judged(key) is None:
+                    subject = self.plan.subjects[key.task]
+                    self._cases[key.case] = pool.submit(
+                        Case, subject, key.instance, self.settings, self.folder
+                    )
+            for future in as_completed([pool.submit(self._one, key) for key in keys]):
+                if trial := future.result():
+                    on_trial(trial)
+        finally:
+            pool.shutdown(cancel_futures=True)
+            shutil.rmtree(self.folder.scratch, ignore_errors=True)
+
+    def _one(self, key: Key) -> Trial | None:
+        place, trial = self.folder.trial_dir(key), self._judged(key)
+        try:
+            if trial is None:
+                save(place / TRIAL, trial := self._try(key))
+            if self.label_model and trial.outcome != "error" and not trial.label:
+                aid = self.plan.subjects[key.task].aids[key.arm]
+                with suppress(UnavailableError):  # the verdict stands, and is reported as unlabelled
+                    trial = labelled(trial, aid, self.models[self.label_model], self.settings, place)
+                    save(place / TRIAL, trial)
+        except CapReachedError:
+            self.capped = True
+        except HaltedError:
+            pass
+        return trial
+
+    def _try(self, key: Key) -> Trial:
+        if self.folder.ledger.stopped:
+            raise HaltedError
+        if self.capped:
+            raise CapReachedError
+        try:
+            case = self._cases[key.case].result()
+            return run_trial(key, case, self.models[key.model], self.settings, self.folder.trial_dir(key))
+        except CoevoError as error:
+            self.refusal = error if isinstance(error, InputError) else self.refusal
+            return Trial(**dict(key), outcome="error", reason=str(error))
+
+    def _judged(self, key: Key) -> Trial | None:
+        trial = self.folder.trial(key)
+        return trial if trial and trial.outcome != "error" else None
+
+
+def _with_model(settings: Settings, model: str) -> Settings:
+    return settings.updated({f"{role}_model": model for role in get_args(Role)})

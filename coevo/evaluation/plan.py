@@ -1,0 +1,120 @@
+"""What an evaluation compares: arms, on cases, with models."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from coevo.batch.plan import Filters, plan
+from coevo.errors import InputError
+from coevo.evaluation.aids import Aid, SkillAid, memory_for, skill_for
+from coevo.evaluation.records import BASELINE, Design, Key
+from coevo.files import digest, digest_tree
+from coevo.settings import Settings
+from coevo.task.load import load_task
+from coevo.task.model import Instance, Task
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A task, and what each arm's agent is handed for it."""
+
+    task: Task
+    aids: dict[str, Aid | None]
+    instances: dict[str, Instance]
+
+    @property
+    def judging_skill(self) -> SkillAid | None:
+        """The skill whose frozen suite judges every arm, if the task has no hidden tests."""
+        with_suite = (aid for aid in self.aids.values() if isinstance(aid, SkillAid) and aid.suite)
+        return None if self.task.hidden_tests else next(with_suite, None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    subjects: dict[str, Subject]
+    design: Design
+
+    def keys(self, repeats: int) -> Iterator[Key]:
+        """Arms come side by side, so that a cap or a provider's bad hour hits them all alike."""
+        for repeat in range(1, repeats + 1):
+            for name, subject in self.subjects.items():
+                for instance in (None, *subject.instances):
+                    for model in self.design.models:
+                        for arm in subject.aids:
+                            yield Key(task=name, instance=instance, model=model, arm=arm, repeat=repeat)
+
+
+def make_plan(
+    suite: Path,
+    filters: Filters,
+    skills: Sequence[Path],
+    memories: Sequence[Path],
+    models: Sequence[str],
+    instances: bool,
+    settings: Settings,
+) -> Plan:
+    jobs = plan(suite, filters, 1, settings)
+    tasks = {job.name: load_task(job.path, settings.allow_env) for job in jobs if not job.refusal}
+    notes = [f"Left out: {job.refusal}" for job in jobs if job.refusal]
+    if not tasks:
+        raise InputError("\n".join(job.refusal or "" for job in jobs))
+    arms: dict[str, dict[str, Aid | None]] = {BASELINE: dict.fromkeys(tasks)}
+    for source in skills:
+        found = {name: skill_for(source, name, task) for name, task in tasks.items()}
+        names = {aid.name for aid in found.values() if aid}
+        if not names:
+            raise InputError(f"{source} has no skill for {', '.join(tasks)}.")
+        arm = _unused(names.pop() if len(names) == 1 else "skills", arms)
+        arms[arm] = dict(found)
+    for source in memories:
+        recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
+        if not any(recalled.values()):
+            raise InputError(f"{source} has no trajectory for {', '.join(tasks)}.")
+        arms[_unused("memory", arms)] = dict(recalled)
+    subjects = {
+        name: Subject(
+            task,
+            {arm: aids[name] for arm, aids in arms.items()},
+            {instance.name: instance for instance in task.instances if instances},
+        )
+        for name, task in tasks.items()
+    }
+    if unjudged := [n for n, s in subjects.items() if not (s.task.hidden_tests or s.judging_skill)]:
+        raise InputError(
+            f"Nothing can judge {', '.join(unjudged)}: no hidden tests, and no frozen skill with a suite. "
+            "Add tests/, or pass a skill that has its evidence beside it."
+        )
+    design = Design(
+        suite=str(suite),
+        arms=dict(zip(arms, ["no skill", *map(str, [*skills, *memories])], strict=True)),
+        models=tuple(dict.fromkeys(models)),
+        digest=_digest(subjects, settings),
+        judges={name: "oracle" if s.task.hidden_tests else "frozen suite" for name, s in subjects.items()},
+        notes=(*notes, *_notes(subjects)),
+    )
+    return Plan(subjects, design)
+
+
+def _unused(name: str, taken: dict[str, dict[str, Aid | None]]) -> str:
+    return next(n for n in (name if i == 1 else f"{name}-{i}" for i in count(1)) if n not in taken)
+
+
+def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
+    parts = [settings.model_dump_json(include={"max_turns", "max_reply_tokens", "network"})]
+    for name, subject in subjects.items():
+        parts += [name, subject.task.digest(), *subject.instances]
+        parts += [arm + digest_tree(aid.files if aid else {}) for arm, aid in subject.aids.items()]
+        parts += [digest_tree(skill.suite)] if (skill := subject.judging_skill) else []
+    return digest(*parts)
+
+
+def _notes(subjects: dict[str, Subject]) -> Iterator[str]:
+    for name, subject in subjects.items():
+        if skill := subject.judging_skill:
+            yield (
+                f"{name} has no hidden tests, so the frozen suite of {skill.name} judges every arm. "
+                "That skill was made to pass it."
+            )
+        if bare := [arm for arm, aid in subject.aids.items() if aid is None and arm != BASELINE]:
+            yield f"{', '.join(bare)} has nothing for {name}, so its agent works unaided there."

@@ -1,0 +1,95 @@
+"""From trials to pass rates and paired differences."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from typing import Literal
+
+from coevo.batch.results import Rate
+from coevo.evaluation.records import BASELINE, Design, Difference, Score, Trial
+
+ENOUGH_TASKS = 10
+"""From this many on, whole tasks are resampled, and the interval speaks of other tasks like them."""
+_ALPHA = 0.05
+
+
+def scores(design: Design, trials: Sequence[Trial]) -> tuple[Score, ...]:
+    def of(model: str, arm: str) -> list[Trial]:
+        return [trial for trial in trials if (trial.model, trial.arm) == (model, arm)]
+
+    return tuple(
+        _score(model, arm, of(model, arm), of(model, BASELINE))
+        for model in design.models
+        for arm in design.arms
+    )
+
+
+def difference(arm: Sequence[Trial], baseline: Sequence[Trial]) -> Difference | None:
+    """None if no trial has its pair."""
+    from scipy import stats  # it takes a second
+
+    unaided = {(t.case, t.repeat): t.outcome == "passed" for t in baseline if t.outcome != "error"}
+    gains = {
+        trial: int(trial.outcome == "passed") - unaided[trial.case, trial.repeat]
+        for trial in arm
+        if trial.outcome != "error" and (trial.case, trial.repeat) in unaided
+    }
+    if not gains:
+        return None
+
+    def means(group: Callable[[Trial], str]) -> dict[str, float]:
+        grouped = defaultdict(list)
+        for trial, gain in gains.items():
+            grouped[group(trial)].append(gain)
+        return {name: fmean(values) for name, values in sorted(grouped.items())}
+
+    by_task = means(lambda trial: trial.task)
+    over_tasks = len(by_task) >= ENOUGH_TASKS
+    units = sorted(by_task.values() if over_tasks else map(float, gains.values()))
+    interval = None
+    if len(units) > 1:
+        sampled = stats.bootstrap((units,), fmean, confidence_level=1 - _ALPHA, method="percentile", rng=0)
+        interval = float(sampled.confidence_interval.low), float(sampled.confidence_interval.high)
+    better, changed = sum(unit > 0 for unit in units), sum(unit != 0 for unit in units)
+    p_value = float(stats.binomtest(better, changed).pvalue) if changed else 1.0
+    return Difference(
+        pairs=len(gains),
+        mean=fmean(units),
+        interval=interval,
+        resampled="tasks" if over_tasks else "pairs",
+        p_value=p_value,
+        verdict=_verdict(interval, p_value),
+        worse=tuple(case for case, gain in means(lambda trial: trial.case).items() if gain < 0),
+    )
+
+
+def _verdict(
+    interval: tuple[float, float] | None, p_value: float
+) -> Literal["helps", "harms", "no clear difference"]:
+    """The bootstrap alone is sure of itself after two pairs that agree, so the sign test must concur."""
+    if interval is None or p_value >= _ALPHA or interval[0] <= 0 <= interval[1]:
+        return "no clear difference"
+    return "helps" if interval[0] > 0 else "harms"
+
+
+def _score(model: str, arm: str, trials: Sequence[Trial], baseline: Sequence[Trial]) -> Score:
+    judged = [trial for trial in trials if trial.outcome != "error"]
+    labels = [trial.label for trial in judged if trial.label]
+    return Score(
+        model=model,
+        arm=arm,
+        passed=_rate(trial.outcome == "passed" for trial in judged),
+        passed_on_instances=_rate(trial.outcome == "passed" for trial in judged if trial.instance),
+        errors=len(trials) - len(judged),
+        difference=None if arm == BASELINE else difference(trials, baseline),
+        opened=_rate(trial.opened for trial in judged),
+        ran=_rate(trial.ran for trial in judged),
+        mean_tokens=fmean(trial.tokens for trial in judged) if judged else None,
+        mean_seconds=fmean(trial.seconds for trial in judged) if judged else None,
+        modes=Counter(label.mode for label in labels),
+        effects=Counter(label.effect for label in labels),
+    )
+
+
+def _rate(facts: Iterable[bool | None]) -> Rate:
+    return Rate.among([fact for fact in facts if fact is not None])

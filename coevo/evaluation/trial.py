@@ -1,0 +1,82 @@
+"""One trial: a fresh agent, in a fresh sandbox, with one arm's aid."""
+
+import threading
+import time
+from pathlib import Path
+
+from coevo.agent.atif import Trajectory
+from coevo.evaluation import usage
+from coevo.evaluation.aids import Aid, MemoryAid, SkillAid
+from coevo.evaluation.cases import Case
+from coevo.evaluation.folder import TRAJECTORY
+from coevo.evaluation.records import Key, Trial
+from coevo.files import write_atomically
+from coevo.models.gateway import Gateway
+from coevo.models.journal import JOURNAL_FILE, Journal
+from coevo.models.reply import Model
+from coevo.roles import fresh_agent, labeller
+from coevo.roles.stage import Stage
+from coevo.runs.folder import load, save
+from coevo.sandbox.base import TransferError
+from coevo.sandbox.snapshot import Snapshot
+from coevo.settings import Settings
+from coevo_verifiers.oracle import Judgement
+
+
+def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Path) -> Trial:
+    """If it was interrupted, the replies on record are used again."""
+    journal, gateway = _gateway(model, settings, folder)
+    aid, workshop = case.aids[key.arm], case.workshop
+    stage = Stage(case.task.instruction, {}, workshop, gateway, settings.max_turns, lambda _: (), None, 0)
+    with workshop.scratch() as scratch:
+        archive, mounts = Path(scratch, "result.tar"), case.mounts(key.arm, Path(scratch))
+        try:
+            with workshop.open(packages=case.packages[key.arm], mounts=mounts) as sandbox:
+                started = time.monotonic()
+                agent, finished = fresh_agent.work_unbidden(
+                    stage,
+                    sandbox,
+                    skill=aid if isinstance(aid, SkillAid) else None,
+                    memory=[f"{aid.place}/{name}" for name in aid.files]
+                    if isinstance(aid, MemoryAid)
+                    else [],
+                )
+                seconds = time.monotonic() - started
+                sandbox.snapshot(archive)
+        except TransferError as error:  # what the agent left is too large, which is its own doing
+            judgement = Judgement(reward=0, log=str(error))
+        else:
+            judgement = case.judge(Snapshot(archive))
+    conversation = journal.conversations()[0]
+    session = f"{key.case} {key.model} {key.arm} {key.repeat}"
+    write_atomically(folder / TRAJECTORY, Trajectory.of(conversation, session, agent.last_seen).as_json())
+    save(folder / "judgement.json", judgement)
+    spent = gateway.spent()
+    return Trial(
+        **dict(key),
+        outcome="passed" if judgement.passed else "failed",
+        finished=finished,
+        opened=aid and usage.opened(aid, agent.log, conversation[0].prompt),
+        ran=aid and usage.ran(aid, agent.log),
+        tokens=spent.tokens,
+        cost=None if spent.unpriced else spent.cost,
+        seconds=round(seconds, 2),
+    )
+
+
+def labelled(trial: Trial, aid: Aid | None, model: Model, settings: Settings, folder: Path) -> Trial:
+    """The labeller learns the verdict, and never sees the judge's log."""
+    label = labeller.label(
+        _gateway(model, settings, folder)[1],
+        load(folder / TRAJECTORY, Trajectory),
+        passed=trial.outcome == "passed",
+        aided=aid is not None,
+        skill=aid.body if isinstance(aid, SkillAid) else None,
+    )
+    return trial.model_copy(update={"label": label})
+
+
+def _gateway(model: Model, settings: Settings, folder: Path) -> tuple[Journal, Gateway]:
+    folder.mkdir(parents=True, exist_ok=True)
+    journal = Journal(folder / JOURNAL_FILE, folder)
+    return journal, Gateway(model, journal, settings, threading.Event(), lambda: None)

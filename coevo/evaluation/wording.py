@@ -1,0 +1,68 @@
+"""Results in words, the same in a terminal and on a page."""
+
+from collections.abc import Iterator, Mapping
+
+from coevo.batch.results import Rate
+from coevo.evaluation.records import BASELINE, Evaluation, Score
+
+COLUMNS = ("passed", "rate", "on instances", "errors", "opened", "ran", "tokens", "seconds")
+
+
+def figures(score: Score) -> tuple[str, ...]:
+    """In the order of `COLUMNS`. Tokens and seconds are means over the judged trials."""
+    return (
+        _share(score.passed),
+        _number(score.passed.rate, ".0%"),
+        _share(score.passed_on_instances),
+        str(score.errors),
+        _share(score.opened),
+        _share(score.ran),
+        _number(score.mean_tokens, ",.0f"),
+        _number(score.mean_seconds, ".1f"),
+    )
+
+
+def comparison(score: Score) -> str | None:
+    if (found := score.difference) is None:
+        return None if score.arm == BASELINE else "not compared, since no trial has a judged pair."
+    facts = [
+        f"{100 * found.mean:+.0f} points against no skill, over {found.pairs} pair{'s' * (found.pairs > 1)}"
+    ]
+    if found.interval:
+        low, high = (100 * end for end in found.interval)
+        facts.append(f"95% interval {low:+.0f} to {high:+.0f}, resampling {found.resampled}")
+    worse = f" Worse on: {', '.join(found.worse)}." if found.worse else ""
+    return f"{found.verdict} ({'; '.join(facts)}; sign test p = {found.p_value:.2g}).{worse}"
+
+
+def labels(score: Score) -> str:
+    effects = f"; effect: {_counts(score.effects)}" if score.arm != BASELINE else ""
+    return _counts(score.modes) + effects
+
+
+def notes(results: Evaluation) -> Iterator[str]:
+    yield from results.design.notes
+    if results.stopped:
+        yield f"{results.stopped} Trials done: {len(results.trials)} of {results.planned}."
+    if errors := [trial for trial in results.trials if trial.outcome == "error"]:
+        first = errors[0].reason.partition("\n")[0]  # the rest may quote the hidden tests' log
+        yield f"Trials that ended in an error, and are in no rate: {len(errors)}. The first: {first}"
+    judged = [trial for trial in results.trials if trial.outcome != "error"]
+    if 0 < (unlabelled := sum(trial.label is None for trial in judged)) < len(judged):
+        yield f"Judged trials with no label: {unlabelled}."
+    elif unlabelled:
+        yield "No trial has a label."
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{n} {name}" for name, n in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    )
+
+
+def _share(rate: Rate) -> str:
+    return f"{rate.count}/{rate.of}" if rate.of else "-"
+
+
+def _number(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)

@@ -1,0 +1,98 @@
+"""The labeller reads a finished trial, and says why it went as it did. It has no sandbox."""
+
+from pydantic import BaseModel, ConfigDict
+
+from coevo.agent.actions import RefusedError, fields
+from coevo.agent.atif import Trajectory
+from coevo.agent.loop import MAX_REFUSALS, Agent
+from coevo.models.gateway import Gateway
+from coevo.models.reply import Place
+from coevo.roles.templates import render
+
+SUCCESS = "success"
+MODES = {
+    SUCCESS: {
+        "guided": "the aid led the agent to the result",
+        "unaided": "the agent got there by itself",
+    },
+    "execution or verification failure": {
+        "environment": "a tool, package or permission was missing or broken",
+        "format": "the output's name, place or layout was wrong",
+        "service": "a background process was not up, or did not stay up",
+        "quoting": "code or data was mangled on its way through the shell",
+        "logic": "a rule or a computation was wrong",
+        "unchecked": "the agent handed in work that it had never run or looked at",
+    },
+    "misapplied, ignored or out of budget": {
+        "misapplied": "the agent followed the aid where it did not fit, or followed it wrongly",
+        "ignored": "the agent passed over guidance that would have served",
+        "out-of-budget": "its replies ran out",
+        "gave-up": "it stopped, or refused",
+    },
+}
+EFFECTS = {
+    "procedure": "it gave steps, their order, or a script",
+    "knowledge": "it gave a fact that the agent lacked",
+    "warning": "it kept the agent from a mistake",
+    "none": "it changed nothing",
+    "harm": "it led the agent astray",
+}
+_NEED_AN_AID = ("guided", "misapplied", "ignored")
+_SHOWN_CHARACTERS = 100_000
+_SHORTEST_QUOTE = 8
+
+
+class Label(BaseModel):
+    """A model's reading of a trial. Only the quote has been checked: it is in that step."""
+
+    model_config = ConfigDict(frozen=True)
+
+    category: str
+    mode: str
+    effect: str
+    step: int
+    quote: str
+    reason: str
+    model: str
+
+
+def label(
+    gateway: Gateway, trajectory: Trajectory, passed: bool, aided: bool, skill: str | None
+) -> Label | None:
+    """Only labels that fit the verdict and the arm are offered. None if the model gives no usable one."""
+    offered = {category: modes for category, modes in MODES.items() if (category == SUCCESS) == passed}
+    modes = {
+        m: (c, text) for c in offered for m, text in offered[c].items() if aided or m not in _NEED_AN_AID
+    }
+    effects = {name: text for name, text in EFFECTS.items() if aided or name == "none"}
+    steps = [step for step in trajectory.steps if step.source != "system"]
+    own = {str(step.step_id): _squeezed(step.text) for step in steps if step.source == "agent"}
+
+    def accept(done: str) -> Label:
+        said = fields(done, ("mode", "effect", "step", "quote", "reason"))
+        mode, effect, step = (said.get(name, "").lower().strip("`. ") for name in ("mode", "effect", "step"))
+        if mode not in modes or effect not in effects:
+            raise RefusedError(f"`mode` is one of {', '.join(modes)}; `effect`, of {', '.join(effects)}.")
+        quote = _squeezed(said.get("quote", "")).strip("\"'`")
+        if len(quote) < _SHORTEST_QUOTE or quote not in own.get(step, ""):
+            raise RefusedError(
+                "`step` is the number of a step of the agent, and `quote` a few exact words of it."
+            )
+        return Label(
+            category=modes[mode][0],
+            mode=mode,
+            effect=effect,
+            step=int(step),
+            quote=quote,
+            reason=said.get("reason", ""),
+            model=gateway.models()["referee"][0],
+        )
+
+    system = render("labeller/system.md", modes=modes, effects=effects)
+    trial = render("labeller/trial.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
+    agent = Agent(gateway, Place(role="referee"), system, trial, MAX_REFUSALS)
+    return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
