@@ -75,7 +75,8 @@ class Prober:
     def _ignores_inputs(self, skill: Installed, outputs: Files) -> str | None:
         inputs, unmoved = self._inputs(skill), 0
         # Last to first: a skill that works is likelier to run on altered inputs than on emptied ones.
-        for altered in reversed(upheavals(inputs)) if inputs else ():
+        # Rows that are only repeated or reordered may rightly change nothing.
+        for altered in reversed(upheavals(inputs, rearrange=False)) if inputs else ():
             made = self.bench.run_on(skill, altered)
             if isinstance(made, Completed):
                 continue

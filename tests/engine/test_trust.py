@@ -182,6 +182,13 @@ def test_a_skill_that_ignores_its_inputs_is_sent_back(evolve, model):
     assert "the outputs were the same" in model.asked("generator")[1].prompt
 
 
+def test_a_strict_skill_that_shrugs_off_repeats_and_order_is_not_taken_to_ignore_its_inputs(evolve, model):
+    strict = 'assert set(lines) == {"10", "~7", "25", "(5)"}, "an unknown amount"'
+    model.script(generator=[skill(RIGHT.replace("in lines", "in set(lines)"), then=strict)])
+    result = evolve()
+    assert (result.outcome, result.revisions) == ("verified", 0)
+
+
 def test_a_skill_that_holds_the_results_never_passes(evolve, model, tmp_path):
     task = make_task(tmp_path / "large", {"environment/numbers.txt": "48211\n(7)\n"}, hidden=False)
     model.script(generator=[skill(blocks=block("assets/total.txt", "48204"))])

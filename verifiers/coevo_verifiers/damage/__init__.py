@@ -50,13 +50,13 @@ def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[
     return list(islice(changes.in_turn(streams), limit))
 
 
-def upheavals(files: Mapping[str, bytes]) -> list[dict[str, bytes | None]]:
+def upheavals(files: Mapping[str, bytes], rearrange: bool = True) -> list[dict[str, bytes | None]]:
     """Up to eight gross damages, each to all the files that it fits. None leaves everything as it was."""
     random, documents = Random(0), _documents(files)
     by_kind: dict[int, dict[str, bytes | None]] = {}
     for path, document in documents.items():
         unchanged = document.edited([])
-        for kind, edits in enumerate(changes.wholesale(document, random)):
+        for kind, edits in enumerate(changes.wholesale(document, random, rearrange)):
             damage = by_kind.setdefault(kind, {})
             if edits and (data := document.edited(edits)) != unchanged:
                 damage[path] = data

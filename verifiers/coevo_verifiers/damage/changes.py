@@ -40,19 +40,23 @@ def single(document: Document, random: Random) -> Iterator[Change]:
     return in_turn(in_turn(shuffled(groups, random)) for groups in shuffled(kinds, random))
 
 
-def wholesale(document: Document, random: Random) -> list[list[Edit]]:
-    """Numbers changed; all other values changed; half of the rows dropped; rows repeated; rows reversed."""
+def wholesale(document: Document, random: Random, rearrange: bool) -> list[list[Edit]]:
+    """Numbers changed; other values changed; half the rows dropped. If asked: rows repeated; reversed."""
     numbers: list[Edit] = []
     others: list[Edit] = []
     for field in document.fields:
         (numbers if field.type == "number" else others).append(field.set_to(wrong(field, (), random)))
     lists = [(table, range(len(table.rows))) for table in document.tables if table.ordered and table.rows]
     tables = lists or [(table, range(len(table.rows))) for table in document.tables if table.rows]
+    dropped = [document.arranged(table, rows[1::2]) for table, rows in tables]
+    if not rearrange:
+        return [numbers, others, dropped]
+    repeated = [document.arranged(table, [*rows, *rows]) for table, rows in lists]
     return [
         numbers,
         others,
-        [document.arranged(table, rows[1::2]) for table, rows in tables],
-        [document.arranged(table, [*rows, *rows]) for table, rows in lists],
+        dropped,
+        repeated,
         [document.arranged(table, rows[::-1]) for table, rows in lists],
     ]
 
