@@ -1,4 +1,4 @@
-"""Harbor's own reading of a task. `python -m tests.harbor_tasks FOLDER...` prints it as JSON."""
+"""Harbor's reading of tasks and trajectories. `python -m tests.harbor_tasks PATH...` prints it as JSON."""
 
 import json
 import subprocess
@@ -14,8 +14,8 @@ from uv import find_uv_bin
 _VERSION = "0.25.0"
 
 
-def read_by_harbor(*folders):
-    command = [sys.executable, "-m", __name__, *map(str, folders)]
+def read_by_harbor(*paths):
+    command = [sys.executable, "-m", __name__, *map(str, paths)]
     ran = subprocess.run(command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE, check=True)
     return json.loads(ran.stdout)
 
@@ -31,10 +31,16 @@ def _install():
     return folder
 
 
+def _read(path):
+    from harbor.models.task.task import Task
+    from harbor.models.trajectories import Trajectory
+
+    if path.is_file():
+        return Trajectory.model_validate_json(path.read_bytes()).model_dump(mode="json")
+    return {"valid": Task.is_valid_dir(path), **Task(path).config.model_dump(mode="json")}
+
+
 if __name__ == "__main__":
     sys.path.append(str(_install()))
     typing.override = typing_extensions.override
-    from harbor.models.task.task import Task
-
-    found = [(Task.is_valid_dir(folder), Task(folder)) for folder in sys.argv[1:]]
-    print(json.dumps([{"valid": valid, **task.config.model_dump(mode="json")} for valid, task in found]))
+    print(json.dumps([_read(Path(path)) for path in sys.argv[1:]]))
