@@ -80,6 +80,7 @@ def kill_the_holder_of_a(workers, stalled):
             process.kill()
 
 
+@pytest.mark.thorough
 def test_a_killed_workers_run_is_finished_by_another(batch, model, fork, stalled, needs_bubblewrap):
     add_task("a")
     for name in "bc":
@@ -99,6 +100,7 @@ def test_a_killed_workers_run_is_finished_by_another(batch, model, fork, stalled
     assert_only_the_call_in_flight_was_repeated(model, "abc")
 
 
+@pytest.mark.thorough
 def test_a_killed_batch_goes_on_and_leaves_no_container(batch, model, fork, stalled, base_image):
     for name in "ab":
         add_task(name, hidden=False)

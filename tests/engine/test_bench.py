@@ -47,6 +47,7 @@ def test_traps_do_not_move_the_oracle(evolve, model, tmp_path, hidden, total, ou
     assert (result.outcome, result.oracle_calls) == (outcome, 1)
 
 
+@pytest.mark.thorough
 def test_traps_do_not_move_the_oracle_of_a_dockerfile_task(evolve, model, tmp_path, base_image):
     dockerfile = "FROM some-base:1\nWORKDIR /root\nCOPY numbers.txt .\n"
     task = make_task(tmp_path / "docker", {"environment/Dockerfile": dockerfile, "tests/test.sh": TEST_SH})

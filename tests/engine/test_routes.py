@@ -4,6 +4,7 @@ import subprocess
 import sys
 from itertools import count
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -48,6 +49,7 @@ def some(replies, weight=3):
     return st.lists(st.sampled_from(replies * weight + NOISE), min_size=3, max_size=6)
 
 
+@pytest.mark.thorough
 @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(
     generator=some([*DRAFTS, APPEAL]),

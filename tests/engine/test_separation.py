@@ -34,7 +34,7 @@ def markers(text):
     return set(re.findall(r"MARKER_([A-Z]+)", text))
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", pytest.param("docker", marks=pytest.mark.thorough)])
 def test_markers_reach_only_the_roles_that_may_see_them(
     evolve, model, tmp_path, monkeypatch, request, sandbox
 ):

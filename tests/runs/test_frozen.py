@@ -14,7 +14,7 @@ MAKES_MORE_FILES = block("scripts/run", '#!/bin/sh\nexec python3 "$(dirname "$0"
 )
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", pytest.param("docker", marks=pytest.mark.thorough)])
 def test_an_exported_skill_is_valid_whole_and_runs_from_another_folder(
     evolve, model, tmp_path, request, sandbox
 ):
