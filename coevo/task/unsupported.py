@@ -17,7 +17,7 @@ _UNSUPPORTED: list[tuple[str, str, tuple[object, ...]]] = [
     ("user", "simulated users", ()),
     ("profile", "profiles of settings", ()),
     ("profiles", "profiles of settings", ()),
-    ("environment.gpus", "GPUs", ()),
+    ("environment.gpus", "GPUs", ("0",)),
     ("environment.tpu", "TPUs", ()),
     ("environment.os", "systems other than Linux", ("linux", "Linux")),
     ("environment.mcp_servers", "MCP servers", ()),

@@ -20,7 +20,7 @@ memory = "2G"
 workdir = "/work"
 docker_image = "example/sums:1"
 allow_internet = true
-gpus = 0
+gpus = "0"
 """
 BENCHFLOW = f"""\
 ---
