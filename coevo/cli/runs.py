@@ -9,7 +9,7 @@ import coevo
 from coevo.cli import options
 from coevo.cli.output import say
 
-_DEMO = "bank-reconciliation"
+_DEMO = "cold-chain-readings"
 
 
 @click.command()
