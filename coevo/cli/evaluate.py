@@ -65,11 +65,7 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
     label_model = (label_model or settings.referee_model or models[0]) if labels else None
     plan = make_plan(task, filters, models=models, settings=settings, **arms)
     folder = EvaluationFolder(run_dir or Path("coevo-runs", f"{task.stem}-eval-{plan.design.digest[:8]}"))
-    for subject in plan.subjects.values():
-        if any(folder.path.is_relative_to(own) for own in subject.task.folders):
-            raise InputError(
-                f"{folder.path} is among a task's own files. Name another folder with --run-dir."
-            )
+    plan.require_outside(folder.path)
     planned = len(list(plan.keys(effort["repeats"])))
     say(f"evaluation: {folder.path}\ntrials: {planned}")
     with comparison.watching(planned) as on_trial:

@@ -29,6 +29,7 @@ class SkillAid:
     requirements: tuple[str, ...]
     suite: Tree
     """From its evidence, if it has any. It is never mounted for an agent."""
+    source: Path
 
     @property
     def place(self) -> str:
@@ -62,7 +63,8 @@ def skill_for(source: Path, name: str, task: Task) -> SkillAid | None:
     except RequirementError as error:
         raise InputError(f"{path}: {error}") from error
     suite = examine(path)[0].suite if is_frozen(path) else {}
-    return SkillAid(skill.slug, skill.description, skill.body, skill.files, requirements, suite)
+    place = path if path.suffix.lower() != ".md" else path.parent
+    return SkillAid(skill.slug, skill.description, skill.body, skill.files, requirements, suite, place)
 
 
 def memory_for(source: Path, name: str, task: Task) -> MemoryAid | None:

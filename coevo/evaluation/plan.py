@@ -35,6 +35,17 @@ class Plan:
     subjects: dict[str, Subject]
     design: Design
 
+    def require_outside(self, folder: Path) -> None:
+        """An agent would be shown the other arms' results, and the logs of the hidden tests."""
+        for subject in self.subjects.values():
+            skills = (aid.source for aid in subject.aids.values() if isinstance(aid, SkillAid))
+            if around := next(
+                (p for p in (*subject.task.folders, *skills) if folder.is_relative_to(p)), None
+            ):
+                raise InputError(
+                    f"{folder} lies in {around}, a task's or a skill's files. Use another --run-dir."
+                )
+
     def keys(self, repeats: int) -> Iterator[Key]:
         """Arms come side by side, so that a cap or a provider's bad hour hits them all alike."""
         for repeat in range(1, repeats + 1):

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from coevo.agent.atif import Trajectory
+from coevo.batch.results import total_cost
 from coevo.evaluation import usage
 from coevo.evaluation.aids import Aid, MemoryAid, SkillAid
 from coevo.evaluation.cases import Case
@@ -51,15 +52,15 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
     session = f"{key.case} {key.model} {key.arm} {key.repeat}"
     write_atomically(folder / TRAJECTORY, Trajectory.of(conversation, session, agent.last_seen).as_json())
     save(folder / "judgement.json", judgement)
-    spent = gateway.spent()
+    replies = [exchange.reply for exchange in conversation]
     return Trial(
         **dict(key),
         outcome="passed" if judgement.passed else "failed",
         finished=finished,
         opened=aid and usage.opened(aid, agent.log, conversation[0].prompt),
         ran=aid and usage.ran(aid, agent.log),
-        tokens=spent.tokens,
-        cost=None if spent.unpriced else spent.cost,
+        tokens=sum(reply.tokens for reply in replies),
+        cost=total_cost([reply.cost for reply in replies]),
         seconds=round(seconds, 2),
     )
 

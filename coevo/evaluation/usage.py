@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from string import Template
 
 from coevo.agent.actions import Run, Step
 from coevo.agent.desk import Observation
@@ -15,26 +16,35 @@ _LAUNCH = r"""(?:^|[;&|(`]|\b(?:do|then)\s)\s*
     (?:(?:\w+=\S*|env|time|exec|timeout\s+\S+|uv\s+run)\s+)*
     (?:(?:\S*/)?(?:python[\d.]*|bash|sh|node|source)\s+(?:-\w+\s+)*)?
     ["']?(?:[^\s=]*/)?(?:{})["']?(?=[\s;&|)`]|$)"""
+_ASSIGNMENT = re.compile(r"""\b(\w+)=["']?([^\s"';]+)""")
+_TELLING_LENGTH = 16
+"""A shorter line, such as a fence or a common heading, could come from anywhere."""
 
 
 def opened(aid: Aid, log: Log, prompt: str) -> bool:
     """A command printed a line of it that the agent had not been told."""
-    texts = [aid.body] if isinstance(aid, SkillAid) else [file.text for file in aid.files.values()]
-    lines = {line.strip() for text in texts for line in text.splitlines() if line.strip()}
-    telling = sorted((line for line in lines if line not in prompt), key=len, reverse=True)
-    # A short line, such as a fence or a common heading, could come from anywhere.
-    telling = [line for line in telling if len(line) >= min(16, len(telling[0]))]
-    printed = "\n".join(seen.text for step, seen in log if isinstance(step, Run))
-    named = any(isinstance(step, Run) and posixpath.basename(aid.place) in step.command for step, _ in log)
-    return (named or isinstance(aid, SkillAid)) and any(line in printed for line in telling)
+    runs = [(step.command, seen.text) for step, seen in log if isinstance(step, Run)]
+    if isinstance(aid, SkillAid):
+        text = aid.body
+    else:  # a record also holds what looking at the inputs prints
+        text = "\n".join(file.text for file in aid.files.values())
+        runs = [(command, seen) for command, seen in runs if posixpath.basename(aid.place) in command]
+    lines = {line for line in map(str.strip, text.splitlines()) if line not in prompt}
+    shortest = min(_TELLING_LENGTH, max(map(len, lines), default=0))
+    printed = "\n".join(seen for _, seen in runs)
+    return any(line in printed for line in lines if len(line) >= shortest)
 
 
 def ran(aid: Aid, log: Log) -> bool | None:
     """A command started one of its scripts. None if it has none."""
-    names = [
-        posixpath.basename(n) for n, file in aid.files.items() if file.executable or n.endswith(_SCRIPTS)
-    ]
-    if not names:
+    scripts = [name for name, file in aid.files.items() if file.executable or name.endswith(_SCRIPTS)]
+    if not scripts:
         return None
-    launch = re.compile(_LAUNCH.format("|".join(map(re.escape, names))), re.MULTILINE | re.VERBOSE)
-    return any(isinstance(step, Run) and launch.search(step.command.replace("\\\n", " ")) for step, _ in log)
+    names = "|".join(re.escape(posixpath.basename(name)) for name in scripts)
+    launch = re.compile(_LAUNCH.format(names), re.MULTILINE | re.VERBOSE)
+    return any(launch.search(_expanded(step.command)) for step, _ in log if isinstance(step, Run))
+
+
+def _expanded(command: str) -> str:
+    """Agents often put a script's long path in a variable."""
+    return Template(command.replace("\\\n", " ")).safe_substitute(dict(_ASSIGNMENT.findall(command)))

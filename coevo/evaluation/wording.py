@@ -32,7 +32,13 @@ def comparison(score: Score) -> str | None:
         low, high = (100 * end for end in found.interval)
         facts.append(f"95% interval {low:+.0f} to {high:+.0f}, resampling {found.resampled}")
     worse = f" Worse on: {', '.join(found.worse)}." if found.worse else ""
-    return f"{found.verdict} ({'; '.join(facts)}; sign test p = {found.p_value:.2g}).{worse}"
+    leans = found.interval and found.interval[0] * found.interval[1] > 0
+    unsure = (
+        f" Too few {found.resampled} differ to tell."
+        if leans and found.verdict not in ("helps", "harms")
+        else ""
+    )
+    return f"{found.verdict} ({'; '.join(facts)}; sign test p = {found.p_value:.2g}).{unsure}{worse}"
 
 
 def labels(score: Score) -> str:

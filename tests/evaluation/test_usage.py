@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from coevo.agent.actions import Run
@@ -7,7 +9,7 @@ from coevo.evaluation.aids import SkillAid
 from coevo.files import File
 
 STEP = "Add the amounts by hand, to be sure."
-SKILL = SkillAid("sums", "For totals.", f"# Steps\n{STEP}\n", {"scripts/add.py": File(b"")}, (), {})
+SKILL = SkillAid("sums", "For totals.", f"# Steps\n{STEP}\n", {"scripts/add.py": File(b"")}, (), {}, Path())
 
 
 @pytest.mark.parametrize(
@@ -17,6 +19,8 @@ SKILL = SkillAid("sums", "For totals.", f"# Steps\n{STEP}\n", {"scripts/add.py":
         ('export SKILL_DIR=/s\npython3 -u "$SKILL_DIR/scripts/add.py" a', True),
         ("cd /s/scripts && A=1 timeout 9 ./add.py", True),
         ("for f in *; do /usr/bin/python3.11 \\\n  add.py $f; done", True),
+        ('S="/s/scripts/add.py"; cat $S\npython3 ${S} a && cat b', True),
+        ("S=/s/scripts/add.py; cat $S", False),
         ("cat /coevo/skills/sums/scripts/add.py", False),
         ("S=/coevo/skills/sums/scripts/add.py", False),
         ("python3 my-add.py; grep python3 add.py", False),
