@@ -12,7 +12,7 @@ from coevo.requirements import RequirementError, declared
 from coevo.runs.folder import RunFolder, best_run, load
 from coevo.runs.frozen import examine, is_frozen
 from coevo.sandbox.base import MOUNTS
-from coevo.skill.load import is_skill, load_skill
+from coevo.skill.load import is_skill, load_skill, place_of
 from coevo.task.model import Task
 
 MAX_TRAJECTORIES = 50
@@ -56,14 +56,14 @@ def skill_for(source: Path, name: str, task: Task) -> SkillAid | None:
         path = result.skill if run and (result := run.result()) else None
     if path is None:
         return None
-    task.require_apart(path, "--skill")
+    place = place_of(path)
+    task.require_apart(place, "--skill")
     skill = load_skill(path)
     try:
         requirements = declared(skill.files)
     except RequirementError as error:
         raise InputError(f"{path}: {error}") from error
     suite = examine(path)[0].suite if is_frozen(path) else {}
-    place = path if path.suffix.lower() != ".md" else path.parent
     return SkillAid(skill.slug, skill.description, skill.body, skill.files, requirements, suite, place)
 
 

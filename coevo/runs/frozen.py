@@ -13,7 +13,7 @@ from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
 from coevo.skill.files import read_folder, read_zip, zipped
-from coevo.skill.load import ARCHIVES
+from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
 
 EVIDENCE = ".evidence"
@@ -72,9 +72,7 @@ class Frozen:
 
 def evidence_dir(skill: Path) -> Path:
     """Beside the skill and not in it, so that an agent that loads the skill is not handed its tests."""
-    skill = skill.expanduser().resolve()
-    if skill.name == SKILL_FILE:
-        skill = skill.parent
+    skill = place_of(skill)
     return skill.with_name((skill.stem if skill.suffix.lower() in ARCHIVES else skill.name) + EVIDENCE)
 
 
@@ -102,8 +100,7 @@ def attest(parent: Path, manifest: Manifest) -> Path:
 
 def examine(skill: Path) -> tuple[Frozen, list[str]]:
     """The frozen skill as it now is, and each way in which that differs from what was frozen."""
-    skill = skill.expanduser().resolve()
-    skill, folder = skill.parent if skill.name == SKILL_FILE else skill, evidence_dir(skill)
+    skill, folder = place_of(skill), evidence_dir(skill)
     manifest = load(folder / _MANIFEST, Manifest)
     try:
         evidence = dict(read_folder(folder, without=INPUTS))

@@ -13,7 +13,7 @@ from coevo.runs.records import Origin
 from coevo.skill import spec
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_additions
 from coevo.skill.diff import diff
-from coevo.skill.load import Skill, load_skill
+from coevo.skill.load import Skill, load_skill, place_of
 from coevo.task.model import Task
 
 
@@ -24,8 +24,7 @@ class Start:
 
     @classmethod
     def read(cls, path: Path, task: Task, run: RunFolder) -> Self:
-        skill, place = load_skill(path), path.expanduser().resolve()
-        place = place.parent if place.name.lower() == SKILL_FILE.lower() else place
+        skill, place = load_skill(path), place_of(path)
         if run.path.is_relative_to(place):
             raise InputError(f"{run.path} lies in the skill, which is never changed. Use another --run-dir.")
         task.require_apart(place, "--skill")

@@ -47,6 +47,12 @@ def is_skill(path: Path) -> bool:
     return _is_main(path.name) or path.suffix.lower() in ARCHIVES
 
 
+def place_of(path: Path) -> Path:
+    """The full path of the folder or zip that `path` means, which may name the SKILL.md in it."""
+    path = path.expanduser().resolve()
+    return path.parent if _is_main(path.name) else path
+
+
 def load_skill(path: str | os.PathLike[str]) -> Skill:
     """`path` is a skill's folder, its SKILL.md, or a zip."""
     path = Path(path).expanduser()

@@ -116,9 +116,8 @@ class Task:
         """Those that a run reads."""
         return [*self.visible_folders, *self.hidden_folders]
 
-    def require_apart(self, path: Path, flag: str) -> None:
-        """`path` is resolved, and is to be shown to a role."""
-        place = path.parent if path.name.lower() == "skill.md" else path
+    def require_apart(self, place: Path, flag: str) -> None:
+        """`place` is resolved, and is to be shown to a role."""
         for hidden in self.hidden_folders:
             if hidden.is_relative_to(place) or place.is_relative_to(hidden):
                 raise InputError(f"{place}: {flag} would show a role the hidden files in {hidden}.")
