@@ -11,7 +11,7 @@ from coevo.batch.plan import Job
 from coevo.batch.results import Results, Row, Text
 from coevo.errors import InputError
 from coevo.files import write_atomically
-from coevo.models.journal import JOURNAL_FILE, read_journal
+from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
 from coevo.models.ledger import Ledger
 from coevo.runs.folder import RunFolder, load, save
 from coevo.runs.records import FORMAT
@@ -68,7 +68,7 @@ class BatchFolder:
         if not self.info_file.exists():
             as_a_run.require_empty()
         with as_a_run.held():
-            if self.info_file.exists() and any(map(_has_replies, self._journals())):
+            if self.info_file.exists() and any(map(has_replies, self._journals())):
                 self._require_same(info)
             save(self.info_file, info)
             yield
@@ -81,7 +81,7 @@ class BatchFolder:
 
     def has_begun(self, job: Job) -> bool:
         """Until a model has replied, a run holds nothing that is worth keeping."""
-        return _has_replies(self.run(job).journal)
+        return has_replies(self.run(job).journal)
 
     def note_file(self, job: Job) -> Path:
         return self.path / ".state" / "runs" / job.name / f"{job.repeat}.json"
@@ -139,7 +139,3 @@ class BatchFolder:
                 f"{self.path} holds a batch that differs in {', '.join(changed)}. "
                 f"Name another folder with --run-dir, or go on with: {self.info().command}"
             )
-
-
-def _has_replies(journal: Path) -> bool:
-    return journal.is_file() and journal.stat().st_size > 0

@@ -85,7 +85,7 @@ def summarise(batch: BatchFolder, results: Results) -> None:
         f"{_tally(results, {})}\n"
         f"suite precision: {_share(results.suite_precision)}, recall: {_share(results.suite_recall)}\n"
         f"verified within {results.oracle_tries} oracle calls: {_share(results.verified_within_tries)}. "
-        "This is no fresh rerun.\n"
+        "This is no fresh rerun: `coevo eval` makes one.\n"
         f"results: {batch.results_file}, and {batch.table_file.name} beside it"
     )
     if results.capped or "error" in results.outcomes:

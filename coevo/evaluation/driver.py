@@ -44,7 +44,7 @@ def evaluate(
         trials, (tokens, cost) = tuple(filter(None, map(folder.trial, keys))), folder.spent()
         limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
         stopped = ledger.stopped or (f"A cap was reached ({limits})." if work.capped else None)
-        if all(trial.outcome == "error" for trial in trials):
+        if not any(trial.judged for trial in trials):
             raise work.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
         results = Evaluation(
             design=plan.design,
@@ -95,7 +95,7 @@ class _Work:
         try:
             if trial is None:
                 save(place / TRIAL, trial := self._try(key))
-            if self.label_model and trial.outcome != "error" and not trial.label:
+            if self.label_model and trial.judged and not trial.label:
                 aid = self.plan.subjects[key.task].aids[key.arm]
                 with suppress(UnavailableError):  # the verdict stands, and is reported as unlabelled
                     trial = labelled(trial, aid, self.models[self.label_model], self.settings, place)
@@ -120,7 +120,7 @@ class _Work:
 
     def _judged(self, key: Key) -> Trial | None:
         trial = self.folder.trial(key)
-        return trial if trial and trial.outcome != "error" else None
+        return trial if trial and trial.judged else None
 
 
 def _with_model(settings: Settings, model: str) -> Settings:

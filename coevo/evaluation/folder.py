@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from coevo.errors import InputError
 from coevo.evaluation.records import Design, Evaluation, Key, Trial
-from coevo.models.journal import JOURNAL_FILE, read_journal
+from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
 from coevo.models.ledger import Ledger
 from coevo.runs.folder import RunFolder, load, save
 
@@ -30,7 +30,10 @@ class EvaluationFolder:
         if not self.info_file.exists():
             as_a_run.require_empty()
         with as_a_run.held():
-            if self.spent()[0] and load(self.info_file, Design).digest != design.digest:
+            if (
+                any(map(has_replies, self._journals()))
+                and load(self.info_file, Design).digest != design.digest
+            ):
                 raise InputError(
                     f"{self.path} holds an evaluation of other tasks, skills or settings. "
                     "Name another folder with --run-dir."
@@ -59,6 +62,8 @@ class EvaluationFolder:
         return load(self.results_file, Evaluation)
 
     def spent(self) -> tuple[int, float]:
-        journals = self._trials.rglob(JOURNAL_FILE)
-        replies = [exchange.reply for journal in journals for exchange in read_journal(journal)]
+        replies = [exchange.reply for journal in self._journals() for exchange in read_journal(journal)]
         return sum(reply.tokens for reply in replies), sum(reply.cost or 0 for reply in replies)
+
+    def _journals(self) -> Iterator[Path]:
+        return self._trials.rglob(JOURNAL_FILE)

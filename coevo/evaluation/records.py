@@ -61,6 +61,10 @@ class Trial(Key):
     seconds: float = 0
     label: Label | None = None
 
+    @property
+    def judged(self) -> bool:
+        return self.outcome != "error"
+
 
 class Difference(_Record):
     """An arm's pass rate less the baseline's, over the pairs in which both were judged."""

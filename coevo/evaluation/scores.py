@@ -28,11 +28,11 @@ def difference(arm: Sequence[Trial], baseline: Sequence[Trial]) -> Difference | 
     """None if no trial has its pair."""
     from scipy import stats  # it takes a second
 
-    unaided = {(t.case, t.repeat): t.outcome == "passed" for t in baseline if t.outcome != "error"}
+    unaided = {(t.case, t.repeat): t.outcome == "passed" for t in baseline if t.judged}
     gains = {
         trial: int(trial.outcome == "passed") - unaided[trial.case, trial.repeat]
         for trial in arm
-        if trial.outcome != "error" and (trial.case, trial.repeat) in unaided
+        if trial.judged and (trial.case, trial.repeat) in unaided
     }
     if not gains:
         return None
@@ -73,7 +73,7 @@ def _verdict(
 
 
 def _score(model: str, arm: str, trials: Sequence[Trial], baseline: Sequence[Trial]) -> Score:
-    judged = [trial for trial in trials if trial.outcome != "error"]
+    judged = [trial for trial in trials if trial.judged]
     labels = [trial.label for trial in judged if trial.label]
     return Score(
         model=model,

@@ -18,7 +18,7 @@ from coevo.models.reply import Model
 from coevo.roles import fresh_agent, labeller
 from coevo.roles.stage import Stage
 from coevo.runs.folder import load, save
-from coevo.sandbox.base import TransferError
+from coevo.sandbox.base import Sandbox, TransferError
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo_verifiers.oracle import Judgement
@@ -29,25 +29,16 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
     journal, gateway = _gateway(model, settings, folder)
     aid, workshop = case.aids[key.arm], case.workshop
     stage = Stage(case.task.instruction, {}, workshop, gateway, settings.max_turns, lambda _: (), None, 0)
+    skill = aid if isinstance(aid, SkillAid) else None
+    memory = [f"{aid.place}/{name}" for name in aid.files] if isinstance(aid, MemoryAid) else []
     with workshop.scratch() as scratch:
         archive, mounts = Path(scratch, "result.tar"), case.mounts(key.arm, Path(scratch))
-        try:
-            with workshop.open(packages=case.packages[key.arm], mounts=mounts) as sandbox:
-                started = time.monotonic()
-                agent, finished = fresh_agent.work_unbidden(
-                    stage,
-                    sandbox,
-                    skill=aid if isinstance(aid, SkillAid) else None,
-                    memory=[f"{aid.place}/{name}" for name in aid.files]
-                    if isinstance(aid, MemoryAid)
-                    else [],
-                )
-                seconds = time.monotonic() - started
-                sandbox.snapshot(archive)
-        except TransferError as error:  # what the agent left is too large, which is its own doing
-            judgement = Judgement(reward=0, log=str(error))
-        else:
-            judgement = case.judge(Snapshot(archive))
+        with workshop.open(packages=case.packages[key.arm], mounts=mounts) as sandbox:
+            started = time.monotonic()
+            agent, finished = fresh_agent.work_unbidden(stage, sandbox, skill, memory)
+            seconds = time.monotonic() - started
+            lost = _keep(sandbox, archive)
+        judgement = lost or case.judge(Snapshot(archive))
     conversation = journal.conversations()[0]
     session = f"{key.case} {key.model} {key.arm} {key.repeat}"
     write_atomically(folder / TRAJECTORY, Trajectory.of(conversation, session, agent.last_seen).as_json())
@@ -75,6 +66,15 @@ def labelled(trial: Trial, aid: Aid | None, model: Model, settings: Settings, fo
         skill=aid.body if isinstance(aid, SkillAid) else None,
     )
     return trial.model_copy(update={"label": label})
+
+
+def _keep(sandbox: Sandbox, archive: Path) -> Judgement | None:
+    """A failure, if what the agent left is too large to keep, which is its own doing."""
+    try:
+        sandbox.snapshot(archive)
+    except TransferError as error:
+        return Judgement(reward=0, log=str(error))
+    return None
 
 
 def _gateway(model: Model, settings: Settings, folder: Path) -> tuple[Journal, Gateway]:

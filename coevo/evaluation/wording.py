@@ -50,10 +50,10 @@ def notes(results: Evaluation) -> Iterator[str]:
     yield from results.design.notes
     if results.stopped:
         yield f"{results.stopped} Trials done: {len(results.trials)} of {results.planned}."
-    if errors := [trial for trial in results.trials if trial.outcome == "error"]:
+    if errors := [trial for trial in results.trials if not trial.judged]:
         first = errors[0].reason.partition("\n")[0]  # the rest may quote the hidden tests' log
         yield f"Trials that ended in an error, and are in no rate: {len(errors)}. The first: {first}"
-    judged = [trial for trial in results.trials if trial.outcome != "error"]
+    judged = [trial for trial in results.trials if trial.judged]
     if 0 < (unlabelled := sum(trial.label is None for trial in judged)) < len(judged):
         yield f"Judged trials with no label: {unlabelled}."
     elif unlabelled:

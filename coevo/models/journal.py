@@ -34,6 +34,10 @@ def read_journal(file: Path) -> Iterator[Exchange]:
             raise InputError(f"{file}, line {number}: not a journal entry ({explain(error)}).") from error
 
 
+def has_replies(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 0
+
+
 class Journal:
     def __init__(self, file: Path, transcripts: Path) -> None:
         self._file = file

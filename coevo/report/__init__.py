@@ -1,1 +1,1 @@
-"""One HTML page about a run or a batch."""
+"""One HTML page about a run, a batch or an evaluation."""
