@@ -97,8 +97,9 @@ def _files(task: Task, brief: Brief | None) -> dict[str, Files]:
 
 def _to_models(models: Mapping[Role, str], settings: Settings, has_attempts: bool) -> Iterator[Outflow]:
     what = (
-        "the instruction and any feedback; the names and first lines of those files; whatever the roles' "
-        "commands print of them, which can be all; images that they look at; the skill, its tests and outputs"
+        "the instruction and any feedback; the names and first lines of those files, and small ones whole; "
+        "whatever the roles' commands print of them, which can be all; images that they look at; "
+        "the skill, its tests and outputs"
     )
     what += "; passages from --docs" if settings.docs else ""
     what += "; the bank's lessons, and its skills that fit the task" if settings.bank else ""

@@ -2,7 +2,7 @@ import json
 from itertools import pairwise
 
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal
-from tests.tiny_task import RIGHT, STRONG_SUITE, bash, block, make_task, skill
+from tests.tiny_task import NUMBERS, RIGHT, STRONG_SUITE, bash, block, make_task, skill
 
 
 def test_an_overloaded_cut_off_and_formatless_reply_are_each_survived(evolve, model):
@@ -28,9 +28,13 @@ def test_done_is_set_aside_when_a_command_beside_it_fails(evolve, model):
     assert model.asked("generator")[1].prompt.count("[exit status 3]\noops\n") == 1
 
 
-def test_the_first_prompt_previews_the_inputs(evolve, model):
-    evolve()
-    assert "--- numbers.txt (13 bytes, 4 lines)\n10\n~7" in model.asked("tester")[0].prompt
+def test_the_first_prompt_shows_small_inputs_whole_and_the_start_of_others(evolve, model, tmp_path):
+    files = {"environment/long.txt": "long\n" * 1000, "environment/short.txt": "short\n" * 400}
+    evolve(make_task(tmp_path / "three", files), one_pass=True)
+    prompt = model.asked("generator")[0].prompt
+    assert f"--- numbers.txt (13 bytes, 4 lines)\n{NUMBERS}\n[the file ends]" in prompt
+    assert "short\n" * 400 + "\n[the file ends]" in prompt
+    assert "1000 lines)\n" + "long\n" * 12 + "\n[the file goes on]" in prompt
 
 
 def test_packages_that_a_task_a_skill_or_a_suite_declares_can_be_imported(evolve, model, tmp_path):

@@ -1,6 +1,9 @@
 cd '{{ folder }}' || exit
 files=$(find . -xdev -maxdepth 4 -name '.?*' -prune -o -type f -print 2>/dev/null | LC_ALL=C sort)
 [ -n "$files" ] || exit 0
+count=$(wc -l <<< "$files")
+# A small file is shown whole, or each role would spend a reply on its last lines.
+small=$((count < 5 ? 8000 / count : 1600))
 shown=0
 head -n 40 <<< "$files" | while IFS= read -r file; do
     size=$(wc -c < "$file")
@@ -14,13 +17,12 @@ head -n 40 <<< "$files" | while IFS= read -r file; do
         echo "--- ${file#./} ($size bytes, $(wc -l < "$file") lines)"
     fi
     if [ $((shown += 1)) -le 8 ]; then
-        # A small file is shown whole, or each role would spend a reply on its last lines.
-        start() { [ "$size" -le 1600 ] && cat "$file" || head -c {{ lines * 100 }} "$file" | head -n {{ lines }}; }
+        start() { [ "$size" -le "$small" ] && cat "$file" || head -c {{ lines * 100 }} "$file" | head -n {{ lines }}; }
         start
-        [ "$(start | wc -c)" = "$size" ] && echo || printf '\n[the file goes on]\n'
+        [ "$(start | wc -c)" = "$size" ] && printf '\n[the file ends]\n' || printf '\n[the file goes on]\n'
     fi
 done
-more=$(($(wc -l <<< "$files") - 40))
+more=$((count - 40))
 if [ "$more" -gt 0 ]; then
     echo "--- and $more more files, of which the commonest kinds are:"
     tail -n +41 <<< "$files" | LC_ALL=C sed -E 's,^\./,,; s,[^/]*(\.[^./]*)$,*\1,; t; s,[^/]*$,*,' |
