@@ -25,6 +25,7 @@ def bank() -> None:
 @click.option("--task", type=options.PATH, help="The task for a frozen skill that lies outside its run.")
 @options.bank
 @options.sandbox
+@options.variables
 @options.network
 @options.as_json
 def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any) -> None:
@@ -118,6 +119,7 @@ def rollback(name: str, to: int | None, as_json: bool, **flags: Any) -> None:
 @click.option("--force", is_flag=True, help="Publish it even if it fails, or would undo a later version.")
 @options.bank
 @options.sandbox
+@options.variables
 @options.network
 @options.as_json
 def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
@@ -135,6 +137,7 @@ def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
 @options.models
 @options.caps
 @options.sandbox
+@options.variables
 @options.network
 @options.as_json
 def merge(first: str, second: str, as_json: bool, **flags: Any) -> None:

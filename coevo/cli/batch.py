@@ -42,10 +42,13 @@ class _Remembered(click.Command):
 @click.option("--dry-run", is_flag=True, help="List the runs, and start none.")
 @options.bank
 @options.models
+@options.role_models
 @options.caps
 @options.loop
+@options.ablations
 @options.search
 @options.sandbox
+@options.variables
 @click.option("--run-dir", type=options.PATH, help="The batch's folder. By default, one in coevo-runs/.")
 @options.as_json
 @click.pass_context

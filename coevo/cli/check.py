@@ -36,6 +36,7 @@ _DETAILS = {
 @click.option("--task", type=options.PATH, help="The task for a frozen skill that lies outside its run.")
 @options.mutants
 @options.sandbox
+@options.variables
 @options.as_json
 def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, **flags: Any) -> None:
     """Validate tasks, skills and frozen skills. No model is called."""

@@ -39,6 +39,7 @@ from coevo.errors import InputError
 @options.filters
 @options.caps
 @options.sandbox
+@options.variables
 @options.network
 @click.option("--run-dir", type=options.PATH, help="The evaluation's folder. By default, one in coevo-runs/.")
 @options.as_json

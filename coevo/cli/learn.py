@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @options.caps
 @click.option("--replay", type=options.PATH, help="Take replies from this recording, and call no model.")
 @options.sandbox
+@options.variables
 @options.network
 @options.as_json
 def learn(as_json: bool, **flags: Any) -> None:

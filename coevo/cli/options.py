@@ -68,13 +68,6 @@ network = click.option(
     type=click.Choice(["none", "task", "all"]),
     help="Network for roles and skills: never, unless the task forbids it, or always.",
 )
-secret = click.option(
-    "--secret",
-    "secrets",
-    multiple=True,
-    metavar="NAME",
-    help="Pass this variable to the sandboxes. Its value is masked in all that leaves them.",
-)
 own_files = _group(
     click.option("--inputs", type=PATH, metavar="FOLDER", help="The job's inputs. They are never changed."),
     click.option(
@@ -96,16 +89,20 @@ filters = _group(
 )
 models = _group(
     click.option("--model", metavar="PROVIDER/NAME", help="The model for every role, as litellm names it."),
-    click.option("--generator-model", metavar="MODEL", help="Another model for the generator."),
-    click.option("--tester-model", metavar="MODEL", help="Another model for the tester."),
-    click.option("--researcher-model", metavar="MODEL", help="Another model for the researcher."),
-    click.option("--referee-model", metavar="MODEL", help="Another model for the referee."),
-    click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
     api_base,
     click.option(
         "--context-tokens", type=int, help="The models' context window, if litellm does not know it."
     ),
 )
+
+role_models = _group(
+    click.option("--generator-model", metavar="MODEL", help="Another model for the generator."),
+    click.option("--tester-model", metavar="MODEL", help="Another model for the tester."),
+    click.option("--researcher-model", metavar="MODEL", help="Another model for the researcher."),
+    click.option("--referee-model", metavar="MODEL", help="Another model for the referee."),
+    click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
+)
+
 caps = _group(
     click.option("--max-tokens-total", type=int, help="Cap on tokens over all roles."),
     click.option("--max-cost", type=float, metavar="USD", help="Cap on cost over all roles."),
@@ -118,8 +115,17 @@ sandbox = _group(
     ),
     click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
     click.option("--platform", metavar="OS/ARCH", help="Docker's platform, such as linux/amd64."),
+)
+
+variables = _group(
     click.option("--allow-env", multiple=True, metavar="NAME", help="Give a task's ${NAME} its value."),
-    secret,
+    click.option(
+        "--secret",
+        "secrets",
+        multiple=True,
+        metavar="NAME",
+        help="Pass this variable to the sandboxes. Its value is masked in all that leaves them.",
+    ),
 )
 leak_lists = _group(
     click.option(
@@ -146,7 +152,6 @@ search = _group(
         multiple=True,
         help="A folder to search as well. {task} stands for the task's name.",
     ),
-    click.option("--max-searches", type=int, help="Cap on different queries over all roles."),
     click.option(
         "--allow-private", is_flag=True, default=None, help="Fetch pages from private addresses too."
     ),
@@ -159,17 +164,9 @@ loop = _group(
         type=click.Choice(["oracle", "open"]),
         help="Whether hidden tests judge candidates as the run goes, or once, after the freeze.",
     ),
-    click.option("--one-pass", is_flag=True, default=None, help="Freeze the first draft, with no suite."),
-    click.option("--surrogate/--no-surrogate", default=None, help="Write a suite. On by default."),
-    click.option("--max-appeals", type=int, help="How many disputes the referee may hear."),
     mutants,
     click.option("--max-revisions", type=int, help="How often the loop may go back to an earlier step."),
     click.option("--max-oracle-rounds", type=int, help="How many candidates the oracle may judge."),
-    click.option(
-        "--oracle-on",
-        type=click.Choice(["trial", "rehearsal"]),
-        help="Whose outputs the oracle judges: the command's, or the fresh agent's.",
-    ),
     click.option(
         "--try-description/--no-try-description",
         default=None,
@@ -178,5 +175,15 @@ loop = _group(
     network,
     click.option(
         "--replay", type=PATH, help="Take replies from this run folder or journal, and call no model."
+    ),
+)
+
+ablations = _group(
+    click.option("--one-pass", is_flag=True, default=None, help="Freeze the first draft, with no suite."),
+    click.option("--surrogate/--no-surrogate", default=None, help="Write a suite. On by default."),
+    click.option(
+        "--oracle-on",
+        type=click.Choice(["trial", "rehearsal"]),
+        help="Whose outputs the oracle judges: the command's, or the fresh agent's.",
     ),
 )

@@ -24,10 +24,13 @@ _DEMO = "cold-chain-readings"
 )
 @options.bank
 @options.models
+@options.role_models
 @options.caps
 @options.loop
+@options.ablations
 @options.search
 @options.sandbox
+@options.variables
 @options.run_dir
 @click.option("--dry-run", is_flag=True, help="Say what would be used and sent, and do nothing.")
 @options.as_json
@@ -38,14 +41,15 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     from coevo.cli.watch import watch
     from coevo.task.brief import OwnFiles
 
-    own, places = (
-        options.take(flags, "inputs", "example", "example_inputs"),
-        options.take(flags, "skill", "from_trajectories", "run_dir"),
-    )
+    own = options.take(flags, "inputs", "example", "example_inputs")
+    places = options.take(flags, "skill", "from_trajectories", "run_dir")
     settings = coevo.Settings.load(**options.given(flags))
     if dry_run:
         forecast = api.dry_run(task, OwnFiles.of(*own.values()), settings, **places)
-        show_json(forecast.model_dump(mode="json")) if as_json else show(describe(forecast))
+        if as_json:
+            show_json(forecast.model_dump(mode="json"))
+        else:
+            show(describe(forecast))
     else:
         watch(lambda report: coevo.evolve(task, settings, **own, **places, on_progress=report), as_json)
 
@@ -56,6 +60,7 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     "--feedback", metavar="TEXT", help="Add these words to the task, and revise the skill for them."
 )
 @options.models
+@options.role_models
 @options.caps
 @options.as_json
 def resume(run: Path, feedback: str | None, as_json: bool, **flags: Any) -> None:

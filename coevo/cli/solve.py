@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @options.loop
 @options.search
 @options.sandbox
+@options.variables
 @options.run_dir
 @options.as_json
 def solve(task: str, inputs: Path | None, run_dir: Path | None, as_json: bool, **flags: Any) -> None:

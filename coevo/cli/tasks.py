@@ -37,6 +37,7 @@ def init(folder: Path, inputs: Path | None, example: Path | None, example_inputs
 @click.argument("task", type=options.PATH)
 @click.option("--to", type=options.PATH, help="A new folder for the copy. By default, TASK-sealed.")
 @options.sandbox
+@options.variables
 @options.as_json
 def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     """Copy TASK with salted hashes of its solution's outputs in place of its tests and solution."""

@@ -13,6 +13,7 @@ from coevo.sandbox import bubblewrap
 from coevo.settings import Role, SandboxKind, Settings
 from coevo.task.brief import Brief
 from coevo.task.model import Task
+from coevo.task.workshop import is_given_network
 
 REPEATED_EFFECTS = (
     "With a network, the task's commands run many times, and on altered inputs too. So does whatever "
@@ -48,8 +49,7 @@ class Forecast(BaseModel):
 
 
 def has_network(task: Task, settings: Settings) -> bool:
-    allowed = settings.network == "all" or (settings.network == "task" and task.allows_network)
-    return allowed or settings.sandbox == "none"
+    return is_given_network(task, settings) or settings.sandbox == "none"
 
 
 def forecast(task: Task, settings: Settings, brief: Brief | None, has_attempts: bool) -> Forecast:

@@ -27,9 +27,9 @@ class Stage:
     workshop: Workshop
     gateway: Gateway
     max_turns: int
-    notes_for: Callable[[Role], Sequence[Notes]]
-    look_up: LookUp | None
-    searches_per_step: int
+    notes_for: Callable[[Role], Sequence[Notes]] = lambda _: ()
+    look_up: LookUp | None = None
+    searches_per_step: int = 0
     recalled: str = ""
     """For the generator alone: what it is told of earlier work."""
     secrets: Sequence[str] = ()

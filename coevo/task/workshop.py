@@ -15,10 +15,13 @@ from coevo.task.environment import curated_skills
 from coevo.task.model import Instance, Task
 
 
+def is_given_network(task: Task, settings: Settings) -> bool:
+    return settings.network == "all" or (settings.network == "task" and task.allows_network)
+
+
 def open_workshop(task: Task, settings: Settings, scratch: Path, private: Path) -> Workshop:
     task = task.given(settings.secrets)
     asked = task.config.environment
-    network = settings.network == "all" or (settings.network == "task" and task.allows_network)
     limits = Limits(
         seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus
     )
@@ -28,7 +31,7 @@ def open_workshop(task: Task, settings: Settings, scratch: Path, private: Path) 
             image,
             task.requirements,
             limits,
-            network,
+            is_given_network(task, settings),
             scratch,
             task.variables.everywhere,
             task.variables.secrets,
