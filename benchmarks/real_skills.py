@@ -18,9 +18,8 @@ from pathlib import Path
 import skills_ref
 
 from coevo.errors import InputError
-from coevo.files import write_tree
+from coevo.files import MIB, write_tree
 from coevo.runs.origin import as_candidate
-from coevo.sandbox.base import MIB
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill
 

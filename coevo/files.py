@@ -11,6 +11,9 @@ from typing import Any
 from coevo.errors import InputError
 
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
+MIB = 1 << 20
+MAX_TREE_BYTES = 20 * MIB
+MAX_TREE_FILES = 1_000
 _LONGEST_TEXT = 1_000_000
 
 

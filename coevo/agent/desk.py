@@ -12,7 +12,8 @@ from coevo.agent.sight import UnseenError, look
 from coevo.files import File, Tree
 from coevo.models.pictures import Picture
 from coevo.requirements import RequirementError, declared
-from coevo.sandbox.base import Sandbox, TransferError
+from coevo.sandbox.base import Sandbox
+from coevo.sandbox.transfer import TransferError
 from coevo.sandbox.workshop import Workshop
 
 

@@ -10,7 +10,7 @@ from coevo.models.gateway import Gateway
 from coevo.models.pictures import Picture
 from coevo.models.reply import Place, Reply
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import TransferError
+from coevo.sandbox.transfer import TransferError
 
 T = TypeVar("T")
 

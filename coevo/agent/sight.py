@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 
 from coevo.agent.actions import Look
+from coevo.files import MAX_TREE_BYTES, MIB
 from coevo.models.pictures import Picture
-from coevo.sandbox.base import MAX_TREE_BYTES, MIB, Limits, Sandbox
+from coevo.sandbox.base import Limits, Sandbox
 from coevo.sandbox.process import run_limited
 
 _DRAWING = Limits(seconds=30, memory_bytes=1024 * MIB)

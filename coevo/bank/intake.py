@@ -11,9 +11,8 @@ from coevo.bank.version import Version, portable
 from coevo.errors import InputError
 from coevo.exports import privacy, sources
 from coevo.exports.inputs import write_inputs
-from coevo.files import Tree, read_tree, walk, write_tree
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, Tree, read_tree, walk, write_tree
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES
 from coevo.skill import spec
 from coevo.skill.load import load_skill
 from coevo.task.load import load_task

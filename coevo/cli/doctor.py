@@ -44,9 +44,9 @@ def _finding(name: str, examine: Callable[[], str]) -> dict[str, Any]:
 
 
 def _sandbox(kind: "SandboxKind", settings: "Settings") -> str:
-    from coevo.sandbox.base import Environment
     from coevo.sandbox.choose import probe
     from coevo.sandbox.docker_engine import describe
+    from coevo.sandbox.environment import Environment
 
     probe(kind, settings, Environment())
     if kind == "docker":

@@ -12,8 +12,8 @@ from coevo.engine.bench import Bench
 from coevo.engine.oracle import Oracle
 from coevo.errors import InputError
 from coevo.runs.folder import save
-from coevo.sandbox.base import TransferError
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.task.model import Task
 from coevo.task.solution import SOLVE, run_solution

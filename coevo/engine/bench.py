@@ -11,19 +11,11 @@ from itertools import islice
 from pathlib import Path
 
 from coevo.engine.skill_socket import SkillSocket
-from coevo.files import File, Tree, digest, digest_tree, write_atomically
+from coevo.files import MAX_TREE_BYTES, MIB, File, Tree, digest, digest_tree, write_atomically
 from coevo.requirements import declared
-from coevo.sandbox.base import (
-    MAX_TREE_BYTES,
-    MIB,
-    MOUNTS,
-    QUESTIONS,
-    Answer,
-    Completed,
-    Sandbox,
-    TransferError,
-)
+from coevo.sandbox.base import MOUNTS, QUESTIONS, Answer, Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.sandbox.workshop import Workshop
 from coevo.skill.candidate import SKILL_FILE, Candidate
 from coevo.task.model import Task

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from coevo.engine.bench import Bench, Files, put
 from coevo.errors import InputError, UnavailableError
-from coevo.files import digest_tree, write_atomically
+from coevo.files import MIB, digest_tree, write_atomically
 from coevo.requirements import RequirementError
 from coevo.runs.folder import load, save
-from coevo.sandbox.base import MIB, Sandbox, TransferError
+from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.sandbox.unconfined import SANDBOX_PATH
 from coevo.task.model import Task
 from coevo_verifiers import oracle

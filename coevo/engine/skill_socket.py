@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError
 
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, Completed, TransferError
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB
+from coevo.sandbox.base import Completed
+from coevo.sandbox.transfer import TransferError
 
 _REQUEST = TypeAdapter[dict[str, bytes | None]](
     Annotated[dict[str, Base64Bytes | None], Field(max_length=MAX_TREE_FILES)]

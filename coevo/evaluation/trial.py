@@ -18,8 +18,9 @@ from coevo.models.reply import Model
 from coevo.roles import fresh_agent, labeller
 from coevo.roles.stage import Stage
 from coevo.runs.folder import load, save
-from coevo.sandbox.base import Sandbox, TransferError
+from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo_verifiers.oracle import Judgement
 

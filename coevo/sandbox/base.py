@@ -1,35 +1,29 @@
-"""The sandbox interface, and all that its implementations share."""
+"""The sandbox interface."""
 
-import copy
-import io
 import os
 import posixpath
 import shlex
-import stat
 import tarfile
 import tempfile
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
-from coevo.files import LITTER, File, Tree
+from coevo.files import MAX_TREE_BYTES, MIB, Tree
+from coevo.sandbox import transfer
 from coevo.sandbox.environment import DEFAULT_WORKDIR
-from coevo.sandbox.environment import Environment as Environment
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.sandbox.snapshot import Entry, Kind, Snapshot
+from coevo.sandbox.transfer import Quota, TransferError
 
-MIB = 1 << 20
 MOUNTS = "/coevo"
 """All that the host lends to a sandbox is below this folder, read-only."""
 
-MAX_TREE_BYTES = 20 * MIB
-MAX_TREE_FILES = 1_000
 QUESTIONS = f"{MOUNTS}/questions"
-MAX_QUESTION_BYTES = MAX_TREE_BYTES * 4 // 3
+MAX_QUESTION_BYTES = MAX_TREE_BYTES * 4 // 3  # a tree, in base64
 _MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
 BASE_ENV = {
     "LANG": "C.UTF-8",
@@ -38,10 +32,6 @@ BASE_ENV = {
 }
 
 Answer = Callable[[bytes], bytes]
-
-
-class TransferError(Exception):
-    """Files could not enter or leave a sandbox, because of what they are or what was done in it."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +46,7 @@ class Limits:
     snapshot_bytes: int = 2048 * MIB
     snapshot_files: int = 100_000
     takes_turns: bool = False
-    """For heavy work. If the processors are all taken by such, it waits for that of older runs."""
+    """For heavy work: when such work has every processor, that of older runs goes first."""
 
 
 @dataclass(frozen=True)
@@ -118,60 +108,33 @@ class Sandbox(ABC):
         """The `st_mode` in the image of these paths, or at least of those that are folders there."""
 
     def write(self, folder: str, tree: Tree) -> None:
-        self._put(_entry(posixpath.join(folder, name), file) for name, file in tree.items())
+        self._put(transfer.entries_of(folder, tree))
 
     def read(self, folder: str) -> Tree:
         folder = posixpath.normpath(folder)
-        files: dict[str, File] = {}
-        tree, count = {}, _Count(MAX_TREE_BYTES, MAX_TREE_FILES, folder)
         with closing(self._entries(folder)) as entries:
-            for info, content in entries:
-                count((info, content))
-                if content:
-                    files[info.name] = File(
-                        self.spec.secrets.mask(content.read()), executable=bool(info.mode & 0o100)
-                    )
-                path = PurePosixPath("/", info.name).relative_to(folder)
-                if info.isdir() or not LITTER.isdisjoint(path.parts):
-                    continue
-                file = files.get(info.linkname if info.islnk() else info.name)
-                if file is None or not path.name or not str(path).isprintable():
-                    raise TransferError(f"{'/' + info.name!r} is a link, or has an unusable name")
-                tree[str(path)] = file
-        return tree
+            return transfer.tree_of(folder, entries, self.spec.secrets)
 
     def read_file(self, path: str) -> bytes | None:
         """None unless there is a regular file at the absolute `path`."""
         with closing(self._entries(posixpath.normpath(path))) as entries:
-            info, content = next(entries, (tarfile.TarInfo(), None))
-            _Count(MAX_TREE_BYTES, MAX_TREE_FILES, path)((info, content))
+            _, content = next(map(Quota(path).admit, entries), (None, None))
             return content.read() if content else None
 
     def snapshot(self, archive: Path) -> Snapshot:
-        limits = self.spec.limits
-        with closing(self._changed()) as changed:
-            count = _Count(limits.snapshot_bytes, limits.snapshot_files, "the result")
-            return Snapshot.write(archive, ((kind, count(entry)) for kind, entry in changed), self._vet)
-
-    def _vet(self, archive: Path) -> None:
-        if self.spec.secrets.are_in(archive):
-            raise TransferError(
-                "a file holds the value of one of the host's variables, which is never stored"
-            )
+        changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}
+        modes = self._image_modes([path for path, kind in changes.items() if kind == "modified"])
+        quota = Quota("the result", self.spec.limits.snapshot_bytes, self.spec.limits.snapshot_files)
+        with closing(transfer.changed_entries(changes, modes, self._entries)) as changed:
+            admitted = ((kind, quota.admit(entry)) for kind, entry in changed)
+            return Snapshot.write(archive, admitted, self._refuse_secrets)
 
     def restore(self, snapshot: Snapshot, without: Collection[str] = ()) -> None:
         """Apply a snapshot of the same image, but for the paths in `without`."""
         # A file or link may have taken a folder's place, which unpacking alone cannot bring about.
         gone = [c.path for c in snapshot.changes() if c.kind != "added" and not c.is_folder]
         self.remove([path for path in gone if path not in without])
-        wanted = (
-            (info, content)
-            for kind, (info, content) in snapshot.entries()
-            if kind != "deleted"
-            and f"/{info.name}" not in without
-            and not (info.islnk() and f"/{info.linkname}" in without)
-        )
-        self._put(_locking_last(wanted))
+        self._put(transfer.restored_entries(snapshot, without))
 
     def remove(self, paths: Iterable[str]) -> None:
         self.run_on("rm -rf --", paths)
@@ -189,31 +152,11 @@ class Sandbox(ABC):
         if words:
             self.run(" ".join([command, *words]))
 
-    def _changed(self) -> Generator[tuple[Kind, Entry], None, None]:
-        changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}
-        modes = self._image_modes([path for path, kind in changes.items() if kind == "modified"])
-        covered: set[str] = set()
-        for path, kind in sorted(changes.items()):
-            if not covered.isdisjoint(map(str, PurePosixPath(path).parents)):
-                continue
-            if kind == "deleted":
-                yield kind, (tarfile.TarInfo(path[1:]), None)
-                covered.add(path)
-                continue
-            with closing(self._entries(path)) as entries:
-                first = next(entries, None)
-                mode = modes.get(path, 0)
-                if first and first[0].isdir() and stat.S_ISDIR(mode):
-                    if (first[0].mode ^ mode) & 0o777:
-                        yield kind, first
-                    continue
-                if kind == "modified" and (first is None or first[0].isdir()):
-                    # Told as two changes, so that a modified folder never displaces anything.
-                    yield "deleted", (tarfile.TarInfo(path[1:]), None)
-                if first:
-                    yield "added" if first[0].isdir() else kind, first
-                    yield from (("added", entry) for entry in entries)
-            covered.add(path)
+    def _refuse_secrets(self, archive: Path) -> None:
+        if self.spec.secrets.are_in(archive):
+            raise TransferError(
+                "a file holds the value of one of the host's variables, which is never stored"
+            )
 
     def _put(self, entries: Iterable[Entry]) -> None:
         with tempfile.TemporaryFile() as archive:
@@ -227,7 +170,7 @@ class Sandbox(ABC):
 
     def _arguments(self, command: str) -> list[str]:
         """The command line that applies the limits which bash can set."""
-        if not _is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
+        if not transfer.is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
             command = "echo 'The command is not plain text, or is over 120 kB. Put it in a file.'; exit 2"
         limit = f"{self._mark}; ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
         # If the working folder is gone, the command still runs: it may be the one that puts it back.
@@ -253,48 +196,5 @@ class Image(ABC):
         return self.open(spec)
 
 
-def _is_passable(text: str) -> bool:
-    try:
-        return b"\0" not in os.fsencode(text)
-    except UnicodeEncodeError:
-        return False
-
-
-def _entry(path: str, file: File) -> Entry:
-    if not _is_passable(path):
-        raise TransferError(f"{path!r} cannot be a file's name")
-    info = tarfile.TarInfo(posixpath.normpath(path).lstrip("/"))
-    info.size, info.mode, info.mtime = len(file.data), 0o755 if file.executable else 0o644, int(time.time())
-    return info, io.BytesIO(file.data)
-
-
-def _locking_last(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """A read-only folder is made so once it is full: tar expects root to have rights that it lacks here."""
-    locked = []
-    for info, content in entries:
-        if info.isdir() and info.mode & 0o700 != 0o700:
-            locked.append(copy.copy(info))
-            info.mode |= 0o700
-        yield info, content
-    yield from ((info, None) for info in reversed(locked))
-
-
 def _is_lent(path: str) -> bool:
     return PurePosixPath(path).is_relative_to(MOUNTS)
-
-
-@dataclass
-class _Count:
-    max_bytes: int
-    max_files: int
-    what: str
-    size: int = 0
-    files: int = 0
-
-    def __call__(self, entry: Entry) -> Entry:
-        self.size += entry[0].size
-        self.files += 1
-        if self.size > self.max_bytes or self.files > self.max_files:
-            limit = f"{self.max_bytes / MIB:g} MiB or {self.max_files} files"
-            raise TransferError(f"{self.what} is over the limit of {limit}")
-        return entry

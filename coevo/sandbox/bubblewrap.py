@@ -14,7 +14,8 @@ from typing import IO
 
 from coevo.errors import UnavailableError
 from coevo.files import File, write_tree
-from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Environment, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Sandbox, Spec
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
 from coevo.sandbox.process import run_limited
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.sandbox import bubblewrap, docker_engine
-from coevo.sandbox.base import Environment, Image
+from coevo.sandbox.base import Image
 from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.unconfined import UnconfinedImage
 from coevo.settings import SandboxKind, Settings
 

@@ -11,8 +11,8 @@ from docker.errors import APIError
 from docker.types import LogConfig, Mount
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import File
-from coevo.sandbox.base import BASE_ENV, MIB, MOUNTS, Image, Limits, Sandbox, Spec
+from coevo.files import MIB, File
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Image, Limits, Sandbox, Spec
 from coevo.sandbox.docker_build import Context, build
 from coevo.sandbox.docker_container import Container, DockerSandbox, keeper_command
 from coevo.sandbox.docker_engine import (

@@ -14,11 +14,12 @@ import docker
 from docker.utils.socket import next_frame_header, read_exactly
 
 from coevo.errors import UnavailableError
-from coevo.sandbox.base import Completed, Sandbox, Spec, TransferError
+from coevo.sandbox.base import Completed, Sandbox, Spec
 from coevo.sandbox.docker_engine import engine_errors, hanging_up, remove
 from coevo.sandbox.docker_relay import relaying
 from coevo.sandbox.output import Output
 from coevo.sandbox.snapshot import Entry, Kind
+from coevo.sandbox.transfer import TransferError
 
 # A command's processes are told from a service's by a limit that Linux no longer enforces, which they
 # inherit and cannot lift. All are stopped while they are looked through, so that none can fork.

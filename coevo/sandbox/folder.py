@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from coevo.sandbox.base import QUESTIONS, Completed, Image, Sandbox, Spec, TransferError
+from coevo.sandbox.base import QUESTIONS, Completed, Image, Sandbox, Spec
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
 from coevo.sandbox.inputs import Inputs, Mark, mark
 from coevo.sandbox.listener import listening
 from coevo.sandbox.snapshot import Entry, Kind
+from coevo.sandbox.transfer import TransferError
 
 HOST_PYTHON = Path(sys.executable if sys.prefix == sys.base_prefix else sys._base_executable).resolve()  # type: ignore[attr-defined]
 

@@ -25,9 +25,9 @@ from pydantic import TypeAdapter
 from uv import find_uv_bin
 
 from coevo.errors import UnavailableError
-from coevo.files import digest
+from coevo.files import MIB, digest
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import MIB, Image, Limits, Spec
+from coevo.sandbox.base import Image, Limits, Spec
 from coevo.sandbox.facts import remembered
 
 _INSTALL_SECONDS = 1800

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from coevo.errors import InputError
-from coevo.files import LITTER, File, Tree
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB
+from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
 
 MEMORY_FILE = ".memory.md"
 """Notes on a skill's use. They lie in its folder, and are no part of it."""

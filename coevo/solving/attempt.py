@@ -24,8 +24,8 @@ from coevo.roles import solver
 from coevo.roles.stage import Stage
 from coevo.runs.folder import RunFolder, replace_folder
 from coevo.runs.records import Outcome
-from coevo.sandbox.base import TransferError
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
 from coevo.task.model import Task

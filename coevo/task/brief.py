@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError
-from coevo.files import write_atomically
-from coevo.sandbox.base import MAX_TREE_BYTES
+from coevo.files import MAX_TREE_BYTES, write_atomically
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.task.documents import places
 from coevo.task.gather import Gathered, gather

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import read_text, read_toml, walk
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, read_text, read_toml, walk
 from coevo.requirements import RequirementError, parse_requirements
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, Environment
+from coevo.sandbox.environment import Environment
 from coevo.task.benchflow import DOCUMENT, read_task_document
 from coevo.task.compose import Compose, read_compose
 from coevo.task.config import TaskConfig, parse_config

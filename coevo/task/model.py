@@ -8,7 +8,7 @@ from typing import Self
 
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest, digest_folder, read_tree
-from coevo.sandbox.base import Environment
+from coevo.sandbox.environment import Environment
 from coevo.task.config import TaskConfig
 from coevo.task.feedback import with_feedback
 from coevo.task.variables import Variables

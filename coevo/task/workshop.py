@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
+from coevo.files import MIB
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import MIB, Limits
+from coevo.sandbox.base import Limits
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings

@@ -13,8 +13,9 @@ from coevo import Settings
 from coevo.agent.actions import Look
 from coevo.agent.desk import Desk
 from coevo.files import File
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.base import Spec
 from coevo.sandbox.choose import prepare
+from coevo.sandbox.environment import Environment
 from tests.tiny_task import block, make_task, skill
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)

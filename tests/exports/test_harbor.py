@@ -5,8 +5,9 @@ import pytest
 
 import coevo
 from coevo.files import read_tree
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.base import Spec
 from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.environment import Environment
 from coevo.task.load import load_task
 from coevo.task.workshop import open_workshop
 from coevo_verifiers.oracle import run_script

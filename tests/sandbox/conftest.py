@@ -4,8 +4,9 @@ from contextlib import ExitStack
 import pytest
 
 from coevo.files import File, write_tree
-from coevo.sandbox.base import Environment, Limits, Spec
+from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.choose import prepare
+from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
 
 INPUTS = {

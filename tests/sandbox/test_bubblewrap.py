@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.base import Spec
 from coevo.sandbox.bubblewrap import BubblewrapImage
+from coevo.sandbox.environment import Environment
 
 pytestmark = pytest.mark.usefixtures("needs_bubblewrap")
 

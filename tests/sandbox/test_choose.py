@@ -2,8 +2,8 @@ import pytest
 
 from coevo.errors import InputError, UnavailableError
 from coevo.sandbox import bubblewrap, docker_engine
-from coevo.sandbox.base import Environment
 from coevo.sandbox.choose import choose
+from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
 
 

@@ -1,7 +1,6 @@
 """Conformance: what a command can do, and where it is stopped."""
 
-from coevo.files import File
-from coevo.sandbox.base import MIB
+from coevo.files import MIB, File
 
 
 def test_a_command_runs_among_the_inputs_and_gives_its_status_and_both_streams(shared_sandbox):

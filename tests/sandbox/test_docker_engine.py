@@ -11,7 +11,8 @@ from coevo.sandbox.environment import Environment
 # Two containers get as far as running. The others are held just before they would be started.
 OWNER = """
 import sys, threading
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.environment import Environment
+from coevo.sandbox.base import Spec
 from coevo.sandbox.docker import DockerImage
 
 image = DockerImage(Environment(), sys.argv[1], {})

@@ -2,8 +2,8 @@
 
 import pytest
 
-from coevo.files import File
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, TransferError
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File
+from coevo.sandbox.transfer import TransferError
 
 WORK = """set -e
 echo changed >> input.txt; rm obsolete.txt; rm -r goes

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo.files import File, digest_folder, write_tree
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.base import Spec
 from coevo.sandbox.bubblewrap import BubblewrapImage
+from coevo.sandbox.environment import Environment
 from tests.copies import noting_copies
 
 pytestmark = pytest.mark.usefixtures("needs_bubblewrap")

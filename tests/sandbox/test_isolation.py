@@ -11,13 +11,15 @@ import psutil
 import pytest
 
 from coevo.files import File
-from coevo.sandbox.base import Spec, TransferError
+from coevo.sandbox.base import Spec
 from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.transfer import TransferError
 
 OWNER = """
 import sys
 from pathlib import Path
-from coevo.sandbox.base import Environment, Spec
+from coevo.sandbox.environment import Environment
+from coevo.sandbox.base import Spec
 from coevo.sandbox.choose import prepare
 from coevo.settings import Settings
 

@@ -14,8 +14,8 @@ from docker.context import ContextAPI
 
 from coevo.errors import UnavailableError
 from coevo.sandbox import bubblewrap, docker_engine
-from coevo.sandbox.base import Environment
 from coevo.sandbox.choose import choose
+from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
 from tests.tiny_task import STRONG_SUITE, block
 

@@ -2,7 +2,8 @@ import pytest
 
 from coevo.errors import InputError
 from coevo.files import File
-from coevo.sandbox.base import Environment, Limits, Spec
+from coevo.sandbox.base import Limits, Spec
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.unconfined import UnconfinedImage
 from coevo.sandbox.workshop import Workshop
 

@@ -7,8 +7,9 @@ import pytest
 
 from coevo.files import File
 from coevo.requirements import RequirementError, declared
-from coevo.sandbox.base import Environment, Limits
+from coevo.sandbox.base import Limits
 from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
 from coevo.sandbox.workshop import Workshop
 

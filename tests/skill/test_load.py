@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.errors import InputError
-from coevo.files import File, write_tree
-from coevo.sandbox.base import MAX_TREE_BYTES, MAX_TREE_FILES
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, File, write_tree
 from coevo.skill import frontmatter, spec
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill

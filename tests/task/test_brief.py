@@ -3,8 +3,7 @@ import os
 import pytest
 
 from coevo.errors import InputError
-from coevo.files import digest_folder, read_tree
-from coevo.sandbox.base import MAX_TREE_BYTES
+from coevo.files import MAX_TREE_BYTES, digest_folder, read_tree
 from coevo.sandbox.secrets import Secrets
 from coevo.task.brief import Brief, OwnFiles
 from coevo.task.load import load_task

@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 
 from coevo.files import File
-from coevo.sandbox.base import Environment, Limits
+from coevo.sandbox.base import Limits
 from coevo.sandbox.choose import prepare
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
 from coevo_verifiers.box import SUITE

@@ -18,8 +18,8 @@ from coevo.roles import fresh_agent, generator, setbacks
 from coevo.roles.disputes import Dispute
 from coevo.runs.folder import START, save
 from coevo.runs.origin import heir
-from coevo.sandbox.base import TransferError
 from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
 from coevo.skill.candidate import SKILL_FILE, Candidate
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
