@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import docker
-from docker.errors import APIError, ImageNotFound
+from docker.errors import APIError
 from docker.utils.build import exclude_paths
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -20,9 +20,10 @@ from urllib3.exceptions import ReadTimeoutError
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest, digest_folder, read_text, walk
 from coevo.sandbox.docker_engine import engine_errors
+from coevo.sandbox.dockerfile import images_in
 from coevo.sandbox.output import Output
 
-LABELS = {"dev.coevo": "1"}
+_LABELS = {"dev.coevo": "1"}
 _RECIPE = ".coevo.Dockerfile"
 
 
@@ -58,17 +59,30 @@ def build(
     seconds: float,
     platform: str | None = None,
 ) -> str:
-    """The tag of the image that `dockerfile` makes of `context` for `platform`. It is a hash of the three."""
-    key = digest(dockerfile, context.digest() if context else "", *filter(None, [platform]))[:32]
-    tag = f"coevo-task:{key}"
+    """The tag of the image that `dockerfile` makes of `context` for `platform`, on today's base images."""
+    key = digest(dockerfile, context.digest() if context else "", platform or "")[:32]
+
+    def current_tag() -> str:
+        bases = (_local_id(client, name) for name in images_in(dockerfile))
+        return f"coevo-task:{digest(key, *bases)[:32]}"
+
     with FileLock(user_cache_path("coevo") / "images" / f"{key}.lock"), engine_errors():
-        try:
-            client.images.get(tag)
-        except ImageNotFound:
-            with tempfile.TemporaryFile() as archive:
-                _pack(archive, dockerfile, context)
-                _build(client, tag, archive, _name(context), seconds, platform)
+        if _local_id(client, tag := current_tag()):
+            return tag
+        with tempfile.TemporaryFile() as archive:
+            _pack(archive, dockerfile, context)
+            _build(client, tag, archive, _name(context), seconds, platform)
+        # The build may have pulled a base, whose id the next run will see.
+        client.images.get(tag).tag(current_tag())
     return tag
+
+
+def _local_id(client: docker.DockerClient, image: str) -> str:
+    """Empty if the engine does not have it. No registry is asked."""
+    try:
+        return str(client.images.get(image).id)
+    except APIError:  # also for a malformed name, which the build will explain
+        return ""
 
 
 def _name(context: Context | None) -> str:
@@ -106,7 +120,7 @@ def _build(
             dockerfile=_RECIPE,
             tag=tag,
             platform=platform,
-            labels=LABELS,
+            labels=_LABELS,
             forcerm=True,
             decode=True,
             timeout=int(seconds) + 1,

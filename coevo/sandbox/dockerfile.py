@@ -13,6 +13,7 @@ from coevo.files import read_text
 _IMAGE = re.compile(
     r"^([ \t]*(?:FROM\s+(?:--\S+\s+)*|COPY\s+(?:--\S+\s+)*?--from=))(\S+)", re.IGNORECASE | re.MULTILINE
 )
+_STAGE = re.compile(r"^[ \t]*FROM\s.*\sAS\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _CONTINUED = re.compile(r"\\[ \t]*$")
 _FLAGS = re.compile(r"(?:--\S+\s+)*")
 _MARK = re.compile(r"""(?<!<)<<(?P<tabs>-?)\s*(?P<quote>["']?)(?P<end>[A-Za-z_]\w*)(?P=quote)""")
@@ -87,6 +88,13 @@ def recipe(steps: Collection[Step], emptied: Collection[str]) -> str:
 
 def with_aliases(dockerfile: str, aliases: Mapping[str, str]) -> str:
     return _IMAGE.sub(lambda line: line[1] + aliases.get(line[2], line[2]), dockerfile)
+
+
+def images_in(dockerfile: str) -> list[str]:
+    """Those that it starts from or copies from. Its own stages, which have names or numbers, are not."""
+    stages = {"scratch", *map(str.lower, _STAGE.findall(dockerfile))}
+    names = (name for _, name in _IMAGE.findall(dockerfile))
+    return [name for name in names if name.lower() not in stages and not name.isdecimal()]
 
 
 def _steps(lines: list[str]) -> Iterator[Step]:

@@ -58,6 +58,40 @@ def test_an_image_is_built_once_for_each_content_even_by_many_threads(client, tm
     assert builds == [here, changed]
 
 
+@pytest.fixture
+def base(client):
+    """A name that no image has yet."""
+    yield (name := f"coevo-test-{uuid.uuid4().hex}")
+    client.images.remove(name)
+
+
+def new_image(client, folder):
+    write_tree(folder, {"version": File(uuid.uuid4().bytes)})
+    return client.images.get(build(client, "FROM scratch\nCOPY . /\n", Context(folder), 120))
+
+
+@pytest.mark.parametrize("recipe", ["FROM {}\n", "FROM scratch\nCOPY --from={} /version /\n"])
+def test_an_image_is_built_anew_when_its_base_changes_under_the_same_tag(client, base, tmp_path, recipe):
+    def layers_on_a_new_base():
+        new_image(client, tmp_path).tag(base)
+        return client.images.get(build(client, recipe.format(base), None, 120)).attrs["RootFS"]
+
+    assert layers_on_a_new_base() != layers_on_a_new_base()
+
+
+def test_a_base_that_the_build_pulls_causes_no_second_build(client, base, tmp_path, monkeypatch):
+    pulled, builds, real = new_image(client, tmp_path), [], client.api.build
+
+    def pull_and_build(**options):
+        builds.append(options["tag"])
+        pulled.tag(base)
+        return real(**options)
+
+    monkeypatch.setattr(client.api, "build", pull_and_build)
+    cold, warm = (client.images.get(build(client, f"FROM {base}\n", None, 120)) for _ in range(2))
+    assert (cold.id, len(builds)) == (warm.id, 1)
+
+
 def test_a_warm_image_is_ready_with_no_build_and_no_container(base_image, monkeypatch):
     cold = Python.of(DockerImage(Environment(), base_image, {}))
     for call in ("build", "create_container"):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from coevo.sandbox.dockerfile import read_steps, recipe, with_aliases
+from coevo.sandbox.dockerfile import images_in, read_steps, recipe, with_aliases
 
 
 @pytest.fixture
@@ -55,3 +55,10 @@ def test_flags_that_only_make_buildkit_faster_are_dropped(last_line):
 def test_aliases_replace_whole_names_of_images_only():
     text = "from --platform=linux/amd64 {0} AS a\nFROM old:12\nRUN echo FROM old:1\nCOPY --from={0} a b\n"
     assert with_aliases(text.format("old:1"), {"old:1": "new"}) == text.format("new")
+
+
+def test_a_stage_is_not_taken_for_an_image():
+    text = (
+        "FROM one:1 as Built\nFROM scratch\nCOPY --from=built a b\nCOPY --from=0 a b\nCOPY --from=two a b\n"
+    )
+    assert images_in(text) == ["one:1", "two"]
