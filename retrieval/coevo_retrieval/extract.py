@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import pypdf
-from charset_normalizer import from_bytes
 
 from coevo_retrieval.errors import RetrievalError, UnreadableError
 
@@ -58,14 +57,12 @@ def read_file(path: Path) -> Document:
 
 def _decode(data: bytes, charset: str) -> str:
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        guess = from_bytes(data, cp_isolation=[charset]).best() if charset else None
-        guess = guess or from_bytes(data).best()
-        text = "\0" if guess is None else str(guess)
+        text = data.decode(charset or "utf-8", errors="replace")
+    except (LookupError, ValueError) as error:
+        raise UnreadableError(f"in an unknown charset, {charset!r}") from error
     if "\0" in text:
-        raise UnreadableError("not HTML, PDF or text")
-    return text.replace("\r\n", "\n")
+        raise UnreadableError("not HTML, PDF or UTF-8 text")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _text(source: str) -> Document:

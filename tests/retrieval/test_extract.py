@@ -26,8 +26,14 @@ def test_a_declared_charset_is_believed():
     assert read_document("£5 café".encode("cp1252"), charset="windows-1252").text == "£5 café"
 
 
-def test_an_unknown_charset_is_passed_over():
-    assert "5 caf" in read_document("5 cafés on the pier".encode("cp1252"), charset="nonsense").text
+def test_bytes_that_are_not_utf_8_spoil_only_themselves():
+    assert read_document("5 cafés".encode("cp1252")).text == "5 caf\ufffds"
+
+
+@pytest.mark.parametrize("charset", ["nonsense", "base64", "idna"])
+def test_an_unknown_charset_is_named(charset):
+    with pytest.raises(RetrievalError, match=f"unknown charset, '{charset}'"):
+        read_document(b"5 piers", charset=charset)
 
 
 def test_a_pdf_is_read_whatever_it_is_called():
