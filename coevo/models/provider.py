@@ -12,7 +12,7 @@ from coevo.models.gateway import HaltedError
 from coevo.models.ledger import Ledger
 from coevo.models.library import known_abilities, litellm
 from coevo.models.reply import Abilities, ImageRefusedError, Message, Place, Reply
-from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_passing, retry_after, retrying, status_of
+from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_transient, retry_after, retrying, status_of
 from coevo.settings import Role, Settings
 
 HOW_TO_SET_A_MODEL = """\
@@ -157,7 +157,7 @@ class Provider:
             advice = f"Check {variable}" if key else f"Set {variable}"
             return f"{model} refused the key (HTTP {status}). {advice}. The provider said: {said}"
         where = f"{model} at {self._settings.api_base}" if self._settings.api_base else model
-        if is_passing(error):
+        if is_transient(error):
             return f"{where} gave no reply, and coevo has stopped trying. The last error: {said}"
         return f"{where} refused the request (HTTP {status}): {said}"
 

@@ -1,11 +1,10 @@
 """The retry policy for model calls."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 MAX_WAIT_S = 300
 """A server that asks for a longer wait is out of quota. The run stops, and can be resumed."""
@@ -16,7 +15,9 @@ _backoff = wait_random_exponential(multiplier=2, max=60)
 
 def retrying(attempts: int, sleep: Callable[[float], None]) -> Retrying:
     return Retrying(
-        retry=retry_if_exception(lambda error: is_passing(error) and (retry_after(error) or 0) <= MAX_WAIT_S),
+        retry=retry_if_exception(
+            lambda error: is_transient(error) and (retry_after(error) or 0) <= MAX_WAIT_S
+        ),
         stop=stop_after_attempt(attempts),
         wait=_wait,
         sleep=sleep,
@@ -29,7 +30,7 @@ def status_of(error: BaseException) -> int | None:
     return getattr(error, "status_code", None)
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     status = status_of(error) or 0
     return (status in (408, 409, 429) or status >= 500) and not is_out_of_credit(error)
 
@@ -42,11 +43,10 @@ def is_out_of_credit(error: BaseException) -> bool:
 def retry_after(error: BaseException) -> float | None:
     headers = getattr(error, "litellm_response_headers", None) or {}
     value = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError, TypeError):
-        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-    return None
+    try:
+        return Retry().parse_retry_after(value)
+    except (InvalidHeader, ValueError):  # ValueError: a date that does not exist
+        return None
 
 
 def _wait(state: RetryCallState) -> float:
