@@ -4,6 +4,7 @@ import hashlib
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -104,14 +105,22 @@ def write_atomically(path: Path, text: str) -> None:
     partial.replace(path)
 
 
+@contextmanager
+def file_errors(path: Path) -> Iterator[None]:
+    """Around work on the user's files at or below `path`: what the system refuses is bad input."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+
+
 def read_text(path: Path) -> str:
     """A file that a person saved: UTF-8, with or without a BOM, with any line ending."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with file_errors(path):
+            return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.errors import InputError
-from coevo.files import File, Tree, digest_tree
+from coevo.files import File, Tree, digest_tree, file_errors
 from coevo.skill import frontmatter, spec
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import MEMORY_FILE, read_folder, read_zip
@@ -56,7 +56,7 @@ def place_of(path: Path) -> Path:
 def load_skill(path: str | os.PathLike[str]) -> Skill:
     """`path` is a skill's folder, its SKILL.md, or a zip."""
     path = Path(path).expanduser()
-    try:
+    with file_errors(path):
         path.stat()
         if _is_main(path.name) and path.is_file():
             path = path.parent
@@ -65,8 +65,6 @@ def load_skill(path: str | os.PathLike[str]) -> Skill:
         if path.is_dir():
             return _skill(read_folder(path), path, Path(os.path.abspath(path)).name)  # noqa: PTH100 (keeps links)
         files = read_zip(path)
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
     if any(map(_is_main, files)):
         return _skill(files, path, path.stem)
     folders = {top for top, _, rest in (name.partition("/") for name in files) if _is_main(rest)}

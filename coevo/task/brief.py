@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, write_atomically
+from coevo.files import MAX_TREE_BYTES, file_errors, write_atomically
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.task.documents import places
 from coevo.task.gather import Gathered, gather
@@ -78,13 +78,11 @@ class Brief:
             (name for name in (INSTRUCTION, *self.files) if os.path.lexists(folder / name)), None
         ):
             raise InputError(f"{folder / taken} exists already. Name another folder.")
-        try:
+        with file_errors(folder):
             for name, source in self.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 self._take(source.resolve(), folder / name)
             write_atomically(folder / INSTRUCTION, f"{self.instruction}\n")
-        except OSError as error:
-            raise InputError(f"{error.filename or folder}: {error.strerror}.") from error
         return folder
 
     def _take(self, source: Path, target: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import LITTER
+from coevo.files import LITTER, file_errors
 from coevo.task.benchflow import DOCUMENT
 from coevo.task.load import CONFIG, INSTRUCTION
 
@@ -20,13 +20,11 @@ def find_tasks(suite: Path) -> list[Path]:
         return [suite]
     if not suite.is_dir():
         raise InputError(f"{suite}: no such folder. Name a task, or a folder that holds tasks.")
-    try:
+    with file_errors(suite):
         # A repository may hold templates and test fixtures too, which are no part of its suite.
         inner = suite / "tasks"
         found = list(_below(inner, MAX_DEPTH, set())) if inner.is_dir() else []
         found = found or list(_below(suite, MAX_DEPTH, set()))
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     if not found:
         raise InputError(f"{suite}: holds no task, which is a folder with {INSTRUCTION} or {DOCUMENT}.")
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import LITTER
+from coevo.files import LITTER, file_errors
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.settings import CONFIG_FILE
 
@@ -30,7 +30,7 @@ class Gathered:
 def gather(place: Path, flag: str, apart: Collection[Path] = (), secrets: Secrets = NO_SECRETS) -> Gathered:
     """`place` is a folder or one file. `apart` are resolved paths that serve the run in another way."""
     found, top = Gathered(), place.expanduser().resolve()
-    try:
+    with file_errors(place):
         if not (top.is_file() or top.is_dir()):
             raise InputError(f"{place}: no such file or folder, for {flag}.")
         entries = [(place.name, top, None)] if top.is_file() else _entries(top, top, apart)
@@ -41,8 +41,6 @@ def gather(place: Path, flag: str, apart: Collection[Path] = (), secrets: Secret
                 found.files[name] = path
             if len(found.files) > MAX_FILES:
                 raise InputError(f"{place}: over {MAX_FILES:,} files. Name a smaller folder with {flag}.")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     if not found.files:
         only = "".join(f", only {name} ({why})" for name, why in list(found.left_out.items())[:1])
         raise InputError(f"{place}: holds no file for {flag}{only}.")

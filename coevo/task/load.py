@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, read_text, read_toml, walk
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, file_errors, read_text, read_toml, walk
 from coevo.requirements import RequirementError, parse_requirements
 from coevo.sandbox.environment import Environment
 from coevo.task.benchflow import DOCUMENT, read_task_document
@@ -105,10 +105,8 @@ def _folder(folder: Path) -> Path | None:
         return None
     if not folder.is_dir():
         raise InputError(f"{folder}: must be a folder.")
-    try:
+    with file_errors(folder):
         paths = list(walk(folder))
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     for path in paths:
         if path.is_symlink():
             if path.readlink().is_absolute() or not path.resolve().is_relative_to(folder.resolve()):

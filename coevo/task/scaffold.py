@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from coevo.errors import InputError
+from coevo.files import file_errors
 from coevo.task.brief import Brief, OwnFiles
 from coevo.task.load import INSTRUCTION
 
@@ -24,9 +25,7 @@ def create_task(folder: Path, own: OwnFiles | None = None) -> Brief:
     if (folder / INSTRUCTION).exists():
         raise InputError(f"{folder / INSTRUCTION} exists already. Edit it, or name another folder.")
     brief = Brief.of(_INSTRUCTION, own, apart=[folder]) if own else Brief(_INSTRUCTION, {}, ())
-    try:
+    with file_errors(folder):
         (folder / "environment").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     brief.write(folder)
     return brief
