@@ -16,6 +16,7 @@ from coevo_verifiers.suite import ORIGINALS
 
 _RESERVED = (VERDICTS, TESTS, VERIFIER, SUITE, ORIGINALS, "/solution", "/oracle")
 _LIBRARIES = ("/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/local/lib")
+_TOOLS_AT_HOME = ("/root/.local", "/root/.cache", "/root/.config")
 _START_UP = re.compile(
     r"""
       .*/(conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize(\.\w+)?|(site|dist)-packages)(/.*)?
@@ -76,8 +77,8 @@ def _own_environments(changes: Sequence[Change], toolchain: Toolchain) -> set[st
         for folder in folders
         if str(folder) in added
         and f"{folder}/bin/python" in added
-        and not _holds_any(folder, (*toolchain.path, "/root/.local", "/root/.cache", "/root/.config"))
-        and not _is_within(folder, ("/root/.local", "/root/.cache", "/root/.config"))
+        and not _holds_any(folder, (*toolchain.path, *_TOOLS_AT_HOME))
+        and not _is_within(folder, _TOOLS_AT_HOME)
     }
 
 

@@ -10,13 +10,12 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from coevo_verifiers.box import VERDICTS, Box
-from coevo_verifiers.suite import CaseResult, Pytest, Report
+from coevo_verifiers.suite import Pytest, Report
 
 MOUNT = "/coevo/mutants"
 RUN_SECONDS = 60.0
 
 _RUNS = f"{VERDICTS}/mutants"
-_RESULTS = TypeAdapter(tuple[CaseResult, ...])
 
 Damage = Mapping[str, bytes | None]
 """New contents by absolute path in the sandbox. None removes the file."""
@@ -75,12 +74,5 @@ def _serve(box: Box, command: str) -> list[Report]:
         runs = TypeAdapter(list[_Run]).validate_json(box.read(_RUNS)["runs.json"].text)
     except (KeyError, ValidationError):
         runs = []
-    return list(map(_report, runs or [_Run(report="", log=ran.output, status=ran.status)]))
-
-
-def _report(run: _Run) -> Report:
-    try:
-        results = _RESULTS.validate_json(run.report)
-    except ValidationError:
-        return Report(results=(), log=run.log, problem=f"the tests did not finish ({run.status})")
-    return Report(results=results, log=run.log, problem=None if results else "no test was found")
+    reports = [Report.of(run.report, run.log, run.status) for run in runs]
+    return reports or [Report.of("", ran.output, ran.status)]

@@ -1,6 +1,7 @@
 """Consulting a task's hidden tests, and telling their verdict from their failure to run."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from coevo_verifiers.suite import Pytest
 SCRIPT = "test.sh"
 SEAL_FILE = "sealed.json"
 
+_REWARD_FILES = ("reward.json", "reward.txt")
 # Many scripts install their test runner as they go, and write a reward of 0 if that fails.
 _SET_UP_FAILED = re.compile(
     r"^.*(\b(pytest|uvx?|pip3?|python3?): (command )?not found|No module named '?pytest"
@@ -44,13 +46,11 @@ class Judgement(BaseModel):
 def run_script(box: Box, folder: str = TESTS) -> Judgement:
     """Harbor's protocol: the verdict is the reward file, never the exit status."""
     ran = box.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
-    box.run(
-        f"find {VERDICTS} -mindepth 1 -maxdepth 1 ! -name reward.json ! -name reward.txt -exec rm -rf {{}} +"
-    )
+    # Whatever else the script left there may be too large to read.
+    others = " ".join(f"! -name {name}" for name in _REWARD_FILES)
+    box.run(f"find {VERDICTS} -mindepth 1 -maxdepth 1 {others} -exec rm -rf {{}} +")
     files = box.read(VERDICTS)
-    reward = next(
-        (_reward(files[name].text) for name in ("reward.json", "reward.txt") if name in files), None
-    )
+    reward = next((_reward(files[name].text) for name in _REWARD_FILES if name in files), None)
     if reward is None:
         return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} wrote no readable reward ({ran.status})")
     if (
@@ -95,6 +95,6 @@ def _reward(text: str) -> float | None:
         value = json.loads(text) if text.lstrip().startswith("{") else float(text)
         if isinstance(value, dict):
             value = value["reward"] if "reward" in value else min(map(float, value.values()))
-        return float(value) if abs(float(value)) < float("inf") else None
+        return float(value) if math.isfinite(float(value)) else None
     except (ValueError, TypeError):
         return None

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -38,6 +38,9 @@ class CaseResult(BaseModel):
         return self.name.partition("[")[0]
 
 
+_RESULTS = TypeAdapter(tuple[CaseResult, ...])
+
+
 class Report(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -48,6 +51,15 @@ class Report(BaseModel):
     """Why there are no results."""
     skill_log: str = ""
     """What the skill printed when it last failed on other inputs. It is not for the tester."""
+
+    @classmethod
+    def of(cls, recorded: str, log: str, status: str) -> Self:
+        """From the recorder's JSON, which is missing or cut short if pytest did not finish."""
+        try:
+            results = _RESULTS.validate_json(recorded)
+        except ValidationError:
+            return cls(results=(), log=log, problem=f"the tests did not finish ({status})")
+        return cls(results=results, log=log, problem=None if results else "no test was found")
 
     @property
     def failures(self) -> list[CaseResult]:
@@ -77,8 +89,5 @@ class Pytest:
 
     def run(self, box: Box, tests: str, *options: str) -> Report:
         ran = box.run(self.command(tests, *options))
-        try:
-            results = TypeAdapter(tuple[CaseResult, ...]).validate_json(box.read(VERDICTS)[_REPORT].text)
-        except (KeyError, ValidationError):
-            return Report(results=(), log=ran.output, problem=f"the tests did not finish ({ran.status})")
-        return Report(results=results, log=ran.output, problem=None if results else "no test was found")
+        recorded = box.read(VERDICTS).get(_REPORT)
+        return Report.of(recorded.text if recorded else "", ran.output, ran.status)

@@ -52,13 +52,8 @@ def wholesale(document: Document, random: Random, rearrange: bool) -> list[list[
     if not rearrange:
         return [numbers, others, dropped]
     repeated = [document.arranged(table, [*rows, *rows]) for table, rows in lists]
-    return [
-        numbers,
-        others,
-        dropped,
-        repeated,
-        [document.arranged(table, rows[::-1]) for table, rows in lists],
-    ]
+    backwards = [document.arranged(table, rows[::-1]) for table, rows in lists]
+    return [numbers, others, dropped, repeated, backwards]
 
 
 def in_turn(streams: Iterable[Iterator[T]]) -> Iterator[T]:

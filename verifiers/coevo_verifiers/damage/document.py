@@ -7,6 +7,7 @@ from typing import Literal
 from coevo_verifiers.kinds import NUMBER, encoded
 
 Type = Literal["number", "text", "boolean", "operator"]
+VALUE_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
 
 
 @dataclass(frozen=True, order=True)

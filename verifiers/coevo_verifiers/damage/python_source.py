@@ -6,11 +6,10 @@ import warnings
 from collections.abc import Iterator
 from itertools import accumulate
 
-from coevo_verifiers.damage.document import Document, Field, Type
+from coevo_verifiers.damage.document import VALUE_TYPES, Document, Field
 from coevo_verifiers.damage.values import OPERATORS
 from coevo_verifiers.kinds import NUMBER
 
-_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
 _UNTOUCHED = (ast.JoinedStr, ast.Raise, ast.Assert, ast.pattern)
 _ANNOTATIONS = ("annotation", "returns")
 
@@ -23,14 +22,16 @@ def read(text: str) -> Document:
     starts = list(accumulate(map(len, lines), initial=len(text) - len(source)))
 
     def offset(line: int | None, column: int | None) -> int:
+        """`ast` counts a column in bytes."""
         assert line is not None
+        assert column is not None
         chars = lines[line - 1]
-        return starts[line - 1] + (column or 0 if chars.isascii() else len(chars.encode()[:column].decode()))
+        return starts[line - 1] + (column if chars.isascii() else len(chars.encode()[:column].decode()))
 
     fields = []
     for node, scope in _expressions(tree, "the module"):
         where = f"line {node.lineno}, in {scope}"
-        if isinstance(node, ast.Constant) and (type_ := _TYPES.get(type(node.value))):
+        if isinstance(node, ast.Constant) and (type_ := VALUE_TYPES.get(type(node.value))):
             span = offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
             if type_ != "number" or NUMBER.fullmatch(str(node.value)):
                 fields.append(

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from functools import partial
 from xml.sax.saxutils import escape
 
-from coevo_verifiers.damage.document import Document, Field, Row, Table, Type
+from coevo_verifiers.damage.document import VALUE_TYPES, Document, Field, Row, Table, Type
 from coevo_verifiers.kinds import NUMBER, decoded, encoded
 from coevo_verifiers.workbook import Sheet, sheets
 
 _BETWEEN_SHEETS = "\0"  # never in XML
 _ROW = re.compile(r'<row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>.*?</row>', re.DOTALL)
 _CELL = re.compile(r'<c\b[^>]*?\sr="([A-Z]+)\d+"[^>]*(?<!/)>(.*?)</c>', re.DOTALL)
-_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
 
 
 def read(data: bytes) -> Document:
@@ -41,7 +40,7 @@ def _fields(sheet: Sheet, row: re.Match[str], header: int) -> Iterator[Field]:
     for cell in _CELL.finditer(row.string, *row.span()):
         index = column_index_from_string(cell[1])
         value = sheet.cells.get((int(row[1]), index))
-        type_ = _TYPES.get(type(value))
+        type_ = VALUE_TYPES.get(type(value))
         if type_ is None or "<f" in cell[2] or (type_ == "number" and not NUMBER.fullmatch(str(value))):
             continue
         column = f"{sheet.title}, {sheet.cells.get((header, index), cell[1])}"

@@ -30,9 +30,9 @@ def wrong(field: Field, categories: Sequence[str], random: Random) -> str:
         others = [other for other in categories if other.strip().lower() != field.value.strip().lower()]
         return random.choice(others) if others else _text(field.value)
     opposite = _OPPOSITES[field.value.lower()]
-    return (
-        opposite.upper() if field.value.isupper() else opposite.title() if field.value.istitle() else opposite
-    )
+    if field.value.isupper():
+        return opposite.upper()
+    return opposite.title() if field.value.istitle() else opposite
 
 
 def _number(text: str, random: Random) -> str:
