@@ -18,8 +18,9 @@ from pathlib import Path
 
 from coevo_retrieval.fingerprints import Fingerprints
 from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.library import Library, Limits
+from coevo_retrieval.library import Library
 from coevo_retrieval.sources import SearXNG
+from coevo_retrieval.web import Limits
 
 PAGE_CHARACTERS = 4000
 REPEATS = 5

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from coevo_retrieval.topic_index import EmptiedError, Entry, TopicIndex, opened
 from coevo_retrieval.topics import Topic, ceiling, likeness, topic, unit
@@ -47,19 +46,12 @@ class Catalogue:
         self._file = file
         self._filled = False
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._filled = False
-
     @property
     def stamp(self) -> str | None:
         """What it was last updated to."""
         with opened(self._file) as index:
-            stamp, _ = index.state()
-            self._filled = stamp is not None
-        return stamp
+            self._filled = index.stamp is not None
+            return index.stamp
 
     def update(self, stamp: str, changed: Iterable[tuple[str, Listing | None]]) -> None:
         """All of it or none. A name without a listing is removed."""
@@ -95,7 +87,7 @@ class Catalogue:
     @contextmanager
     def _index(self) -> Iterator[TopicIndex]:
         with opened(self._file) as index:
-            if self._filled and index.state()[0] is None:
+            if self._filled and index.stamp is None:
                 raise EmptiedError(self._file)
             yield index
 
@@ -108,7 +100,7 @@ def _entry(listing: Listing) -> Entry:
 
 def _favouring_rare_terms(asked: Topic, index: TopicIndex) -> Topic:
     """A term that no skill has counts as rare, so it lowers every score. One skill alone changes nothing."""
-    size = max(index.state()[1], 1)
+    size = max(index.size, 1)
     return unit(
         {term: weight * math.log1p(size / max(index.holders(term), 1)) for term, weight in asked.items()}
     )

@@ -5,14 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from coevo_retrieval.cache import Cache
-from coevo_retrieval.findings import Dropped, Findings, Haul, Passage
+from coevo_retrieval.findings import Findings, Haul
 from coevo_retrieval.folders import read_folder
 from coevo_retrieval.leaks import LeakFilter
 from coevo_retrieval.ranking import rank
 from coevo_retrieval.sources import Folder, Source
 from coevo_retrieval.web import Limits, Web
-
-__all__ = ["Dropped", "Findings", "Library", "Limits", "Passage"]
 
 
 class Library:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from coevo_retrieval import canaries
 from coevo_retrieval.addresses import BENCHMARKS, phrase
@@ -92,8 +93,8 @@ class Scrubber:
 
     def scrub(self, query: str) -> str:
         pieces = plain("".join(c if c.isprintable() else " " for c in plain(query))).split()
-        length = 0
-        pieces = [piece for piece in pieces if (length := length + len(piece) + 1) <= MAX_QUERY_CHARACTERS]
+        ends = accumulate(len(piece) + 1 for piece in pieces)
+        pieces = [piece for piece, end in zip(pieces, ends, strict=True) if end <= MAX_QUERY_CHARACTERS]
         # Taking a piece out can bring together the halves of something else.
         while unsafe := {*self._matching(pieces), *self._quoting(pieces)}:
             pieces = [piece for index, piece in enumerate(pieces) if index not in unsafe]

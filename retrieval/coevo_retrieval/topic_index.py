@@ -52,10 +52,14 @@ class Entry:
 class TopicIndex:
     db: sqlite3.Connection
 
-    def state(self) -> tuple[str | None, int]:
-        """The stamp, and the number of entries."""
-        stamp, size = self.db.execute("SELECT stamp, size FROM state").fetchone()
-        return stamp, size
+    @property
+    def stamp(self) -> str | None:
+        stamp: str | None = self.db.execute("SELECT stamp FROM state").fetchone()[0]
+        return stamp
+
+    @property
+    def size(self) -> int:
+        return int(self.db.execute("SELECT size FROM state").fetchone()[0])
 
     def mark(self, stamp: str) -> None:
         self.db.execute("UPDATE state SET stamp = ?", (stamp,))
@@ -71,9 +75,8 @@ class TopicIndex:
         self._count(entry, +1)
 
     def remove(self, name: str) -> None:
-        for key, packed in self.db.execute(
-            "SELECT id, topics FROM entries WHERE name = ?", (name,)
-        ).fetchall():
+        if row := self.db.execute("SELECT id, topics FROM entries WHERE name = ?", (name,)).fetchone():
+            key, packed = row
             entry = _unpacked(packed)
             self.db.execute("DELETE FROM entries WHERE id = ?", (key,))
             self.db.executemany(
@@ -130,20 +133,22 @@ def opened(file: Path) -> Iterator[TopicIndex]:
 
 
 def _connect(file: Path) -> sqlite3.Connection:
-    try:
-        with closing(sqlite3.connect(file)) as db:
-            current = db.execute("SELECT user_version FROM pragma_user_version, state").fetchall() == [
-                (VERSION,)
-            ]
-    except sqlite3.DatabaseError as error:
-        if not _is_damage(error):
-            raise
-        current = False
-    if not current:
+    if not _is_current(file):
         _discard(file)
         with closing(sqlite3.connect(file)) as db:
             db.executescript(_SCHEMA)
     return sqlite3.connect(file)
+
+
+def _is_current(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as db:
+            versions = db.execute("SELECT user_version FROM pragma_user_version, state").fetchall()
+    except sqlite3.DatabaseError as error:
+        if not _is_damage(error):
+            raise
+        return False
+    return versions == [(VERSION,)]
 
 
 def _is_damage(error: Exception) -> bool:

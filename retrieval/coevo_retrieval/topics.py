@@ -63,4 +63,6 @@ def _terms(text: str) -> Counter[str]:
 
 
 def _worth(term: str) -> float:
-    return PAIR_WEIGHT if " " in term else GENERAL_WEIGHT if term in _GENERAL else 1
+    if " " in term:
+        return PAIR_WEIGHT
+    return GENERAL_WEIGHT if term in _GENERAL else 1

@@ -152,8 +152,8 @@ def test_an_update_that_fails_changes_nothing(file):
 
     with pytest.raises(FileNotFoundError):
         filled(file).update("second", changed())
-    with Catalogue(file) as catalogue:
-        assert (catalogue.stamp, fitting(catalogue, TASK)) == ("first", ["ferry-fares"])
+    catalogue = Catalogue(file)
+    assert (catalogue.stamp, fitting(catalogue, TASK)) == ("first", ["ferry-fares"])
 
 
 KILLED = """
@@ -182,8 +182,7 @@ def test_many_writers_that_meet_a_damaged_file_lose_nothing(file):
     file.write_text("not a database")
 
     def add(number):
-        with Catalogue(file) as catalogue:
-            catalogue.update(str(number), [(str(number), FARES)])
+        Catalogue(file).update(str(number), [(str(number), FARES)])
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(add, range(16)))

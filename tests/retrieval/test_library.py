@@ -6,8 +6,9 @@ import pytest
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.fingerprints import Fingerprints
 from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.library import Library, Limits
+from coevo_retrieval.library import Library
 from coevo_retrieval.sources import Ddgs, Folder, SearXNG
+from coevo_retrieval.web import Limits
 from tests.loopback_web import Page
 from tests.retrieval.samples import INSTRUCTION, SOLUTION, TARIFF
 
