@@ -22,7 +22,10 @@ class Compaction:
 
     @property
     def cuts(self) -> dict[int, int]:
-        """Tokens by number, for those prompts that are never summarised and leave too little for the rest."""
+        """The tokens to which prompts must be cut, by their numbers.
+
+        The standing prompts share two thirds of the room, and the latest gets half of what they leave.
+        """
         cuts, left = {}, self.room * 2 // 3
         for index, passage in enumerate(sorted(self._standing, key=lambda passage: passage.tokens)):
             if passage.tokens > (share := left // (len(self._standing) - index)):
@@ -61,6 +64,7 @@ class Compaction:
 
     @cached_property
     def _standing(self) -> list[Passage]:
+        """The first prompt, and the one that set the work in hand. Neither is ever summarised."""
         return [p for p in self.passages if p.kind == "prompt" and p.first in (1, self.work)]
 
     @property

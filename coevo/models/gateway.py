@@ -94,9 +94,8 @@ class Gateway:
         for summary in summaries[made:]:
             self._record(summary)
             self._admit()
-        return turn.model_copy(
-            update={name: getattr(question, name) for name in ("system", "prompt", "images")}
-        )
+        asked = {"system": question.system, "prompt": question.prompt, "images": question.images}
+        return turn.model_copy(update=asked)
 
     def _window(self, role: Role) -> Window:
         if role not in self._windows:

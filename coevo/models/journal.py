@@ -131,9 +131,8 @@ class Journal:
         self._transcribe(exchange.place)
 
     def _remember(self, exchange: Exchange) -> None:
-        self._conversations.setdefault((exchange.place.role, exchange.place.conversation), []).append(
-            exchange
-        )
+        place = exchange.place
+        self._conversations.setdefault((place.role, place.conversation), []).append(exchange)
 
     def _transcribe(self, place: Place) -> None:
         sections = (section for exchange in self.history(place) for section in _sections(exchange))

@@ -39,7 +39,8 @@ _CACHE_MARKERS = [{"location": "message", "role": "system"}, {"location": "messa
 def chosen_models(settings: Settings) -> dict[Role, str]:
     models = {role: model for role in get_args(Role) if (model := settings.model_for(role))}
     if unset := [role.replace("_", " ") for role in get_args(Role) if role not in models]:
-        raise InputError(f"No model is set{' for the ' + unset[0] if models else ''}. {HOW_TO_SET_A_MODEL}")
+        for_whom = f" for the {unset[0]}" if models else ""
+        raise InputError(f"No model is set{for_whom}. {HOW_TO_SET_A_MODEL}")
     return models
 
 
@@ -126,11 +127,8 @@ class Provider:
         except Exception as error:
             if any(isinstance(message["content"], list) for message in messages) and _may_be_an_image(error):
                 raise ImageRefusedError from error
-            if (
-                self._ledger
-                and status_of(error) == 429
-                and 0 < (wait := retry_after(error) or 0) <= MAX_WAIT_S
-            ):
+            wait = retry_after(error) or 0
+            if self._ledger and status_of(error) == 429 and 0 < wait <= MAX_WAIT_S:
                 self._ledger.hold(provider_of(model), wait)
             raise
 

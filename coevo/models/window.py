@@ -34,9 +34,8 @@ class Window:
         self._call = call
         self._record = record
         self._vision = abilities.vision
-        self._whole = whole = abilities.window
-        self._room = whole and whole - min(max(reply_tokens or 0, whole // 5), whole // 2)
-        """Tokens for a request. The rest is for the reply, and for a tokeniser that counts otherwise."""
+        self._whole = abilities.window
+        self._room = _room_in(self._whole, reply_tokens or 0) if self._whole else None
 
     def ask(self, question: Question, work_turn: int) -> Exchange:
         if question.images and not self._vision:
@@ -98,6 +97,12 @@ class Window:
         if reply.ending == "context_full":
             raise _FullError(reply, _tokens(system) + size(passages))
         return reply
+
+
+def _room_in(window: int, reply_tokens: int) -> int:
+    """Tokens for a request. A fifth to a half is kept for the reply, and for a tokeniser that counts more."""
+    kept = min(max(reply_tokens, window // 5), window // 2)
+    return window - kept
 
 
 def _tokens(system: str) -> int:

@@ -138,7 +138,7 @@ class DockerImage(Image):
             env["PYTHONPATH"] += f":{self._env['PYTHONPATH']}"
         limits = spec.limits
         host = api.create_host_config(
-            mounts=[Mount(to, str(source.absolute()), "bind", True) for to, source in spec.mounts.items()],
+            mounts=[Mount(to, str(at.absolute()), "bind", read_only=True) for to, at in spec.mounts.items()],
             network_mode="bridge" if spec.network else "none",
             mem_limit=limits.memory_bytes,
             memswap_limit=limits.memory_bytes,
@@ -202,10 +202,10 @@ def _shared_folders() -> Iterator[None]:
 
 
 def _source(environment: Environment, base: str) -> tuple[str, Context | None]:
-    folder, left_out = environment.folder, environment.left_out
-    workdir = environment.workdir or (
-        None if environment.image or environment.dockerfile else DEFAULT_WORKDIR
-    )
+    """The Dockerfile of the task's image, and what it may copy."""
+    folder, left_out, workdir = environment.folder, environment.left_out, environment.workdir
+    if not (workdir or environment.image or environment.dockerfile):
+        workdir = DEFAULT_WORKDIR
     moved = f"WORKDIR {workdir}\n" if workdir else ""
     if folder and environment.dockerfile and not environment.image:
         steps = read_steps(environment.dockerfile)

@@ -81,6 +81,7 @@ class DockerSandbox(Sandbox):
         self._python = container.python
         self._modes = modes
         self._enforced = (b"0", b"0")
+        """How often the memory limit and the process limit have been enforced."""
 
     def run(self, command: str) -> Completed:
         output = Output(self.spec.limits.output_bytes, self.spec.secrets)

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 DEFAULT_WORKDIR = "/app"
 
-# Outside Docker, these are the host's.
-_SYSTEM = frozenset({"", "bin", "etc", "lib", "lib32", "lib64", "sbin", "usr"})
+_SYSTEM = ("/bin", "/etc", "/lib", "/lib32", "/lib64", "/sbin", "/usr")
+"""Outside Docker, these are the host's."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Environment:
             return "a prebuilt image" if self.image else "a Dockerfile"
         if self.entrypoint or self.command or self.healthcheck:
             return "a service"
-        if self.workdir and "".join(PurePosixPath(self.workdir).parts[1:2]) in _SYSTEM:
+        workdir = PurePosixPath(self.workdir or DEFAULT_WORKDIR)
+        if str(workdir) == "/" or any(map(workdir.is_relative_to, _SYSTEM)):
             return f"the working folder {self.workdir}"
         return None

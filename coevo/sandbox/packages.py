@@ -59,10 +59,12 @@ class Python:
 
     @classmethod
     def of(cls, image: Image) -> "Python":
-        if not image.shares_host_python:
+        if image.shares_host_python:
+            if type(image) not in _hosts:
+                _hosts[type(image)] = _describe(image)
+            described = _hosts[type(image)]
+        else:
             described = remembered(image.identity, _DESCRIBE, lambda: _describe(image))
-        elif not (described := _hosts.get(type(image), "")):
-            described = _hosts[type(image)] = _describe(image)
         python = TypeAdapter(Python).validate_json(described)
         return replace(python, is_the_hosts=image.shares_host_python)
 
@@ -120,9 +122,8 @@ class Python:
     def _platform(self) -> str:
         if self.glibc is None:
             return f"{self.machine}-unknown-linux-musl"
-        return (
-            f"{self.machine}-manylinux_2_{max(minor for minor in _MANYLINUX if minor <= max(self.glibc, 17))}"
-        )
+        minor = max((minor for minor in _MANYLINUX if minor <= self.glibc), default=_MANYLINUX[0])
+        return f"{self.machine}-manylinux_2_{minor}"
 
 
 def _describe(image: Image) -> str:
@@ -143,4 +144,6 @@ def _is_release(version: str) -> bool:
 
 def _is_met(requirement: Requirement, installed: Mapping[str, str]) -> bool:
     version = installed.get(canonicalize_name(requirement.name))
-    return version is not None and not requirement.extras and requirement.specifier.contains(version, True)
+    if version is None or requirement.extras:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)

@@ -59,7 +59,7 @@ class Snapshot:
         """The same for snapshots that differ only in their time stamps."""
         parts = []
         for kind, (info, content) in self.entries():
-            data = _hash(content) if content else info.linkname
+            data = hashlib.file_digest(content, "sha256").hexdigest() if content else info.linkname  # type: ignore[call-overload]
             parts.append(digest(info.name, kind, info.type, oct(info.mode), data))
         return digest(*sorted(parts))
 
@@ -80,10 +80,3 @@ class Snapshot:
                     shutil.copyfileobj(content, copy)
             elif (folder / info.linkname).is_file():
                 shutil.copyfile(folder / info.linkname, path)
-
-
-def _hash(content: IO[bytes]) -> str:
-    total = hashlib.sha256()
-    while chunk := content.read(1 << 20):
-        total.update(chunk)
-    return total.hexdigest()

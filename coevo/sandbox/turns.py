@@ -31,7 +31,9 @@ class Turns:
         def give_way() -> None:
             nonlocal has_turn
             with self._changed:
-                self._free, has_turn = self._free + has_turn, False
+                if has_turn:
+                    self._free += 1
+                has_turn = False
                 self._changed.notify_all()
 
         def may_start() -> bool:

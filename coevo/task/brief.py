@@ -74,10 +74,9 @@ class Brief:
 
     def write(self, folder: Path) -> Path:
         """As a task's folder. The instruction comes last, so that half of one is no task."""
-        if taken := next(
-            (name for name in (INSTRUCTION, *self.files) if os.path.lexists(folder / name)), None
-        ):
-            raise InputError(f"{folder / taken} exists already. Name another folder.")
+        for name in (INSTRUCTION, *self.files):
+            if os.path.lexists(folder / name):
+                raise InputError(f"{folder / name} exists already. Name another folder.")
         with file_errors(folder):
             for name, source in self.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

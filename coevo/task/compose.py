@@ -119,10 +119,10 @@ def read_compose(folder: Path) -> Compose:
         if unsupported := _unsupported(service):
             raise InputError(f"{file}: {unsupported} is not supported.")
         settings = _settings(service, document)
+    except ValidationError as error:
+        raise InputError(f"{file}: {explain(error)}.") from error
     except ValueError as error:
-        raise InputError(
-            f"{file}: {explain(error) if isinstance(error, ValidationError) else error}."
-        ) from error
+        raise InputError(f"{file}: {error}.") from error
     entrypoint = None if service.entrypoint is None else tuple(map(_filled, service.entrypoint))
     command = () if _IDLE.fullmatch(" ".join(service.command)) else tuple(map(_filled, service.command))
     return Compose(file, settings, service.environment, entrypoint, command)

@@ -11,6 +11,7 @@ from coevo.errors import InputError
 from coevo.files import read_text
 
 MAX_DOCUMENT_BYTES = 200_000
+MARKDOWN = (".md", ".markdown")
 
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _LEADING_COMMENTS = re.compile(

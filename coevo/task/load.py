@@ -12,7 +12,7 @@ from coevo.sandbox.environment import Environment
 from coevo.task.benchflow import DOCUMENT, read_task_document
 from coevo.task.compose import Compose, read_compose
 from coevo.task.config import TaskConfig, parse_config
-from coevo.task.documents import as_instruction, has_frontmatter, read_document
+from coevo.task.documents import MARKDOWN, as_instruction, has_frontmatter, read_document
 from coevo.task.environment import describe_environment
 from coevo.task.model import Example, HiddenTests, Instance, Task
 from coevo.task.sentence import reads_as_sentence
@@ -33,41 +33,39 @@ def load_task(path: Path, allow_env: Collection[str] = ()) -> Task:
     path = path.expanduser().resolve()
     if path.is_dir():
         return _load_folder(path, allow_env)
-    if path.name in (INSTRUCTION, CONFIG) or (path.name == DOCUMENT and _is_benchflows(path)):
+    if path.name in (INSTRUCTION, CONFIG) or (path.name == DOCUMENT and _heads_a_folder(path)):
         return _load_folder(path.parent, allow_env)
-    if path.suffix.lower() not in (".md", ".markdown"):
+    if path.suffix.lower() not in MARKDOWN:
         raise InputError(f"{path}: a task is a folder or a Markdown file.")
     return Task(path, as_instruction(read_document(path), path), TaskConfig(), Environment())
 
 
-def _is_benchflows(document: Path) -> bool:
-    return has_frontmatter(document) and any(
-        document.with_name(n).is_dir() for n in ("environment", "verifier")
-    )
+def _heads_a_folder(document: Path) -> bool:
+    """A lone Markdown file may be named task.md too."""
+    has_parts = any(document.with_name(name).is_dir() for name in ("environment", "verifier"))
+    return has_parts and has_frontmatter(document)
 
 
 def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
-    native = (path / DOCUMENT).is_file() and (
-        has_frontmatter(path / DOCUMENT) or not (path / INSTRUCTION).exists()
-    )
-    instruction, config = _benchflow(path / DOCUMENT) if native else _harbor(path)
+    document = path / DOCUMENT
+    is_benchflow = document.is_file() and (has_frontmatter(document) or not (path / INSTRUCTION).exists())
+    instruction, config = _benchflow(document) if is_benchflow else _harbor(path)
     folder = _folder(path / "environment")
     compose = read_compose(folder) if folder else Compose()
     config = _overridden(config, compose)
     environment = describe_environment(folder, config, compose)
     tests, solution = (
-        path / (own if native and (path / own).exists() else usual)
+        path / (own if is_benchflow and (path / own).exists() else usual)
         for own, usual in (("verifier", "tests"), ("oracle", "solution"))
     )
     hidden_tests = _hidden_tests(tests)
+    has_own_image = environment.dockerfile or environment.image
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
         config,
         environment,
-        requirements=()
-        if environment.dockerfile or environment.image
-        else _requirements(path / "environment"),
+        requirements=() if has_own_image else _requirements(path / "environment"),
         docs=_folder(path / "docs"),
         examples=tuple(_examples(path / "examples")),
         hidden_tests=hidden_tests,

@@ -6,10 +6,9 @@ import unicodedata
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.task.documents import MAX_DOCUMENT_BYTES, as_instruction, read_document
+from coevo.task.documents import MARKDOWN, MAX_DOCUMENT_BYTES, as_instruction, read_document
 
 _FEWEST_WORDS = 3
-_MARKDOWN = (".md", ".markdown")
 
 
 def words_of(task: str | os.PathLike[str]) -> str:
@@ -20,7 +19,7 @@ def words_of(task: str | os.PathLike[str]) -> str:
             f"{text} is a folder. With --inputs, describe the job in quotes, or in a Markdown file."
         )
     if os.path.isfile(path):  # noqa: PTH113
-        if Path(path).suffix.lower() not in _MARKDOWN:
+        if Path(path).suffix.lower() not in MARKDOWN:
             raise InputError(f"{text}: with --inputs, a task is a sentence in quotes, or a Markdown file.")
         return as_instruction(read_document(Path(path)), Path(path))
     if not (isinstance(task, str) and reads_as_sentence(text)):
@@ -40,5 +39,5 @@ def reads_as_sentence(text: str) -> bool:
     unspaced = sum(unicodedata.east_asian_width(letter) == "W" for letter in text)  # as in Chinese
     if len(text.split()) + unspaced // 2 < _FEWEST_WORDS or text.startswith(("/", "./", "../", "~/")):
         return False
-    first = text.partition("/")[0] if text.endswith(_MARKDOWN) and "/ " not in text else text
+    first = text.partition("/")[0] if text.endswith(MARKDOWN) and "/ " not in text else text
     return not difflib.get_close_matches(first, [path.name for path in Path().iterdir()], cutoff=0.85)

@@ -22,6 +22,6 @@ def run_solution(task: Task, workshop: Workshop, archive: Path, script: str = SO
     with workshop.open(limits=limits, network=task.allows_network, env=task.variables.solution) as sandbox:
         sandbox.write(place, runnable_tree(task.solution))
         ran = sandbox.run(f"bash {place}/{shlex.quote(script)}")
-        sandbox.run_on("rm -rf --", [place])
+        sandbox.remove([place])
         sandbox.snapshot(archive)
     return ran

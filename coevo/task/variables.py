@@ -77,7 +77,7 @@ class Host:
     """Fills in templates. One that is a single name, with no value and no default, gives None."""
 
     def __init__(self, allowed: Collection[str] = ()) -> None:
-        self._allowed = frozenset([allowed] if isinstance(allowed, str) else allowed)
+        self._allowed = frozenset(allowed)
         self.given: set[str] = set()
         self.withheld: set[str] = set()
 
