@@ -8,7 +8,6 @@ queries are whole tasks. Times are medians of processor time, git's included, wi
 
 import argparse
 import random
-import resource
 import statistics
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.bank_find import TUNING, instructions, listing, skill_folders
+from benchmarks.clock import cpu_time
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.gate import Offer, admit
@@ -52,17 +52,12 @@ def mixed(real: list[Listing]) -> Iterator[Offer]:
         yield Offer(Version.of(files, "added"))
 
 
-def processor_time() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
 def milliseconds(action: Callable[[_Each], object], cases: Iterable[_Each]) -> float:
     spent = []
     for case in cases:
-        began = processor_time()
+        began = cpu_time()
         action(case)
-        spent.append(1000 * (processor_time() - began))
+        spent.append(1000 * (cpu_time() - began))
     return statistics.median(spent)
 
 

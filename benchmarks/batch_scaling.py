@@ -25,10 +25,9 @@ from pathlib import Path
 
 import psutil
 
+from coevo.files import MIB
 from tests import tiny_task
 from tests.scripted_model import Request, ScriptedModel
-
-MIB = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -62,16 +61,7 @@ def measure(model: ScriptedModel, tasks: int, jobs: int, flags: list[str]) -> Me
     with tempfile.TemporaryDirectory() as folder:
         for number in range(tasks):
             tiny_task.make_task(Path(folder, "suite", str(number)))
-        command = [
-            "batch",
-            "suite",
-            "--run-dir",
-            "batch",
-            "--sandbox",
-            "bubblewrap",
-            f"--jobs={jobs}",
-            *flags,
-        ]
+        command = ["batch", "suite", "--run-dir=batch", "--sandbox=bubblewrap", f"--jobs={jobs}", *flags]
         results, samples = Path(folder, "batch/results.json"), []
         with psutil.Popen(
             [sys.executable, "-m", "coevo", *command],

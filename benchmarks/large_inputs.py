@@ -27,7 +27,7 @@ from urllib.parse import parse_qs, urlsplit
 import docker
 
 import coevo
-from benchmarks.sandbox_cost import cpu_time
+from benchmarks.clock import cpu_time
 from coevo.sandbox.docker_engine import connect
 from coevo.sandbox.workshop import Workshop
 from tests import tiny_task

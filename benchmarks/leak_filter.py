@@ -109,7 +109,7 @@ def measure(root: Path) -> Tally:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("root", type=Path, help="a checkout of Zhang-Henry/CoEvoSkills")
     parser.add_argument("--misses", action="store_true", help="name each case that went wrong")
     options = parser.parse_args()

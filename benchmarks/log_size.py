@@ -41,7 +41,7 @@ def measure(file: Path, bank: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[5, 500])
     sizes = parser.parse_args().megabytes
     for form in ("claude_code", "codex", "gemini_cli"):

@@ -55,7 +55,7 @@ def comparisons(episode: Episode, log: Path, outcome: str) -> Iterator[tuple[str
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+")
     counts: Counter[tuple[str, str]] = Counter()
     agreed: Counter[tuple[str, str]] = Counter()

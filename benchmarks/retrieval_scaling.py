@@ -77,7 +77,7 @@ def measure(prose: str, leak_filter: LeakFilter, pages: int) -> tuple[float, flo
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("root", type=Path, help="a checkout of Zhang-Henry/CoEvoSkills")
     parser.add_argument("--pages", type=int, default=20, help="the smaller number of pages")
     options = parser.parse_args()

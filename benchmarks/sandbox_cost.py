@@ -17,7 +17,6 @@ there it is the wall clock.
 import argparse
 import io
 import json
-import resource
 import shutil
 import statistics
 import subprocess
@@ -31,6 +30,7 @@ from pathlib import Path
 
 import docker
 
+from benchmarks.clock import cpu_time
 from coevo.engine.bench import Bench, Installed
 from coevo.files import File, write_tree
 from coevo.sandbox.folder import HOST_PYTHON
@@ -121,10 +121,6 @@ def baseline(settings: Settings, workshop: Workshop, folder: Path) -> Callable[[
     (folder / "task/Dockerfile").write_text(f"FROM {settings.base_image}\nWORKDIR /app\nCOPY environment .\n")
     image, _ = client.images.build(path=str(folder / "task"), rm=True)
     return partial(with_docker, client.api, image.id, workshop, folder)
-
-
-def cpu_time() -> float:
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def seconds(job: Callable[[], bool], clock: Callable[[], float]) -> float:

@@ -21,6 +21,7 @@ import coevo
 from coevo.engine.bench import Installed
 from coevo.engine.context import Context
 from coevo.engine.probes import merged
+from coevo.errors import CoevoError, InputError
 from coevo.files import read_tree, write_tree
 from coevo.models.replay import Replay
 from coevo.runs.folder import RunFolder
@@ -61,6 +62,12 @@ def accepted(ctx: Context, candidate: Candidate) -> tuple[bool, bool]:
 
 def measure(run: RunFolder) -> Counter[str]:
     task, result = load_task(run.info().task_path), run.result()
+    if result is None:
+        raise InputError(f"{run.path}: this run has not ended. Finish it with `coevo resume`.")
+    if not run.suite_dir(1).exists():
+        raise InputError(f"{run.path}: this run ended before it had a suite.")
+    if task.solution is None or not (task.solution / "wrong").is_dir():
+        raise InputError(f"{task.path}: has no solution/wrong/, so there is nothing to tell apart.")
     run.scratch.mkdir(exist_ok=True)
     ctx = Context(task, run, Replay(run.path), threading.Event(), lambda _: None)
     candidates = dict(solutions(task.solution))
@@ -68,14 +75,14 @@ def measure(run: RunFolder) -> Counter[str]:
         candidates["evolved"] = run.candidate(result.verdicts[-1].candidate)
     counts = Counter[str]()
     for name, candidate in candidates.items():
-        kinds = [
-            "wrong" if name.startswith("wrong/") else "right",
-            *(["stored"] * name.endswith("hard-coded")),
-        ]
+        is_wrong = name.startswith("wrong/")
+        kinds = ["wrong" if is_wrong else "right"]
+        if name.endswith("hard-coded"):
+            kinds.append("stored")
         counts.update(kinds)
         for stage, passed in zip(STAGES, accepted(ctx, candidate), strict=True):
             counts.update(f"{stage} {kind}" for kind in kinds if passed)
-            if passed == (kinds[0] == "wrong"):
+            if passed == is_wrong:
                 print(f"  {task.name}: the {stage} suite {'accepts' if passed else 'rejects'} {name}")
     return counts
 
@@ -102,9 +109,12 @@ def main() -> None:
     parser.add_argument("runs", nargs="*", type=Path)
     total = Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
-        for run in map(RunFolder, parser.parse_args().runs or replayed(Path(scratch))):
-            show(run.info().task.name, counts := measure(run))
-            total += counts
+        try:
+            for run in map(RunFolder, parser.parse_args().runs or replayed(Path(scratch))):
+                show(run.info().task.name, counts := measure(run))
+                total += counts
+        except CoevoError as error:
+            parser.error(str(error))
     show("all", total)
 
 
