@@ -42,5 +42,5 @@ def rule(
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
     with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
         outputs(desk.sandbox)
-        ruling = stage.agent(place, SUITE, stage.study()).work(desk, prompt, accept)
+        ruling = stage.agent(place, SUITE, stage.study(place.role)).work(desk, prompt, accept)
     return ruling or Ruling("undecided", "The referee gave no ruling.")

@@ -16,7 +16,7 @@ MAX_CITED = 8
 
 
 def research(stage: Stage, place: Place, subject: Subject, gap: str = "") -> Notes | None:
-    study = stage.study()
+    study = stage.study(place.role)
     assert study is not None
 
     def accept(done: str) -> Notes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from coevo.agent.loop import Agent
 from coevo.models.gateway import Gateway
 from coevo.models.reply import Place
-from coevo.roles.sources import LookUp, Notes, Study
+from coevo.roles.sources import LookUp, Notes, Study, label
 from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.workshop import Workshop
@@ -35,8 +35,10 @@ class Stage:
     secrets: Sequence[str] = ()
     """The names of the host's variables that every sandbox has."""
 
-    def study(self) -> Study | None:
-        return Study(self.look_up, self.searches_per_step) if self.look_up else None
+    def study(self, role: Role) -> Study | None:
+        """The passages that the role has from its research notes are not shown to it again."""
+        known = {label(passage): passage for notes in self.notes_for(role) for passage in notes.cited}
+        return Study(self.look_up, self.searches_per_step, known) if self.look_up else None
 
     def agent(self, place: Place, folder: str, study: Study | None = None) -> Agent:
         return self._agent(place, folder, study, self._inputs_preview, self._background_previews)

@@ -181,7 +181,7 @@ def _at_work(
     with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
         if outputs:
             outputs(desk.sandbox)
-        yield stage.agent(place, SUITE, stage.study()), desk
+        yield stage.agent(place, SUITE, stage.study(place.role)), desk
 
 
 def _extended(locked: Tree, desk: AuthorsDesk) -> Tree:

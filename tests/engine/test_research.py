@@ -125,6 +125,16 @@ def test_a_gap_starts_a_search_and_a_bug_never_does(searching, model, web, diagn
     assert (LEDGERS["brackets.txt"] in model.asked("generator")[1].prompt) == bool(queries)
 
 
+def test_a_search_does_not_repeat_a_passage_that_the_research_notes_gave(searching, model):
+    model.script(
+        researcher=researcher(anchors="control figure gross"), tester=[search("gross entries"), STRONG_SUITE]
+    )
+    searching(max_mutants=0)
+    briefing, results = (request.prompt for request in model.asked("tester"))
+    assert LEDGERS["totals.txt"] in briefing
+    assert results.endswith(f"[found again: {LABEL.findall(briefing)[0]}]")
+
+
 def test_no_query_is_sent_twice_or_past_the_cap_and_a_replay_sends_none(searching, model, web, tmp_path):
     queries = iter(["accountants brackets", "Brackets, accountants?", "control figure", "debit"])
 
