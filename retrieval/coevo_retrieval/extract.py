@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import pypdf
+from w3lib.encoding import html_to_unicode
 
 from coevo_retrieval.errors import RetrievalError, UnreadableError
 
@@ -56,13 +57,11 @@ def read_file(path: Path) -> Document:
 
 
 def _decode(data: bytes, charset: str) -> str:
-    try:
-        text = data.decode(charset or "utf-8", errors="replace")
-    except (LookupError, ValueError) as error:
-        raise UnreadableError(f"in an unknown charset, {charset!r}") from error
+    """As a browser would: by a byte-order mark, the server's word or the page's own, or else as UTF-8."""
+    _, text = html_to_unicode(f"text/html; charset={charset}", data)
     if "\0" in text:
-        raise UnreadableError("not HTML, PDF or UTF-8 text")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+        raise UnreadableError("not HTML, PDF or text")
+    return text.replace("\r\n", "\n")
 
 
 def _text(source: str) -> Document:

@@ -26,14 +26,19 @@ def test_a_declared_charset_is_believed():
     assert read_document("£5 café".encode("cp1252"), charset="windows-1252").text == "£5 café"
 
 
-def test_bytes_that_are_not_utf_8_spoil_only_themselves():
-    assert read_document("5 cafés".encode("cp1252")).text == "5 caf\ufffds"
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_notepad_is_read(encoding):
+    assert read_document("£5\r\ncafé".encode(encoding)).text == "£5\ncafé"
+
+
+def test_a_page_may_declare_its_own_charset():
+    page = '<html><meta charset="shift_jis"><title>運賃表</title><p>重量は切り上げます。</p></html>'
+    assert read_document(page.encode("shift_jis")).title == "運賃表"
 
 
 @pytest.mark.parametrize("charset", ["nonsense", "base64", "idna"])
-def test_an_unknown_charset_is_named(charset):
-    with pytest.raises(RetrievalError, match=f"unknown charset, '{charset}'"):
-        read_document(b"5 piers", charset=charset)
+def test_an_unknown_charset_is_passed_over(charset):
+    assert "5 caf" in read_document("5 cafés on the pier".encode("cp1252"), charset=charset).text
 
 
 def test_a_pdf_is_read_whatever_it_is_called():
