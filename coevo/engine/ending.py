@@ -117,7 +117,7 @@ def _notes_on_run(ctx: Context) -> Iterator[str]:
     if ctx.settings.replay:
         yield "The replies came from a recording: no model was called."
     if unpriced := ctx.gateway.spent().unpriced:
-        yield f"No price is known for {', '.join(unpriced)}, so those calls count against the token cap alone."
+        yield f"No price is known for {', '.join(unpriced)}, so only the token cap applied there."
     if withheld := ctx.task.variables.withheld:
         yield f"The task asks for {', '.join(withheld)}, which it gets only if set and named in --allow-env."
     if ctx.settings.sandbox == "none":
