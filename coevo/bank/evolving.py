@@ -1,7 +1,6 @@
 """Runs that use a bank: they start from a skill that fits, and register what passes."""
 
 from dataclasses import dataclass, field
-from itertools import count
 
 from coevo.bank import intake
 from coevo.bank.bank import Bank
@@ -18,7 +17,7 @@ from coevo.runs.heritage import Heritage
 from coevo.runs.origin import Start
 from coevo.runs.records import Admission, Origin, Result, RunInfo, TaskReference
 from coevo.settings import Settings
-from coevo.skill.spec import slug
+from coevo.skill.spec import free_name
 from coevo.task.model import Task
 
 _LOOKED_AT = 5
@@ -104,11 +103,20 @@ def _offer(version: Version, run: RunFolder, result: Result) -> Offer:
 def _version(bank: Bank, found: sources.Found, info: RunInfo) -> Version:
     """It replaces the skill that it came from, or that its task gave before. It displaces no other."""
     finder = Finder.of(bank)
-    view, key = finder.view, info.task.key
-    if info.origin and any(entry.digest == info.origin.digest for _, entry in view.history(found.name)):
+    if info.origin and any(
+        entry.digest == info.origin.digest for _, entry in finder.view.history(found.name)
+    ):
         return intake.of_frozen(found, "refined", info.task_path)
+    return intake.of_frozen(found, "evolved", info.task_path, _name_for(found, info.task, finder))
+
+
+def _name_for(found: sources.Found, task: TaskReference, finder: Finder) -> str:
+    """That of the skill that this task gave before, or else a free one."""
     about = f"{found.name} {found.frozen.candidate().card.description}"
-    twins = (each.entry.name for each in finder.find(about, _LOOKED_AT) if key in each.entry.tasks)
-    names = (slug(found.name, f"-{number}" if number > 1 else "") for number in count(1))
-    free = (name for name in names if (entry := view.entry(name)) is None or key in entry.tasks)
-    return intake.of_frozen(found, "evolved", info.task_path, next(twins, None) or next(free))
+    for each in finder.find(about, _LOOKED_AT):
+        if task.key in each.entry.tasks:
+            return each.entry.name
+    taken: set[str] = set()
+    while (entry := finder.view.entry(name := free_name(found.name, taken))) and task.key not in entry.tasks:
+        taken.add(name)
+    return name

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
 
 from coevo.bank.bank import Bank
 from coevo.bank.change import Change
@@ -29,7 +28,7 @@ from coevo.runs.folder import parse
 from coevo.runs.frozen import EVIDENCE
 from coevo.skill.files import MEMORY_FILE
 from coevo.skill.load import skill_of
-from coevo.skill.spec import slug
+from coevo.skill.spec import free_name, slug
 
 
 @dataclass
@@ -132,7 +131,7 @@ class _Merger:
         """Each has passed its own gate, and neither the other's. `bank merge` holds one skill to both."""
         view = self.change.view
         taken = {*view.names(), *self.theirs.names(), *self.synced.conflicts.values()}
-        name = next(name for n in count(2) if (name := slug(mine.name, f"-{n}")) not in taken)
+        name = free_name(mine.name, taken)
         apart = mine.renamed(name).having(version=1, how="set aside", parents=(mine.entry.as_parent,))
         self.change.put(apart, view.memory(mine.name))
         if view.is_archived(mine.name):

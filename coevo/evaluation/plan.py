@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from coevo.batch.plan import Filters, plan
@@ -11,6 +10,7 @@ from coevo.evaluation.aids import Aid, SkillAid, memory_for, skill_for
 from coevo.evaluation.records import BASELINE, Design, Key
 from coevo.files import digest, digest_tree
 from coevo.settings import Settings
+from coevo.skill.spec import free_name
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
 
@@ -76,13 +76,13 @@ def make_plan(
         names = {aid.name for aid in found.values() if aid}
         if not names:
             raise InputError(f"{source} has no skill for {', '.join(tasks)}.")
-        arm = _unused(names.pop() if len(names) == 1 else "skills", arms)
+        arm = free_name(names.pop() if len(names) == 1 else "skills", arms)
         arms[arm] = dict(found)
     for source in memories:
         recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
         if not any(recalled.values()):
             raise InputError(f"{source} has no trajectory for {', '.join(tasks)}.")
-        arms[_unused("memory", arms)] = dict(recalled)
+        arms[free_name("memory", arms)] = dict(recalled)
     subjects = {
         name: Subject(
             task,
@@ -105,10 +105,6 @@ def make_plan(
         notes=(*notes, *_notes(subjects)),
     )
     return Plan(subjects, design)
-
-
-def _unused(name: str, taken: dict[str, dict[str, Aid | None]]) -> str:
-    return next(n for n in (name if i == 1 else f"{name}-{i}" for i in count(1)) if n not in taken)
 
 
 def _digest(subjects: dict[str, Subject], settings: Settings) -> str:

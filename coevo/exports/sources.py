@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 
 from coevo.errors import InputError
@@ -11,7 +10,7 @@ from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_
 from coevo.runs.records import Record, RunInfo
 from coevo.skill.candidate import UNPASSED
 from coevo.skill.load import is_skill
-from coevo.skill.spec import slug
+from coevo.skill.spec import free_name
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
         raise InputError(f"{source} is not a run folder, a batch, a bank or a frozen skill.")
     named: dict[str, Found] = {}
     for each in found:
-        names = (slug(each.name, f"-{number}" if number > 1 else "") for number in count(1))
-        name = next(name for name in names if name not in named)
+        name = free_name(each.name, named)
         notice = "" if each.frozen.manifest.summary.passed else UNPASSED
         named[name] = replace(each, frozen=each.frozen.amended(name, notice))
     return list(named.values()), left_out

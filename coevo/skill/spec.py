@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
+from itertools import count
 from typing import Any
 
 MAX_NAME = 64
@@ -17,6 +18,12 @@ def slug(name: str, suffix: str = "") -> str:
     """The nearest name that is allowed."""
     words = "-".join(re.findall(r"[a-z0-9]+", name.lower()))
     return (words[: MAX_NAME - len(suffix)].rstrip("-") or "skill") + suffix
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The first of NAME, NAME-2, NAME-3 and so on that is not taken."""
+    names = (slug(name, f"-{number}" if number > 1 else "") for number in count(1))
+    return next(each for each in names if each not in taken)
 
 
 def violations(name: str, description: str) -> Iterator[str]:
