@@ -30,8 +30,8 @@ class Opening:
 
 
 def bank_for(task: Task, settings: Settings) -> Bank:
-    if settings.bank and any(Bank(settings.bank).path.is_relative_to(folder) for folder in task.folders):
-        raise InputError(f"{settings.bank} is among the task's own files. Name another folder with --bank.")
+    if settings.bank:
+        task.require_outside(Bank(settings.bank).path, "--bank")
     return Bank.of(settings, create=True)
 
 

@@ -84,8 +84,7 @@ def begin(
 
 def require_room(task: Task, run: RunFolder) -> None:
     run.require_empty()
-    if any(run.path.is_relative_to(folder) for folder in task.folders):
-        raise InputError(f"{run.path} is among the task's own files. Name another folder with --run-dir.")
+    task.require_outside(run.path, "--run-dir")
 
 
 def go_on(

@@ -47,8 +47,7 @@ def solve(
     settings = settings or Settings.load()
     loaded, brief = read_given(task, OwnFiles.of(inputs, None, None), settings)
     bank, folder = bank_for(loaded, settings), RunFolder(Path(run_dir or new_folder(loaded.name)))
-    if any(folder.path.is_relative_to(own) for own in loaded.folders):
-        raise InputError(f"{folder.path} is among the task's own files. Name another folder with --run-dir.")
+    loaded.require_outside(folder.path, "--run-dir")
     if not (folder.path / INFO).exists():
         folder.require_empty()
     settings = settled(settings, loaded)

@@ -138,6 +138,11 @@ class Task:
             if hidden.is_relative_to(place) or place.is_relative_to(hidden):
                 raise InputError(f"{place}: {flag} would show a role the hidden files in {hidden}.")
 
+    def require_outside(self, place: Path, flag: str) -> None:
+        """`place` is resolved, and is to be written to."""
+        if any(place.is_relative_to(folder) for folder in self.folders):
+            raise InputError(f"{place} is among the task's own files. Name another folder with {flag}.")
+
     def digest(self) -> str:
         folders = (folder.name + digest_folder(folder) for folder in self.folders)
         return digest(self.instruction, self.config.model_dump_json(exclude_defaults=True), *folders)
