@@ -1,12 +1,12 @@
 """An agent's session, redacted and shortened, as a bank stores it. Later releases must go on reading it."""
 
-from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, Field
 
+from coevo.collective.shortening import cut, fair_share
 from coevo.files import digest
-from coevo.runs.records import FORMAT
+from coevo.runs.records import FORMAT, Record
 
 FOLDER = "logs"
 """In a bank."""
@@ -19,31 +19,7 @@ _AUTHORITY = (None, "model", "reward", "user")
 _TOLD_BY = {"reward": " (a recorded reward)", "user": " (the user's label)", "model": " (model-labelled)"}
 
 
-def fair_share(lengths: Iterable[int], total: int) -> int:
-    """The greatest length to which texts can be cut so that together they fit in `total`."""
-    ordered = sorted(lengths)
-    for number, length in enumerate(ordered):
-        if length > (share := total // (len(ordered) - number)):
-            return share
-        total -= length
-    return max(ordered, default=0)
-
-
-def gap(characters: int) -> str:
-    return f"\n[{characters} characters are left out]\n"
-
-
-def _cut(text: str, length: int) -> str:
-    half = length // 2
-    cut = text[:half] + gap(len(text) - 2 * half) + text[len(text) - half :]
-    return min(text, cut, key=len) if len(text) > length else text
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Step(_Record):
+class Step(Record):
     kind: Literal["prompt", "reply", "action"]
     """What the user said, what the agent said, or a call of a tool."""
     text: str
@@ -57,7 +33,7 @@ class Step(_Record):
 
     def as_text(self, longest: int | None = None) -> str:
         text, feedback = (
-            part if longest is None else _cut(part, longest) for part in (self.text, self.feedback)
+            part if longest is None else cut(part, longest) for part in (self.text, self.feedback)
         )
         skipped = f"[{self.after_gap} steps are left out here]" if self.after_gap else ""
         heading = f"## {_HEADINGS[self.kind]} {self.tool}".rstrip()
@@ -65,14 +41,14 @@ class Step(_Record):
         return "\n\n".join(filter(None, [skipped, heading, text, answer, feedback]))
 
 
-class PassedOver(_Record):
+class PassedOver(Record):
     unreadable: int = 0
     """Lines that were cut off, damaged or too long."""
     unknown: int = 0
     """Records of a type that coevo does not know."""
 
 
-class Episode(_Record):
+class Episode(Record):
     """logs/ID.json"""
 
     format: int = FORMAT

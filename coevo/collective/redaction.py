@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from coevo.collective.credentials import LONGEST, WORD_START, Span, names_a_secret, secrets_in
-from coevo.collective.episodes import gap
+from coevo.collective.shortening import gap
 
 MASK = "[redacted]"
 

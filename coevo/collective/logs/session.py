@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from coevo.collective.episodes import Episode, PassedOver, Step, fair_share
+from coevo.collective.episodes import Episode, PassedOver, Step
 from coevo.collective.logs.usage import skills_loaded
 from coevo.collective.redaction import Excerpt, Redactor
+from coevo.collective.shortening import fair_share
 from coevo.files import digest
 from coevo.skill.spec import slug
 
