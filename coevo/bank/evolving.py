@@ -37,8 +37,7 @@ def bank_for(task: Task, settings: Settings) -> Bank:
 
 def opening(finder: Finder, task: Task) -> Opening:
     fitting = (found.entry.name for found in finder.find(task.instruction, _LOOKED_AT) if found.fits)
-    usable = (name for name in fitting if not finder.view.require(name).unusable)
-    return opening_with(finder.view, task, next(usable, None))
+    return opening_with(finder.view, task, next(filter(finder.view.is_usable, fitting), None))
 
 
 def opening_with(

@@ -71,7 +71,8 @@ def _units(paths: Iterable[str], member: str) -> list[str]:
     for path in paths:
         top, *rest = path.split("/")
         if top == ARCHIVED and rest[1:] == [member]:
-            units.update(places(rest[0])[1:3])
+            archived = places(rest[0])
+            units |= {archived.skill, archived.evidence}
         units.add(f"{top}/{rest[0]}" if top == SKILLS and rest and rest[1:] != [MEMORY_FILE] else path)
     return sorted(units - {f"{unit}/{MEMORY_FILE}" for unit in units})
 

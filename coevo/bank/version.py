@@ -65,12 +65,7 @@ class Version:
 
     @property
     def unusable(self) -> str | None:
-        """Why it cannot be put in a sandbox."""
-        try:
-            declared(self.files)
-        except RequirementError as error:
-            return f"The bank's skill {self.name} cannot be used: {error}"
-        return None
+        return why_unusable(self.name, self.files)
 
     def candidate(self) -> Candidate:
         """For a role to work on."""
@@ -105,6 +100,15 @@ class Version:
         return key in own or any(
             case.gives_way_to(new.manifest.task, new.feedback) for new in own.values() if new.manifest
         )
+
+
+def why_unusable(name: str, files: Tree) -> str | None:
+    """None if the skill can be put in a sandbox."""
+    try:
+        declared(files)
+    except RequirementError as error:
+        return f"The bank's skill {name} cannot be used: {error}"
+    return None
 
 
 def portable(skill: Skill, name: str) -> Tree:

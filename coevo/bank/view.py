@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from typing import NamedTuple
 
 from coevo.bank import memory
 from coevo.bank.git import Git, in_lots
 from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, Entry
-from coevo.bank.version import Version
+from coevo.bank.version import Version, why_unusable
 from coevo.errors import InputError
 from coevo.files import File, Tree
 from coevo.runs.cases import as_tree, below, cases_in
@@ -18,9 +19,19 @@ from coevo.skill.files import MEMORY_FILE
 from coevo.skill.spec import slug
 
 
-def places(name: str) -> tuple[str, str, str, str]:
-    """Of a version's record, files, evidence and earlier cases."""
-    return f"{RECORDS}/{name}.json", f"{SKILLS}/{name}", f"{SKILLS}/{name}{EVIDENCE}", f"{CASES}/{name}"
+class Places(NamedTuple):
+    """Where the parts of a version lie in a bank."""
+
+    record: str
+    skill: str
+    evidence: str
+    cases: str
+
+
+def places(name: str) -> Places:
+    return Places(
+        f"{RECORDS}/{name}.json", f"{SKILLS}/{name}", f"{SKILLS}/{name}{EVIDENCE}", f"{CASES}/{name}"
+    )
 
 
 def memory_of(name: str) -> str:
@@ -67,14 +78,21 @@ class View:
         return [path.partition("/")[2].removesuffix(".json") for path in self.paths(RECORDS)]
 
     def entry(self, name: str) -> Entry | None:
-        return self.document(places(name)[0], Entry)
+        return self.document(places(name).record, Entry)
 
     def entries(self, names: Iterable[str]) -> dict[str, Entry]:
-        files = self.files(*(places(name)[0] for name in names))
+        files = self.files(*(places(name).record for name in names))
         return {(entry := self._parse(path, file, Entry)).name: entry for path, file in files.items()}
 
     def version(self, name: str) -> Version | None:
         return self._version(name, self.files(*places(name)))
+
+    def skill_files(self, name: str) -> Tree:
+        """Without the evidence and cases, which hold whole tasks and can be far larger."""
+        return _skill_in(self.files(places(name).skill), name)
+
+    def is_usable(self, name: str) -> bool:
+        return why_unusable(name, self.skill_files(name)) is None
 
     def require(self, typed: str) -> Version:
         if version := self.version(slug(typed)):
@@ -86,7 +104,7 @@ class View:
     def history(self, name: str) -> Iterator[tuple["View", Entry]]:
         """Each version, latest first, with the bank as it was then."""
         seen = set()
-        for commit in self.git.history(self.commit, places(name)[0]) if self.commit else ():
+        for commit in self.git.history(self.commit, places(name).record) if self.commit else ():
             if (entry := (then := self.at(commit)).entry(name)) and entry not in seen:
                 seen.add(entry)
                 yield then, entry
@@ -133,12 +151,21 @@ class View:
         return memory.read(self.file(LESSONS))
 
     def _version(self, name: str, files: Tree) -> Version | None:
-        record, *folders = places(name)
-        if record not in files:
+        at = places(name)
+        if at.record not in files:
             return None
-        skill, evidence, cases = (below(files, f"{folder}/") for folder in folders)
-        skill = {path: file for path, file in skill.items() if path != MEMORY_FILE}
-        return Version(self._parse(record, files[record], Entry), skill, evidence, cases_in(cases))
+        return Version(
+            self._parse(at.record, files[at.record], Entry),
+            _skill_in(files, name),
+            evidence=below(files, f"{at.evidence}/"),
+            earlier=cases_in(below(files, f"{at.cases}/")),
+        )
 
     def _parse(self, path: str, file: File, kind: type[Document]) -> Document:
         return parse(file.text, kind, str(self.git.folder / path))
+
+
+def _skill_in(files: Tree, name: str) -> Tree:
+    return {
+        path: file for path, file in below(files, f"{places(name).skill}/").items() if path != MEMORY_FILE
+    }

@@ -23,10 +23,8 @@ from coevo.collective.episodes import Episode
 from coevo.collective.storing import put
 from coevo.errors import InputError
 from coevo.files import Tree
-from coevo.runs.cases import below
 from coevo.runs.folder import parse
 from coevo.runs.frozen import EVIDENCE
-from coevo.skill.files import MEMORY_FILE
 from coevo.skill.load import skill_of
 from coevo.skill.spec import free_name, slug
 
@@ -145,9 +143,7 @@ class _Merger:
             return found
         earlier = (then.version(name) for then, _ in side.history(name))
         gated = next((version for version in earlier if version and _is_sound(version, name)), None)
-        folder = places(name)[1]
-        files = below(side.files(folder), f"{folder}/")
-        files = {path: file for path, file in files.items() if path != MEMORY_FILE}
+        files = side.skill_files(name)
         if files and not (gated and gated.files == files):
             self._set_aside(name, files, gated)
         return gated

@@ -106,7 +106,7 @@ class _Solving:
         name = None
         try:
             near = (found.entry for found in self._finder.find(self.task.instruction, SHORTLIST))
-            if usable := [entry for entry in near if not self.view.require(entry.name).unusable]:
+            if usable := [entry for entry in near if self.view.is_usable(entry.name)]:
                 attempt = Attempt(self.task, self.settings, self.folder)
                 name = attempt.choose({entry.name: entry.description for entry in usable})
             if name is None:
