@@ -1,10 +1,11 @@
 """A bank as it was at one commit. Reading takes no lock, and never sees a write that is under way."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from coevo.bank import memory
 from coevo.bank.git import Git, in_lots
@@ -51,9 +52,11 @@ class View:
     commit: str | None
     member: str
     """Which copy of a shared bank this is. Each archives for itself."""
+    is_remote: bool = False
+    """The commit was fetched, and is not yet merged."""
 
-    def at(self, commit: str | None) -> "View":
-        return View(self.git, commit, self.member)
+    def at(self, commit: str | None) -> Self:
+        return replace(self, commit=commit)
 
     def paths(self, folder: str) -> list[str]:
         return list(self.git.blobs(self.commit, [folder]))
@@ -65,7 +68,11 @@ class View:
         return self.files(path).get(path)
 
     def document(self, path: str, kind: type[Document]) -> Document | None:
-        return self._parse(path, file, kind) if (file := self.file(path)) else None
+        return self.documents_at([path], kind).get(path)
+
+    def documents_at(self, paths: Iterable[str], kind: type[Document]) -> dict[str, Document]:
+        """By path, of those that exist."""
+        return {path: self._parse(path, file, kind) for path, file in self.files(*paths).items()}
 
     def documents(self, folder: str, kind: type[Document]) -> Iterator[Document]:
         blobs = self.git.blobs(self.commit, [folder])
@@ -81,8 +88,15 @@ class View:
         return self.document(places(name).record, Entry)
 
     def entries(self, names: Iterable[str]) -> dict[str, Entry]:
-        files = self.files(*(places(name).record for name in names))
-        return {(entry := self._parse(path, file, Entry)).name: entry for path, file in files.items()}
+        found = self.documents_at((places(name).record for name in names), Entry)
+        return {entry.name: entry for entry in found.values()}
+
+    def past_entry(self, name: str) -> Entry | None:
+        """None, too, if it is damaged: nobody can mend a commit that has been superseded."""
+        if file := self.file(record := places(name).record):
+            with suppress(InputError):
+                return parse(file.text, Entry, record)
+        return None
 
     def version(self, name: str) -> Version | None:
         return self._version(name, self.files(*places(name)))
@@ -105,7 +119,7 @@ class View:
         """Each version, latest first, with the bank as it was then."""
         seen = set()
         for commit in self.git.history(self.commit, places(name).record) if self.commit else ():
-            if (entry := (then := self.at(commit)).entry(name)) and entry not in seen:
+            if (entry := (then := self.at(commit)).past_entry(name)) and entry not in seen:
                 seen.add(entry)
                 yield then, entry
 
@@ -121,8 +135,8 @@ class View:
     def candidates(self) -> dict[str, Entry]:
         """By id."""
         parts = (path.split("/") for path in self.paths(CANDIDATES))
-        files = self.files(*("/".join(each) for each in parts if each[2:3] == [RECORDS]))
-        return {path.split("/")[1]: self._parse(path, file, Entry) for path, file in files.items()}
+        found = self.documents_at(("/".join(each) for each in parts if each[2:3] == [RECORDS]), Entry)
+        return {path.split("/")[1]: entry for path, entry in found.items()}
 
     def candidate(self, key: str) -> Version:
         if not (entry := self.candidates().get(key)):
@@ -162,7 +176,15 @@ class View:
         )
 
     def _parse(self, path: str, file: File, kind: type[Document]) -> Document:
-        return parse(file.text, kind, str(self.git.folder / path))
+        named = f"The remote's {path}" if self.is_remote else str(self.git.folder / path)
+        try:
+            return parse(file.text, kind, named)
+        except InputError as error:
+            undo = f"`git revert {self.git.history(str(self.commit), path)[0][:12]}`"
+            where = "in a clone of the remote, and push" if self.is_remote else "in the bank"
+            raise InputError(
+                f"{error} If it was edited by hand, commit a mended copy or run {undo} {where}."
+            ) from error
 
 
 def _skill_in(files: Tree, name: str) -> Tree:

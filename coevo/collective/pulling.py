@@ -1,24 +1,15 @@
 """Merging another copy of a bank into this one: by skill, and never by line."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from coevo.bank.bank import Bank
 from coevo.bank.change import Change
-from coevo.bank.records import (
-    ARCHIVED,
-    CANDIDATES,
-    CASES,
-    INFO,
-    LESSONS,
-    ON_ARRIVAL,
-    RECORDS,
-    SKILLS,
-    now,
-)
+from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, INFO, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, now
 from coevo.bank.version import Version, portable
 from coevo.bank.view import View, memory_of, places
 from coevo.collective import episodes
+from coevo.collective.damage import require_readable
 from coevo.collective.episodes import Episode
 from coevo.collective.storing import put
 from coevo.errors import InputError
@@ -50,16 +41,20 @@ class Synced:
         self.notes += other.notes
 
 
-def pull(bank: Bank, mine: View, commit: str | None, synced: Synced) -> None:
-    """For whoever holds the bank."""
-    git = mine.git
-    if commit is None or (base := git.say("merge-base", "HEAD", commit) or None) == commit:
+def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
+    """For whoever holds the bank. A damaged document on either side stops it before anything is changed."""
+    git, commit = mine.git, theirs.commit
+    base = (commit and git.say("merge-base", "HEAD", commit)) or None
+    require_readable(mine, since=base)
+    if commit is None or base == commit:
         return
+    require_readable(theirs, since=base)
     incoming = git.changed(base, commit)
     marks = [path for path in incoming if path.startswith(f"{ARCHIVED}/") and path.endswith(mine.member)]
-    if mine.files(*marks) != mine.at(commit).files(*marks):
+    if mine.files(*marks) != theirs.files(*marks):  # another copy writes under this one's name
         mine = bank.part_from_twin(mine)
-    merger = _Merger(Change(mine, "Merge the shared bank"), mine.at(base), mine.at(commit), Synced())
+    theirs = replace(theirs, member=mine.member)
+    merger = _Merger(Change(mine, "Merge the shared bank"), mine.at(base), theirs, Synced())
     for name in skills_at(incoming):
         merger.skill(name)
     merger.others([path for path in incoming if not skills_at([path])])
@@ -88,7 +83,7 @@ class _Merger:
         theirs = self._gated(self.theirs, name, arrived, held)
         if mine and not arrived:
             self.synced.notes.append(f"{name} is gone from the remote. It is kept.")
-        if theirs and (mine is None or theirs.entry not in (self.base.entry(name), mine.entry)):
+        if theirs and (mine is None or theirs.entry not in (self.base.past_entry(name), mine.entry)):
             self._take(theirs, mine)
         elif mine and mine != held:
             self.change.put(mine)
@@ -117,7 +112,7 @@ class _Merger:
         name = theirs.name
         if mine is None and name in self.theirs.archivists:
             self.change.archive(name, ON_ARRIVAL)
-        if mine and mine.entry != self.base.entry(name):
+        if mine and mine.entry != self.base.past_entry(name):
             if mine.files != theirs.files:
                 self._keep_apart(mine)
             elif (both := theirs.heir_to(mine)).cases.keys() != theirs.cases.keys():

@@ -7,7 +7,6 @@ from coevo.bank.bank import Bank
 from coevo.bank.change import Change
 from coevo.bank.records import Use, now
 from coevo.collective.episodes import Episode
-from coevo.runs.folder import parse
 
 Status = Literal["added", "updated", "unchanged"]
 
@@ -17,8 +16,7 @@ def store(bank: Bank, episodes: Sequence[Episode], message: str) -> list[tuple[S
     if not episodes:
         return []
     with bank.changing(message) as change:
-        files = change.view.files(*(episode.path for episode in episodes))
-        before = {path: parse(file.text, Episode, str(bank.path / path)) for path, file in files.items()}
+        before = change.view.documents_at((episode.path for episode in episodes), Episode)
         after = dict(before)
         for episode in episodes:
             after[episode.path] = after.get(episode.path, episode).merged(episode)

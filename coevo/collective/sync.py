@@ -1,14 +1,11 @@
 """Sharing a bank through a git remote."""
 
 import os
+from dataclasses import replace
 
 from coevo.bank.bank import Bank
 from coevo.bank.git import BRANCH, Git, GitError
-from coevo.bank.records import (
-    INFO,
-    RECORDS,
-    BankInfo,
-)
+from coevo.bank.records import INFO, RECORDS, BankInfo
 from coevo.bank.view import View
 from coevo.collective.pulling import Synced, pull, skills_at
 from coevo.errors import CoevoError, InputError
@@ -36,19 +33,19 @@ def sync(bank: Bank, remote: str | None = None) -> Synced:
 def _exchange(bank: Bank, address: str, synced: Synced) -> None:
     git = bank.now().git
     for tries_left in reversed(range(_TRIES)):
-        theirs = _fetch(bank.now(), address).commit
+        theirs = _fetch(bank.now(), address)
         with bank.held() as mine:
             pull(bank, mine, theirs, synced)
             mine.git.run("config", f"remote.{REMOTE}.url", address)
-        if (merged := bank.now()).commit == theirs:
+        if (merged := bank.now()).commit == theirs.commit:
             return
         try:
             git.run("push", "--quiet", "--", address, f"{merged.commit}:refs/heads/{BRANCH}")
         except GitError:
-            if not tries_left or _fetch(merged, address).commit == theirs:
+            if not tries_left or _fetch(merged, address).commit == theirs.commit:  # it lost no race
                 raise
         else:
-            synced.sent = skills_at(git.changed(theirs, str(merged.commit), RECORDS))
+            synced.sent = skills_at(git.changed(theirs.commit, str(merged.commit), RECORDS))
             return
 
 
@@ -63,7 +60,7 @@ def _address(git: Git, remote: str | None) -> str:
 def _fetch(mine: View, address: str) -> View:
     fetched = f"refs/remotes/{REMOTE}"
     mine.git.run("fetch", "--quiet", "--prune", "--no-auto-gc", "--", address, f"+refs/heads/*:{fetched}/*")
-    theirs = mine.at(mine.git.tip(f"{fetched}/{BRANCH}"))
+    theirs = replace(mine, commit=mine.git.tip(f"{fetched}/{BRANCH}"), is_remote=True)
     is_bank = theirs.document(INFO, BankInfo)
     if not is_bank and not all(path.startswith(_FROM_A_HOST) for path in theirs.paths(".")):
         raise InputError(f"{address} holds something other than a bank. Name an empty repository.")

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from coevo.bank.bank import Bank
 from coevo.bank.standing import standings
 from coevo.collective.episodes import Episode
 from coevo.collective.sync import sync as sync_bank
-from coevo.errors import CoevoError
+from coevo.errors import CoevoError, InputError
+from coevo.files import File, write_tree
 from tests.bank.skills import DOUBLES, add, as_json, body_of, git, write_skill
 from tests.collective import team
 
@@ -247,3 +249,40 @@ def test_a_conflict_is_told_even_if_the_push_is_refused(cli):
     hook.chmod(0o755)
     result = cli("bank", "sync", "--bank", "b")
     assert (result.exit_code, "Yours is now one-2" in result.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("place", ["a", "clone"])
+@pytest.mark.parametrize(
+    "path", ["bank.json", "records/one.json", "logs/x.json", "usage/one/x.json", "cases/one/x/manifest.json"]
+)
+def test_a_damaged_document_is_named_goes_no_further_and_the_advice_mends_it(place, path):
+    add("a", "two")
+    git(".", "clone", "remote", "clone")
+    write_tree(Path(place), {path: File(b"{oops")})
+    commit_all(place, push=place == "clone")
+    before = [git(folder, "rev-parse", "main") for folder in ("a", "remote")]
+    named = f"remote's {path}" if place == "clone" else f"a/{path}"
+    with pytest.raises(InputError, match=f"{named}: damaged") as raised:
+        sync("a")
+    assert [git(folder, "rev-parse", "main") for folder in ("a", "remote")] == before
+    git(place, "revert", "--no-edit", re.search(r"`git revert (\w+)`", str(raised.value))[1])
+    if place == "clone":
+        git(place, "push")
+    settle("a", "b")
+    for bank in "ab":
+        assert (body_of(bank, "one"), body_of(bank, "two")) == ("First.", "Do it.")
+        assert [entry.version for _, entry in opened(bank).now().history("one")] == [1]
+
+
+def test_a_damaged_record_that_both_sides_have_mended_stops_nothing():
+    settle("a", "b")
+    Path("a/records/one.json").write_text("{oops")
+    commit_all("a")
+    git("a", "push", "origin", "main")
+    git(".", "clone", "remote", "clone")
+    git("clone", "revert", "--no-edit", "HEAD")
+    git("clone", "push")
+    git("a", "checkout", "HEAD~", "records")
+    commit_all("a")
+    settle("a", "b")
+    assert opened("a").now().names() == ["one"]
