@@ -73,7 +73,7 @@ def register(result: Result) -> Result:
     if not (info.settings.bank and result.passed and result.skill) or result.banked:
         return result
     bank = Bank.of(info.settings, create=True)
-    (found,), _ = sources.find(result.skill, allow_unpassed=False)
+    found = sources.find_one(result.skill, allow_unpassed=False)
     try:
         version = _version(bank, found, info)
     except InputError as error:  # the run has its skill all the same

@@ -23,7 +23,7 @@ def read(path: Path, task: Path | None = None) -> Version:
     """Evidence that no longer holds is left out, so an edited skill comes as a plain one."""
     skill = load_skill(path)
     if is_frozen(path) and not examine(path)[1]:
-        (found,), _ = sources.find(path, allow_unpassed=True)
+        found = sources.find_one(path, allow_unpassed=True)
         if not (summary := found.frozen.manifest.summary).passed:
             raise InputError(f"{path} is {summary.outcome}: {summary.reason}. A bank takes only what passed.")
         return of_frozen(found, "added", task or task_of(path))

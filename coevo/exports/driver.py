@@ -10,27 +10,27 @@ from typing import Literal, get_args
 from coevo.errors import InputError
 from coevo.exports import harbor, plugin, privacy, staging
 from coevo.exports.inputs import write_inputs
-from coevo.exports.sources import Found, find
+from coevo.exports.sources import Found, find, is_single
 from coevo.files import Tree, write_tree
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
 from coevo.settings import Settings
 from coevo.skill.files import MEMORY_FILE, zipped
 from coevo.skill.load import ARCHIVES, memory_in
-from coevo.task.load import load_task
+from coevo.task.load import INSTRUCTION, load_task
 from coevo.task.model import Task
 
 Form = Literal["folder", "zip", "plugin", "harbor"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Choices:
     form: Form
     overwrite: bool
     allow_unpassed: bool
     with_inputs: bool
-    task: Path | None
     with_memory: bool
+    task: Path | None
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,20 @@ def export(
 ) -> Path:
     """Put the frozen skills of a run, a batch or a bank, or one frozen skill, in `to`, with evidence.
 
-    Returns the new folder, zip, plugin or Harbor task or, if there are several, `to`.
+    The options are those of `coevo export`, with `form` for its --format. For a run or a frozen skill, this
+    returns the new folder, zip, plugin or Harbor task. For a batch or a bank it returns `to`.
     """
-    choices = Choices(form, overwrite, allow_unpassed, with_inputs, Path(task) if task else None, with_memory)
-    first, *others = deliver(Path(source), Path(to), choices).skills
-    return Path(to).expanduser().resolve() if others else first
+    choices = Choices(
+        form=form,
+        overwrite=overwrite,
+        allow_unpassed=allow_unpassed,
+        with_inputs=with_inputs,
+        with_memory=with_memory,
+        task=Path(task) if task else None,
+    )
+    source, to = Path(source).expanduser(), Path(to).expanduser()
+    delivery = deliver(source, to, choices)
+    return next(iter(delivery.skills)) if is_single(source) else to.resolve()
 
 
 def deliver(source: Path, to: Path, choices: Choices) -> Delivery:
@@ -80,7 +89,7 @@ def deliver(source: Path, to: Path, choices: Choices) -> Delivery:
         plan[plugin.MARKETPLACE] = lambda file: file.write_bytes(catalogue)
     staging.carry_out(parent, plan)
     places = (parent / next(iter(each)) for each in plans)
-    return Delivery({place: f.frozen.manifest for place, f in zip(places, found, strict=True)}, left_out)
+    return Delivery(dict(zip(places, (each.frozen.manifest for each in found), strict=True)), left_out)
 
 
 def _task(found: Found, choices: Choices) -> Task | None:
@@ -122,7 +131,7 @@ class _Parcel:
         if self.task:
             yield from (self.task.instruction_file, *self.task.folders)
         elif self.found.run:
-            yield self.found.run.task_path / "instruction.md"
+            yield self.found.run.task_path / INSTRUCTION
 
     @property
     def _files(self) -> Tree:

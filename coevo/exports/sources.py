@@ -10,7 +10,9 @@ from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_
 from coevo.runs.records import Record, RunInfo
 from coevo.skill.candidate import UNPASSED
 from coevo.skill.load import is_skill
-from coevo.skill.spec import free_name
+from coevo.skill.spec import free_name, slug
+
+_BANK_INFO = "bank.json"
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,35 @@ class Found:
 
 
 def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
-    """The skills under the names and labels that they will bear, and why each task of a batch gave none."""
-    left_out: list[str] = []
-    if is_skill(source):
-        found = [_frozen(source, allow_unpassed)]
-    elif (source / "runs").is_dir() and not RunFolder(source).info_file.exists():
+    """The skills under the names and labels that they will bear, and why each that is left out is."""
+    if is_single(source):
+        return [find_one(source, allow_unpassed)], []
+    if (source / "runs").is_dir():
         found, left_out = _of_batch(source, allow_unpassed)
-    elif (source / "bank.json").exists():
+    elif (source / _BANK_INFO).exists():
         found, left_out = _of_bank(source)
-    elif RunFolder(source).info_file.exists():
-        found = [_frozen(RunFolder(source).skill(), allow_unpassed)]
     else:
         raise InputError(f"{source} is not a run folder, a batch, a bank or a frozen skill.")
     named: dict[str, Found] = {}
     for each in found:
         name = free_name(each.name, named)
-        notice = "" if each.frozen.manifest.summary.passed else UNPASSED
-        named[name] = replace(each, frozen=each.frozen.amended(name, notice))
+        named[name] = _as_exported(each, name)
     return list(named.values()), left_out
+
+
+def is_single(source: Path) -> bool:
+    """Whether it is a skill or a run, which `find_one` takes."""
+    return is_skill(source) or RunFolder(source).info_file.exists()
+
+
+def find_one(source: Path, allow_unpassed: bool) -> Found:
+    found = _frozen(source if is_skill(source) else RunFolder(source).skill(), allow_unpassed)
+    return _as_exported(found, slug(found.name))
+
+
+def _as_exported(found: Found, name: str) -> Found:
+    notice = "" if found.frozen.manifest.summary.passed else UNPASSED
+    return replace(found, frozen=found.frozen.amended(name, notice))
 
 
 def _of_batch(batch: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
@@ -61,7 +74,7 @@ def _of_batch(batch: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]
 
 
 def _of_bank(bank: Path) -> tuple[list[Found], list[str]]:
-    load(bank / "bank.json", Record)  # a newer format is refused
+    load(bank / _BANK_INFO, Record)  # a newer format is refused
     found, left_out = [], []
     for skill in filter(is_skill, sorted(bank.glob("skills/*/"))):
         if is_frozen(skill):

@@ -136,3 +136,9 @@ def test_a_batch_gives_each_task_s_best_repeat_under_a_name_of_its_own(finished,
     assert cli("check", "out").exit_code == 0
     coevo.export("batch", "tasks", form="harbor", allow_unpassed=True)
     assert sorted(path.name for path in (tmp_path / "tasks").iterdir()) == ["a", "b", "c"]
+
+
+def test_what_a_batch_returns_does_not_depend_on_how_many_skills_it_has(finished, tmp_path):
+    for task in "ab":
+        shutil.copytree(finished.run_dir, tmp_path / "batch/runs" / task / "1")
+        assert coevo.export("batch", "out", overwrite=True) == tmp_path / "out"
