@@ -1,9 +1,8 @@
 """An agent's try at a task with a skill from the bank, and the verdict on it."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from coevo.agent.atif import Trajectory
@@ -62,13 +61,13 @@ class Attempt:
 
     def use(self, version: Version, memory: list[str]) -> Verdict:
         """Its outputs are left in the folder."""
-        skill, archive = Installed(version.candidate(), self._folder.scratch / "skill"), self._archive
+        skill = Installed(version.candidate(), self._folder.scratch / "skill")
         replace_folder(skill.folder, version.files)
         try:
             with self._bench.with_skill(skill) as sandbox:
                 desk, text = Desk(sandbox, self._bench.workshop.workdir), version.files[SKILL_FILE].text
                 account = solver.use(self._agent, desk, skill.path, text, memory)
-                result = sandbox.snapshot(archive)
+                result = sandbox.snapshot(self._folder.scratch / "result.tar")
         except (RequirementError, TransferError) as error:
             return Verdict("failed", str(error))
         replace_folder(self._folder.outputs, {})
@@ -96,16 +95,20 @@ class Attempt:
             return Verdict("surrogate-only", "the outputs pass the skill's suite", note)
         return Verdict("unchecked", "the agent says that the job is done, and no tests apply to it", note)
 
-    @property
-    def _archive(self) -> Path:
-        return self._folder.scratch / "result.tar"
-
     @cached_property
     def _agent(self) -> Agent:
         settings, workshop, halt = self._settings, self._bench.workshop, threading.Event()
         gateway = Gateway(open_model(settings, halt), self._journal, settings, halt, lambda: None)
         stage = Stage(
-            self._task.instruction, {}, workshop, gateway, settings.max_turns, lambda _: (), None, 0
+            self._task.instruction,
+            background={},
+            workshop=workshop,
+            gateway=gateway,
+            max_turns=settings.max_turns,
+            notes_for=lambda _: (),
+            look_up=None,
+            searches_per_step=0,
+            secrets=settings.secrets,
         )
         with workshop.open() as sandbox:
-            return replace(stage, secrets=settings.secrets).fresh_agent(Place(role="fresh_agent"), sandbox)
+            return stage.fresh_agent(Place(role="fresh_agent"), sandbox)

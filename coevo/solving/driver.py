@@ -23,13 +23,13 @@ from coevo.runs.folder import RunFolder, load, new_folder, save
 from coevo.runs.given import read_given
 from coevo.runs.records import Result, TaskReference
 from coevo.settings import ADJUSTABLE, Settings
-from coevo.solving.attempt import Attempt, Verdict
+from coevo.solving.attempt import Attempt
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
 from coevo.task.brief import Brief, OwnFiles
 from coevo.task.load import load_task
 from coevo.task.model import Task
 
-SHORTLIST = 8
+_SHORTLIST = 8
 
 
 def solve(
@@ -105,36 +105,42 @@ class _Solving:
     def do(self) -> Solved:
         name = None
         try:
-            near = (found.entry for found in self._finder.find(self.task.instruction, SHORTLIST))
-            if usable := [entry for entry in near if self.view.is_usable(entry.name)]:
+            if shortlist := self._shortlist():
                 attempt = Attempt(self.task, self.settings, self.folder)
-                name = attempt.choose({entry.name: entry.description for entry in usable})
+                name = attempt.choose(shortlist)
             if name is None:
-                return self._evolve(None, Verdict("failed", ""))
+                return self._evolve(None)
             verdict = attempt.use(self.view.require(name), self.view.memory(name))
             self._remember(name, verdict.note, verdict.passed, on_its_word=verdict.outcome == "unchecked")
             # In open mode, nothing follows from what hidden tests say.
             if verdict.passed or (verdict.oracle_calls and self.settings.mode == "open"):
                 facts = {"outcome": verdict.outcome, "reason": verdict.reason, "note": verdict.note}
                 return self._solved(way="reused", skill=name, passed=verdict.passed, **facts)
-            return self._evolve(name, verdict)
+            return self._evolve(name, verdict.reason, verdict.oracle_calls)
         except CapReachedError as error:
             facts = {"outcome": "unverified", "reason": str(error)}
             return self._solved(way="reused", skill=name, passed=False, stopped=True, **facts)
 
-    def _evolve(self, name: str | None, verdict: Verdict) -> Solved:
-        result = register(self._run(name, verdict))
+    def _shortlist(self) -> dict[str, str]:
+        """Descriptions by name."""
+        near = (found.entry for found in self._finder.find(self.task.instruction, _SHORTLIST))
+        return {entry.name: entry.description for entry in near if self.view.is_usable(entry.name)}
+
+    def _evolve(self, name: str | None, problem: str = "", oracle_calls: int = 0) -> Solved:
+        """Refine the skill that had the problem or, with no name, create one."""
+        result = register(self._run(name, problem, oracle_calls))
         shutil.rmtree(self.folder.outputs, ignore_errors=True)
         if self._evolution.outputs.exists():
             shutil.copytree(self._evolution.outputs, self.folder.outputs)
         way, note = "refined" if name else "created", ""
         if result.banked and result.banked.ok:
             note = f"Version {result.banked.version} was {way} for the task {self.task.name}."
-            self._remember(name := result.banked.name, note, passed=True)
+            name = result.banked.name
+            self._remember(name, note, passed=True)
         facts = result.model_dump(include={"outcome", "reason", "stopped", "notes"})
         return self._solved(way=way, skill=name, passed=result.passed, note=note, **facts)
 
-    def _run(self, name: str | None, verdict: Verdict) -> Result:
+    def _run(self, name: str | None, problem: str, oracle_calls: int) -> Result:
         settings, spent = self.settings, _replies(self.folder)
         left = {
             "max_tokens_total": settings.max_tokens_total - sum(reply.tokens for reply in spent),
@@ -146,7 +152,7 @@ class _Solving:
         if self._evolution.info_file.exists():
             return go_on(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
-        first = opening_with(self.view, self.task, name, verdict.reason, verdict.oracle_calls)
+        first = opening_with(self.view, self.task, name, problem, oracle_calls)
         return begin(
             self.task,
             settings,
@@ -158,6 +164,7 @@ class _Solving:
         )
 
     def _remember(self, name: str, note: str, passed: bool, on_its_word: bool = False) -> None:
+        """Once, however often the work is taken up again."""
         key = digest(str(self.folder.path), str(self.view.commit), str(passed))[:16]
         use = Use(id=key, name=name, passed=passed, source="solve", model_labelled=on_its_word)
         with self.bank.changing(f"Record a use of {name}") as change:
@@ -186,6 +193,5 @@ class _Solving:
 
 
 def _replies(folder: RunFolder) -> list[Reply]:
-    return (
-        [exchange.reply for exchange in read_journal(folder.journal)] if has_replies(folder.journal) else []
-    )
+    exchanges = read_journal(folder.journal) if has_replies(folder.journal) else ()
+    return [exchange.reply for exchange in exchanges]

@@ -21,7 +21,7 @@ class SolveInfo(Record):
 
 
 class Solved(Record):
-    """solved.json"""
+    """How `solve` ended. It is stored as solved.json."""
 
     format: int = FORMAT
     outcome: Outcome | Literal["unchecked"]
@@ -29,13 +29,19 @@ class Solved(Record):
     passed: bool
     reason: str
     way: Literal["reused", "created", "refined"]
+    """How the job was done or, if it was not, how that was last tried."""
     skill: str | None
+    """Its name in the bank."""
     stopped: bool = False
+    """A cap ended the work. Solve again with the same `run_dir` and a higher cap."""
     outputs: Path | None
+    """The folder with the job's files."""
     note: str = ""
     """What was left in the skill's memory."""
     model_calls: int
     tokens: int
     cost: float
+    """In US dollars."""
     notes: tuple[str, ...] = ()
+    """For the user, from the run that created or refined the skill."""
     run_dir: Path
