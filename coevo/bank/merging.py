@@ -5,7 +5,7 @@ from pathlib import Path
 from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit, examine
 from coevo.bank.version import Version
-from coevo.bank.workplace import Workplace, workplace
+from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
 from coevo.files import write_tree
 from coevo.models.gateway import CapReachedError
@@ -32,7 +32,7 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
         try:
             edit, failures = _edit(place, kept, other, notes)
         except CapReachedError:
-            return Admission(name=kept.name, status="refused", reason=place.capped)
+            return Admission(name=kept.name, status="refused", reason=capped(settings))
     if edit and edit.skill:
         version = Version.of(edit.skill.files(), "merged").heir_to(kept, other)
         untested = [each.name for each in (kept, other) if not each.cases]

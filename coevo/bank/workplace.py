@@ -54,12 +54,6 @@ class Workplace:
         gateway = self.gateway()  # first, since a missing model is quicker to find than a sandbox is to build
         return Editor(self.workshop(), gateway, self.settings.max_turns)
 
-    @property
-    def capped(self) -> str:
-        """What to say when a cap stops the work."""
-        caps = f"--max-tokens-total {self.settings.max_tokens_total}, --max-cost {self.settings.max_cost:g}"
-        return f"A cap was reached ({caps}). Run it again to go on."
-
     def forget(self) -> None:
         """So that the next try is a new one, and no replay of this."""
         shutil.rmtree(self.path, ignore_errors=True)
@@ -69,15 +63,25 @@ class Workplace:
 def workplace(path: Path, settings: Settings) -> Iterator[Workplace]:
     """Replies that are on record there are used again, and count against no cap."""
     folder = RunFolder(path)
-    with folder.held():
-        ledger = Ledger(folder.path / ".state" / "ledger.json")
-        ledger.open(
-            Allowance(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost), 0, 0
-        )
+    with folder.held(), within_caps(ledger := Ledger(folder.path / ".state" / "ledger.json"), settings):
         folder.scratch.mkdir(mode=0o700, exist_ok=True)
         try:
             yield Workplace(folder.path, settings, ledger, folder.scratch)
-        except HaltedError as error:
-            raise UnavailableError(ledger.stopped) from error
         finally:
             shutil.rmtree(folder.scratch, ignore_errors=True)
+
+
+@contextmanager
+def within_caps(ledger: Ledger, settings: Settings) -> Iterator[None]:
+    """All the conversations on this ledger share the caps that one run would have."""
+    ledger.open(Allowance(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost), 0, 0)
+    try:
+        yield
+    except HaltedError as error:
+        raise UnavailableError(ledger.stopped) from error
+
+
+def capped(settings: Settings) -> str:
+    """What to say when a cap stops the work."""
+    caps = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
+    return f"A cap was reached ({caps}). Run it again to go on."

@@ -9,13 +9,13 @@ from typing import get_args
 from filelock import FileLock
 
 from coevo.bank.bank import Bank
+from coevo.bank.workplace import capped, within_caps
 from coevo.collective.episodes import Episode
 from coevo.collective.redaction import redact
 from coevo.collective.storing import store
-from coevo.errors import UnavailableError
-from coevo.models.gateway import CapReachedError, Gateway, HaltedError
+from coevo.models.gateway import CapReachedError, Gateway
 from coevo.models.journal import JOURNAL_FILE, Journal
-from coevo.models.ledger import Allowance, Ledger
+from coevo.models.ledger import Ledger
 from coevo.models.provider import Provider
 from coevo.roles.outcome_reader import read_outcome
 from coevo.settings import Role, Settings
@@ -34,12 +34,10 @@ def label(
     """
     folder = bank.private / "labels"
     ledger = Ledger(folder / "ledger.json")
+    # Only the referee is asked, so no other role's model need be set or reachable.
     alone = settings.updated({f"{role}_model": settings.model_for("referee") for role in get_args(Role)})
     model = Provider(alone, threading.Event(), ledger)
-    with FileLock(folder / "lock"):
-        ledger.open(
-            Allowance(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost), 0, 0
-        )
+    with FileLock(folder / "lock"), within_caps(ledger, settings):
         for start in range(0, len(episodes), _IN_ONE_COMMIT):
             view, labelled = bank.now(), {}
             try:
@@ -47,11 +45,8 @@ def label(
                     if (episode := view.document(path, Episode)) and episode.outcome_source is None:
                         journal = folder / f"{episode.id}-{episode.digest[:16]}"
                         labelled[journal] = _labelled(episode, journal, model, settings)
-            except HaltedError as error:
-                raise UnavailableError(ledger.stopped) from error
             except CapReachedError as error:
-                limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
-                raise CapReachedError(f"A cap was reached ({limits}).") from error
+                raise CapReachedError(capped(settings)) from error
             finally:
                 done = {journal: each for journal, each in labelled.items() if each.outcome_source}
                 for _, stored in store(bank, list(done.values()), "Label the outcomes of logs"):

@@ -7,7 +7,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit, examine
 from coevo.bank.version import Version
 from coevo.bank.view import View
-from coevo.bank.workplace import Workplace, workplace
+from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.collective import contest, decisions, episodes, rebuilding
 from coevo.collective.decisions import Comparison, Decision
 from coevo.collective.episodes import Episode
@@ -42,7 +42,7 @@ def learn(bank: Bank, settings: Settings, terms: Terms) -> Iterator[Decision]:
             try:
                 yield question.decide()
             except CapReachedError:
-                yield question.decision(status="unfinished", reason=place.capped)
+                yield question.decision(status="unfinished", reason=capped(settings))
                 return
 
 
