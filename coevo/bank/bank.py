@@ -47,7 +47,7 @@ class Bank:
         try:
             bank._require_bank(create)
             if not bank._member.exists() or bank._pending.exists():
-                with bank.held():
+                with bank.held():  # which starts a new bank, or finishes a killed writer's work
                     pass
         except OSError as error:
             raise InputError(f"{path} cannot be used as a bank: {error.strerror}.") from error

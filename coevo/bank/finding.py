@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from filelock import FileLock
 
@@ -40,7 +40,7 @@ class Finder:
     """Gets word of a long wait."""
 
     @classmethod
-    def of(cls, bank: Bank, say: Callable[[str], None] = lambda _: None) -> "Finder":
+    def of(cls, bank: Bank, say: Callable[[str], None] = lambda _: None) -> Self:
         return cls(bank.now(), bank.private / "index.sqlite", say)
 
     def find(self, text: str, limit: int) -> list[Found]:
@@ -55,7 +55,7 @@ class Finder:
         # Held while it is read too, since another process may want it at another commit.
         try:
             with FileLock(self.index.with_suffix(".held")):
-                with suppress(EmptiedError):
+                with suppress(EmptiedError):  # it was damaged, and is now filled anew
                     return question(self._current())
                 return question(self._current())
         except (RetrievalError, OSError) as error:

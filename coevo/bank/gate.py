@@ -8,7 +8,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.change import Change
 from coevo.bank.records import CANDIDATES, now
 from coevo.bank.version import Version
-from coevo.bank.view import View, laid_out
+from coevo.bank.view import laid_out
 from coevo.engine.recheck import failures, try_case
 from coevo.files import Tree
 from coevo.runs.cases import Case
@@ -76,9 +76,11 @@ def admit(bank: Bank, offers: Sequence[Offer], settings: Settings) -> list[Admis
     while waiting := {n: offer for n, offer in enumerate(offers) if n not in settled}:
         view = bank.now()
         known = view.entries(offer.version.name for offer in waiting.values())
+        # Offers of one name take turns, so that each is held to the one before it.
         firsts = {offer.version.name: n for n, offer in reversed(waiting.items())}
         rulings = {
-            n: _rule(waiting[n], view if name in known else None, settings) for name, n in firsts.items()
+            n: _rule(waiting[n], view.version(name) if name in known else None, settings)
+            for name, n in firsts.items()
         }
         with bank.changing(_message(list(firsts))) as change:
             latest = change.view.entries(firsts)
@@ -88,26 +90,25 @@ def admit(bank: Bank, offers: Sequence[Offer], settings: Settings) -> list[Admis
     return [settled[n] for n in range(len(offers))]
 
 
-def _rule(offer: Offer, view: View | None, settings: Settings) -> _Ruling:
-    current = view.version(offer.version.name) if view else None
+def _rule(offer: Offer, current: Version | None, settings: Settings) -> _Ruling:
     version = offer.version.heir_to(current) if current else offer.version
-    if _is_held(version, current):
+    if _is_unchanged(version, current):
         return _Ruling(offer, current, version)
     untried = {key: case for key, case in version.cases.items() if case.digest not in offer.passed}
     found = {key: list(examine(version.files, [case], settings)) for key, case in untried.items()}
     return _Ruling(offer, current, version, {key: lines for key, lines in found.items() if lines})
 
 
-def _is_held(version: Version, current: Version | None) -> bool:
+def _is_unchanged(version: Version, current: Version | None) -> bool:
     if current is None or current.files != version.files or not current.is_intact:
         return False
-    held = current.cases
-    return all(key in held and held[key].suite == case.suite for key, case in version.cases.items())
+    known = current.cases
+    return all(key in known and known[key].suite == case.suite for key, case in version.cases.items())
 
 
 def _carry_out(ruling: _Ruling, change: Change) -> Admission:
     offer, version, current, name = ruling.offer, ruling.version, ruling.current, ruling.version.name
-    if current and _is_held(version, current):
+    if current and _is_unchanged(version, current):
         change.note(name, offer.notes)
         if offer.approved:
             change.write(f"{CANDIDATES}/{version.key}", None)
@@ -136,8 +137,8 @@ def _publish(ruling: _Ruling, change: Change) -> Admission:
     change.put(version.having(version=number, tested=tested, gate=reason, made=now()), offer.notes)
     change.write(f"{CANDIDATES}/{version.key}", None)
     change.archive(name, None)
-    for parent in version.entry.parents if version.entry.how == "merged" else ():
-        if parent.name != name:
+    for parent in version.entry.parents:
+        if version.entry.how == "merged" and parent.name != name:
             change.note(name, change.view.memory(parent.name))
             change.archive(parent.name, f"It was merged into {name}.")
     return Admission(name=name, status="published", reason=reason, version=number, tested=tested)

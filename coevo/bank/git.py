@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File
@@ -25,6 +26,7 @@ _OPTIONS = (
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _MODES = {"100644": False, "100755": True}
 _PATHS_AT_A_TIME = 500
+_P = TypeVar("_P", str, Path)
 
 
 class GitError(UnavailableError):
@@ -121,7 +123,7 @@ class Git:
         self.run("fast-import", "--quiet", "--done", given=b"".join([*lines, b"done\n"]))
 
 
-def in_lots(paths: Iterable[str]) -> Iterator[list[str]]:
+def in_lots(paths: Iterable[_P]) -> Iterator[list[_P]]:
     """As many at a time as fit on a command line, and in memory."""
     listed = list(paths)
     return (listed[at : at + _PATHS_AT_A_TIME] for at in range(0, len(listed), _PATHS_AT_A_TIME))

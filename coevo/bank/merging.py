@@ -52,17 +52,18 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
 
 def _edit(place: Workplace, kept: Version, other: Version, notes: list[str]) -> tuple[Edit | None, list[str]]:
     """Also gives the failures of the last merge that was tried."""
-    cases, failures = {**kept.cases, **{f"{key}+": case for key, case in other.cases.items()}}, list[str]()
+    cases = [*kept.cases.values(), *other.cases.values()]
+    failures: list[str] = []
 
     def objection(edit: Edit) -> str | None:
-        failures[:] = examine(edit.skill.files(), cases.values(), place.settings) if edit.skill else ()
+        failures[:] = examine(edit.skill.files(), cases, place.settings) if edit.skill else ()
         return "\n".join(failures) or None
 
     mounts: dict[str, Path] = {_OTHER: place.scratch / "other", _INPUTS: place.scratch / "inputs"}
     write_tree(mounts[_OTHER], other.files)
     write_tree(mounts[_INPUTS], {})
     commands = {}
-    for number, case in enumerate(cases.values(), start=1):
+    for number, case in enumerate(cases, start=1):
         if case.command:
             write_tree(mounts[_INPUTS] / str(number), below(case.task, "environment/"))
             commands[f"{_INPUTS}/{number}"] = case.command.line()

@@ -48,7 +48,10 @@ def standings(view: View, name: str | None = None) -> list[Standing]:
         uses.setdefault(use.name, []).append(use)
     return [
         Standing(
-            entry, view.is_archived(n), uses.get(n, ()), len(view.archivists.get(n, set()) - {view.member})
+            entry,
+            archived=view.is_archived(skill),
+            uses=uses.get(skill, ()),
+            archived_elsewhere=len(view.archivists.get(skill, set()) - {view.member}),
         )
-        for n, entry in sorted(view.entries([name] if name else view.names()).items())
+        for skill, entry in sorted(view.entries([name] if name else view.names()).items())
     ]

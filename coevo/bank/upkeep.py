@@ -50,17 +50,17 @@ def add(
     bank: Bank, skills: Sequence[Path], task: Path | None, settings: Settings
 ) -> list[Admission | InputError]:
     """One that cannot be read does not stop the others."""
-    results: dict[str, Admission | InputError] = {}
-    for paths in in_lots(map(str, skills)):
+    results: dict[Path, Admission | InputError] = {}
+    for paths in in_lots(skills):
         offers = {}
         for path in paths:
             try:
-                notes = memory.read(memory_in(Path(path)))
-                offers[path] = Offer(intake.read(Path(path), task), notes=notes)
+                notes = memory.read(memory_in(path))
+                offers[path] = Offer(intake.read(path, task), notes=notes)
             except InputError as error:
                 results[path] = error
         results |= zip(offers, admit(bank, list(offers.values()), settings), strict=True)
-    return [results[str(path)] for path in skills]
+    return [results[path] for path in skills]
 
 
 def note(bank: Bank, typed: str, text: str) -> list[str]:

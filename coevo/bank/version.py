@@ -83,7 +83,9 @@ class Version:
         parents = {p.name: p for p in (*(other.entry.as_parent for other in others), *self.entry.parents)}
         cases = {key: case for other in others for key, case in other.cases.items()} | dict(self.earlier)
         kept = (key for key, case in cases.items() if not self._replaces(key, case))
-        keys = sorted(kept, key=lambda key: (*tasks, task := key.partition("-")[0]).index(task))[-MAX_CASES:]
+        # A case's key starts with its task's. A skill's own tests/ have no task, and count as the latest.
+        order = {task: number for number, task in enumerate(tasks)}
+        keys = sorted(kept, key=lambda key: order.get(key.partition("-")[0], len(order)))[-MAX_CASES:]
         calls = max(self.entry.oracle_calls, sum(other.entry.oracle_calls for other in others))
         heir = self.having(parents=tuple(parents.values()), tasks=tasks, oracle_calls=calls)
         return replace(heir, earlier={key: cases[key] for key in keys})
