@@ -48,7 +48,8 @@ def doubt(comparisons: Sequence[Comparison]) -> str:
 
 
 def proof(comparisons: Sequence[Comparison]) -> str:
-    new, old, trials = (sum(getattr(each, name) for each in comparisons) for name in ("new", "old", "trials"))
+    new, old = sum(each.new for each in comparisons), sum(each.old for each in comparisons)
+    trials = sum(each.trials for each in comparisons)
     return f"{new} of {trials} trials on cases rebuilt from logs, up from {old}"
 
 

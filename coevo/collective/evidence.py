@@ -65,10 +65,7 @@ class Sample:
     def of(cls, group: Group) -> Self:
         """A third is kept back, from the users who have most, so that no lone voice goes unheard."""
         failures, successes = fair(group.failures, MAX_FAILURES), fair(group.successes, MAX_SUCCESSES)
-        kept = [
-            *failures[-max(1, len(failures) // 3) :],
-            *successes[len(successes) - (len(successes) + 1) // 3 :],
-        ]
+        kept = [*_last(failures, max(1, len(failures) // 3)), *_last(successes, round(len(successes) / 3))]
         return cls([log for log in (*failures, *successes) if log not in kept], kept)
 
     @property
@@ -77,7 +74,7 @@ class Sample:
 
 
 def groups(logs: Iterable[Log], answered: Collection[tuple[str | None, str]]) -> Iterator[Group]:
-    """Those with a failure. Those that a published change has `answered`, by skill and id, are left out."""
+    """The groups that have a failure. One that a change has `answered`, by skill and id, does not count."""
     by_skill: dict[str | None, list[Log]] = {}
     for log in sorted(logs, key=lambda log: (-log.when, log.id)):
         if log.outcome != "unknown":
@@ -100,3 +97,7 @@ def fair(logs: Sequence[Log], limit: int) -> list[Log]:
         by_user.setdefault(log.user, []).append(log)
     turns = ([log for log in turn if log] for turn in zip_longest(*by_user.values()))
     return [log for turn in turns if len(turn) >= min(2, len(by_user)) for log in turn][:limit]
+
+
+def _last(logs: list[Log], number: int) -> list[Log]:
+    return logs[-number:] if number else []

@@ -173,6 +173,7 @@ class _Question:
         return files
 
     def _log(self, log: str) -> Episode:
+        """Empty if someone has taken it out of the bank."""
         path = f"{episodes.FOLDER}/{log}.json"
         return self.bank.now().document(path, Episode) or Episode(id=log, agent="", user="")
 

@@ -1,12 +1,12 @@
 """Asking the editor what the logs call for."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from coevo.bank.version import Version
 from coevo.bank.workplace import Workplace
-from coevo.collective.episodes import Episode
+from coevo.collective.episodes import Episode, Outcome
 from coevo.roles.editor import Edit
 from coevo.roles.templates import render
 
@@ -43,20 +43,10 @@ def propose(
             return f"The team has a skill named {edit.skill.card.name}. Choose another name, or skip."
         return None
 
-    share = _SHOWN_CHARACTERS // len(shown)
-    users = list(dict.fromkeys(episode.user for episode in shown))
-    successes, failures = (
-        [
-            (label, users.index(e.user) + 1, e.as_text(share))
-            for label, e in labelled.items()
-            if e.outcome == outcome
-        ]
-        for outcome in ("success", "failure")
-    )
     prompt = render(
         "editor/learn.md",
-        successes=successes,
-        failures=failures,
+        successes=_quoted(labelled, "success"),
+        failures=_quoted(labelled, "failure"),
         memory=memory,
         refining=old is not None,
     )
@@ -69,3 +59,14 @@ def propose(
     )
     version = Version.of(edit.skill.files(), "learnt", logs=logs) if edit.skill else None
     return Proposal(version.heir_to(old) if version and old else version, reason, logs)
+
+
+def _quoted(labelled: Mapping[str, Episode], outcome: Outcome) -> list[tuple[str, int, str]]:
+    """Of each log with this outcome: its label, a number for its user, and its text."""
+    share = _SHOWN_CHARACTERS // len(labelled)
+    users = list(dict.fromkeys(episode.user for episode in labelled.values()))
+    return [
+        (label, users.index(episode.user) + 1, episode.as_text(share))
+        for label, episode in labelled.items()
+        if episode.outcome == outcome
+    ]

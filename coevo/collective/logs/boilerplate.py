@@ -3,15 +3,12 @@
 import re
 
 _TAGS = (
-    *(
-        "system-reminder",
-        r"ide_\w+",
-        r"local-command-\w+",
-        "task-notification",
-        r"bash-std\w+",
-    ),  # Claude Code
-    *("environment_context", "user_instructions", "turn_aborted", "subagent_notification", "skill"),  # Codex
-    *("session_context", "hook_context"),  # Gemini CLI
+    # Claude Code
+    *("system-reminder", r"ide_\w+", r"local-command-\w+", "task-notification", r"bash-std\w+"),
+    # Codex
+    *("environment_context", "user_instructions", "turn_aborted", "subagent_notification", "skill"),
+    # Gemini CLI
+    *("session_context", "hook_context"),
 )
 _TAGGED = re.compile(rf"(?:^|(?<=>))[ \t]*<({'|'.join(_TAGS)})>.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
 _WHOLE_MESSAGES = (

@@ -14,6 +14,8 @@ from coevo.collective.logs.session import Session
 KNOWN = "Claude Code, Codex, Gemini CLI or ATIF"
 
 _READERS: tuple[type[Reader], ...] = (ClaudeCode, Rollout, Printed, GeminiCli, Atif)
+_PRINTED = ("claude-code.txt", "codex.txt")
+"""Where Harbor keeps what an agent printed."""
 _OPENING = 500
 """Lines within which a log shows its format. Bookkeeping and warnings may come first."""
 
@@ -33,8 +35,5 @@ def read_with(reader: Reader, *files: Path) -> Session:
 
 
 def may_be_a_log(file: Path) -> bool:
-    """For a file that was not named itself. Harbor keeps what an agent printed as text."""
-    return file.name.endswith((".json", ".jsonl", ".jsonl.zst")) or file.name in (
-        "claude-code.txt",
-        "codex.txt",
-    )
+    """For a file that was not named itself."""
+    return file.name.endswith((".json", ".jsonl", ".jsonl.zst")) or file.name in _PRINTED

@@ -26,6 +26,8 @@ _OFFERED = re.compile(rf"read {MOUNTS}/skills/([\w-]+)/SKILL\.md")
 
 
 class _Solved(BaseModel):
+    """What is read of `Solved`, whose package this one may not import."""
+
     passed: bool | None
     skill: str | None = None
     outcome: str = ""
