@@ -42,18 +42,20 @@ def write_task(folder: Path, task: Task, frozen: Frozen, base_image: str) -> Non
     if task.solution:
         write_tree(folder / "solution", runnable_tree(task.solution))
     steps = [*_write_context(folder / "environment", task, frozen, base_image), *_test_steps(task, frozen)]
-    feedback = [each.words for each in frozen.manifest.summary.feedback]
-    as_written = task.instruction_file.name == INSTRUCTION and not (
-        task.config.agent.prompt_prefix or feedback
-    )
     texts = {
-        INSTRUCTION: read_text(task.instruction_file)
-        if as_written
-        else f"{task.given((), feedback).instruction}\n",
+        INSTRUCTION: _instruction(task, frozen),
         CONFIG: tomli_w.dumps(_config(task, frozen)),
         "environment/Dockerfile": "".join(f"{step}\n" for step in steps),
     }
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
+
+
+def _instruction(task: Task, frozen: Frozen) -> str:
+    """The file as it was written, unless the skill was made for more than that says."""
+    feedback = [each.words for each in frozen.manifest.summary.feedback]
+    if task.instruction_file.name != INSTRUCTION or task.config.agent.prompt_prefix or feedback:
+        return f"{task.given((), feedback).instruction}\n"
+    return read_text(task.instruction_file)
 
 
 def _config(task: Task, frozen: Frozen) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,28 +24,32 @@ def screened(found: Found) -> Found:
     """The manifest can lose a path. The skill and its suite cannot be changed, so they are refused."""
     frozen, secrets, paths = found.frozen, _secrets(found), _host_paths(found)
     for name, file in (*frozen.files.items(), *frozen.evidence.items()):
-        held = [f"the value of ${name}" for name, key in secrets.items() if key.mask(file.data) != file.data]
+        held = [f"the value of ${each}" for each, key in secrets.items() if key.mask(file.data) != file.data]
         held += [f"the path {path} of this machine" for path in paths if _pattern(path).search(file.text)]
         if held:
             raise InputError(f"{found.path}: {name} holds {held[0]}, so it cannot be exported.")
-    text = _CREDENTIALS.sub("", frozen.manifest.model_dump_json())
-    for path in sorted({*paths, Path.home()}, reverse=True):
-        if len(path.parts) > 2:  # /root is the working folder of many a task
-            text = ("~" if path == Path.home() else json.dumps(path.name)[1:-1]).join(
-                _pattern(path).split(text)
-            )
-    for key in secrets.values():
-        text = key.mask(text.encode()).decode()
-    return replace(found, frozen=replace(frozen, manifest=Manifest.model_validate_json(text)))
+    manifest = _scrubbed(frozen.manifest, paths, secrets.values())
+    return replace(found, frozen=replace(frozen, manifest=manifest))
 
 
 def refuse_secrets(found: Found, copy: Path, source: Path) -> None:
     """`copy` holds files of the task at `source`."""
     secrets = _secrets(found)
-    for path in walk(copy):
-        if path.is_file():
-            for name in (name for name, key in secrets.items() if key.are_in(path)):
+    for path in filter(Path.is_file, walk(copy)):
+        for name, key in secrets.items():
+            if key.are_in(path):
                 raise InputError(f"{source}: {path.name} holds the value of ${name}. Take it out first.")
+
+
+def _scrubbed(manifest: Manifest, paths: Iterable[Path], secrets: Iterable[Secrets]) -> Manifest:
+    text = _CREDENTIALS.sub("", manifest.model_dump_json())
+    for path in sorted({*paths, Path.home()}, reverse=True):  # each before the folders that hold it
+        if len(path.parts) > 2:  # /root is the working folder of many a task
+            short = "~" if path == Path.home() else json.dumps(path.name)[1:-1]
+            text = short.join(_pattern(path).split(text))
+    for key in secrets:
+        text = key.mask(text.encode()).decode()
+    return Manifest.model_validate_json(text)
 
 
 def _secrets(found: Found) -> dict[str, Secrets]:

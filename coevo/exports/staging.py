@@ -18,8 +18,9 @@ def require_free(parent: Path, names: Iterable[str], overwrite: bool, sources: I
     sources = [source.resolve() for source in sources]
     for target in (parent / name for name in names):
         real = target.parent.resolve() / target.name
-        for source in (s for s in sources if s.is_relative_to(real) or real.is_relative_to(s)):
-            raise InputError(f"{target} would overwrite or lie in {source}. Name another folder.")
+        for source in sources:
+            if source.is_relative_to(real) or real.is_relative_to(source):
+                raise InputError(f"{target} would overwrite or lie in {source}. Name another folder.")
         if os.path.lexists(target) and not overwrite:
             raise InputError(f"{target} exists already. Pass --overwrite to replace it.")
 

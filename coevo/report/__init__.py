@@ -1,1 +1,1 @@
-"""One HTML page about a run, a batch or an evaluation."""
+"""One HTML page about a run, a batch, an evaluation or a bank."""

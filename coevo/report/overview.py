@@ -47,9 +47,10 @@ class Overview:
 def overview(bank: Bank) -> Overview:
     view = bank.now()
     skills, careers = standings(view), []
-    for each in (each for each in skills if each.uses or each.entry.version > 1):
-        versions = [entry for _, entry in view.history(each.entry.name)]
-        careers.append(Career(each, versions, periods(each.uses, versions)))
+    for each in skills:
+        if each.uses or each.entry.version > 1:
+            versions = [entry for _, entry in view.history(each.entry.name)]
+            careers.append(Career(each, versions, periods(each.uses, versions)))
     decided = sorted(view.documents(decisions.FOLDER, Decision), key=lambda each: each.made, reverse=True)
     return Overview(bank.path.name, now(), skills, careers, decided[:_DECISIONS_SHOWN], view.candidates())
 
@@ -67,7 +68,10 @@ def periods(uses: Sequence[Use], versions: Sequence[Entry]) -> list[Period]:
     grouped = ((key, list(members)) for key, members in groupby(known, period))
     return [
         Period(
-            *key, sum(bool(use.passed) for use in some), len(some), sum(use.model_labelled for use in some)
+            *key,
+            successes=sum(bool(use.passed) for use in some),
+            uses=len(some),
+            model_labelled=sum(use.model_labelled for use in some),
         )
         for key, some in grouped
     ]
