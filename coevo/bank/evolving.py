@@ -116,6 +116,9 @@ def _name_for(found: sources.Found, task: TaskReference, finder: Finder) -> str:
         if task.key in each.entry.tasks:
             return each.entry.name
     taken: set[str] = set()
-    while (entry := finder.view.entry(name := free_name(found.name, taken))) and task.key not in entry.tasks:
+    while True:
+        name = free_name(found.name, taken)
+        entry = finder.view.entry(name)
+        if entry is None or task.key in entry.tasks:  # the search passes over one that is archived
+            return name
         taken.add(name)
-    return name

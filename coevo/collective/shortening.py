@@ -18,7 +18,7 @@ def gap(characters: int) -> str:
 
 
 def cut(text: str, length: int) -> str:
-    """It stays whole if the word of the gap would be longer than what it saves."""
+    """It stays whole if the note about the gap would be longer than the gap."""
     half = length // 2
     ends = text[:half] + gap(len(text) - 2 * half) + text[len(text) - half :]
     return min(text, ends, key=len) if len(text) > length else text

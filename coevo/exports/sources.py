@@ -29,7 +29,7 @@ class Found:
 
 
 def find(source: Path, allow_unpassed: bool) -> tuple[list[Found], list[str]]:
-    """The skills under the names and labels that they will bear, and why each that is left out is."""
+    """The skills under the names and labels that they will bear, and a reason for each that is left out."""
     if is_single(source):
         return [find_one(source, allow_unpassed)], []
     if (source / "runs").is_dir():
