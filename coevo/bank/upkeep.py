@@ -9,6 +9,7 @@ from coevo.bank.gate import Offer, admit
 from coevo.bank.git import in_lots
 from coevo.bank.records import INFO, SKILLS, Entry, now
 from coevo.errors import InputError
+from coevo.files import file_errors
 from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.records import Admission
@@ -20,10 +21,8 @@ from coevo_retrieval.words import words
 def skills_in(source: Path) -> list[Path]:
     """`source` is a skill, a run, a batch, a bank, or a folder with those at any depth."""
     source = source.expanduser()
-    try:
+    with file_errors(source):
         found = [source] if is_skill(source) or not source.is_dir() else _below(source)
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     if not found:
         raise InputError(f"{source} holds no skill, which is a folder with SKILL.md or a .skill zip.")
     return found

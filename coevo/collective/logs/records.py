@@ -10,6 +10,7 @@ import zstandard
 from pydantic_core import from_json
 
 from coevo.errors import InputError
+from coevo.files import file_errors
 
 Record = dict[str, Any]
 
@@ -23,7 +24,7 @@ def read_records(file: Path) -> Iterator[Record | None]:
     """None stands for what is cut off, damaged or too long."""
     opener: Any = zstandard.open if file.suffix == ".zst" else open
     try:
-        with opener(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
+        with file_errors(file), opener(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
             first = next((line for line in _lines(stream) if line.strip()), "")
             if _opens_a_document(first, file):
                 yield from _document(first + stream.read(_PIECE), stream, file)
@@ -32,8 +33,6 @@ def read_records(file: Path) -> Iterator[Record | None]:
                 yield from (_parsed(line) for line in _lines(stream) if not line.isspace())
     except zstandard.ZstdError:
         yield None
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}.") from error
 
 
 def text_of(content: Any) -> str:
