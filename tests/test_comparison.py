@@ -37,4 +37,5 @@ def test_one_command_compares_no_skill_with_one_pass_and_with_evolution(model, m
     assert outcomes(runs / "one-pass") == {"sums/1": "failed"}
     assert outcomes(runs / "evolved") == {"sums/1": "verified"}
     scores = results(*runs.glob("tasks-eval-*"))["scores"]
-    assert [score["passed"]["count"] for score in scores] == [0, 0, 1]
+    passes = {score["arm"]: score["passed"]["count"] for score in scores}
+    assert passes == {"none": 0, "one-pass": 0, "evolved": 1}

@@ -22,6 +22,9 @@ from coevo.errors import InputError
     help="An arm with this skill, or with those of this run or batch. {task} stands for the task's name.",
 )
 @click.option(
+    "--preload", is_flag=True, help="For each skill, one more arm, whose agent is handed SKILL.md at once."
+)
+@click.option(
     "--memory",
     "memories",
     type=options.PATH,
@@ -57,7 +60,7 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
     from coevo.settings import Settings
 
     filters = Filters(**options.take(flags, "only", "exclude", "category"))
-    arms = options.take(flags, "skills", "memories", "instances")
+    arms = options.take(flags, "skills", "memories", "instances", "preload")
     effort = options.take(flags, "repeats", "jobs")
     models, labels, label_model = options.take(flags, "models", "labels", "label_model").values()
     settings, task = Settings.load(**options.given(flags)), task.expanduser().resolve()

@@ -73,14 +73,15 @@ class Bench:
         """A fresh sandbox in which the skill is installed, read-only, with its packages."""
         packages = self.workshop.python.install(skill.candidate.requirements)
         limits = replace(self.workshop.limits, takes_turns=takes_turns)
-        return self.workshop.open(packages=packages, mounts={skill.path: skill.folder}, limits=limits)
+        mounts, env = {skill.path: skill.folder}, {"SKILL_DIR": skill.path}
+        return self.workshop.open(packages=packages, mounts=mounts, env=env, limits=limits)
 
     def try_command(self, skill: Installed, archive: Path, inputs: Files | None = None) -> Completed | None:
         """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
         assert skill.candidate.card.command is not None
         with self.with_skill(skill, takes_turns=True) as sandbox:
             put(sandbox, inputs or {})
-            ran = sandbox.run(f"export SKILL_DIR={skill.path}; {skill.candidate.card.command.line()}")
+            ran = sandbox.run(skill.candidate.card.command.line())
             try:
                 if ran.ok:
                     sandbox.snapshot(archive)

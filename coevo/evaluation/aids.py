@@ -32,6 +32,8 @@ class SkillAid:
     source: Path
     feedback: tuple[str, ...] = ()
     """What its user added to the task, and its suite tests for."""
+    preloaded: bool = False
+    """The agent is handed its instructions, as when a user calls a skill by name."""
 
     @property
     def place(self) -> str:

@@ -1,16 +1,17 @@
 """What an evaluation compares: arms, on cases, with models."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from coevo.batch.folder import BatchFolder
 from coevo.batch.plan import Filters, plan
 from coevo.errors import InputError
 from coevo.evaluation.aids import Aid, SkillAid, memory_for, skill_for
 from coevo.evaluation.records import BASELINE, Design, Key
 from coevo.files import digest, digest_tree
 from coevo.settings import Settings
-from coevo.skill.spec import free_name
+from coevo.skill.spec import free_name, slug
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
 
@@ -63,6 +64,7 @@ def make_plan(
     memories: Sequence[Path],
     models: Sequence[str],
     instances: bool,
+    preload: bool,
     settings: Settings,
 ) -> Plan:
     jobs = plan(suite, filters, 1, settings)
@@ -70,23 +72,13 @@ def make_plan(
     notes = [f"Left out: {job.refusal}" for job in jobs if job.refusal]
     if not tasks:
         raise InputError("\n".join(job.refusal or "" for job in jobs))
-    arms: dict[str, dict[str, Aid | None]] = {BASELINE: dict.fromkeys(tasks)}
-    for source in skills:
-        found = {name: skill_for(source, name, task) for name, task in tasks.items()}
-        names = {aid.name for aid in found.values() if aid}
-        if not names:
-            raise InputError(f"{source} has no skill for {', '.join(tasks)}.")
-        arm = free_name(names.pop() if len(names) == 1 else "skills", arms)
-        arms[arm] = dict(found)
-    for source in memories:
-        recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
-        if not any(recalled.values()):
-            raise InputError(f"{source} has no trajectory for {', '.join(tasks)}.")
-        arms[free_name("memory", arms)] = dict(recalled)
+    arms: dict[str, _Arm] = {}
+    for arm in _arms(tasks, skills, memories, preload):
+        arms[free_name(arm.name, arms)] = arm
     subjects = {
         name: Subject(
             task,
-            {arm: aids[name] for arm, aids in arms.items()},
+            {label: arm.aids[name] for label, arm in arms.items()},
             {instance.name: instance for instance in task.instances if instances},
         )
         for name, task in tasks.items()
@@ -98,13 +90,47 @@ def make_plan(
         )
     design = Design(
         suite=str(suite),
-        arms=dict(zip(arms, ["no skill", *map(str, [*skills, *memories])], strict=True)),
+        arms={label: arm.source for label, arm in arms.items()},
         models=tuple(dict.fromkeys(models)),
         digest=_digest(subjects, settings),
         judges={name: "oracle" if s.task.hidden_tests else "frozen suite" for name, s in subjects.items()},
         notes=(*notes, *_notes(subjects)),
     )
     return Plan(subjects, design)
+
+
+@dataclass(frozen=True)
+class _Arm:
+    name: str
+    source: str
+    aids: Mapping[str, Aid | None]
+    """By task."""
+
+
+def _arms(
+    tasks: Mapping[str, Task], skills: Sequence[Path], memories: Sequence[Path], preload: bool
+) -> Iterator[_Arm]:
+    yield _Arm(BASELINE, "no skill", dict.fromkeys(tasks))
+    for source in skills:
+        found = {name: skill_for(source, name, task) for name, task in tasks.items()}
+        if not (names := {aid.name for aid in found.values() if aid}):
+            raise InputError(f"{source} has no skill for {', '.join(tasks)}.")
+        yield (arm := _Arm(_arm_name(source, names), str(source), found))
+        if preload:
+            preloaded = {name: aid and replace(aid, preloaded=True) for name, aid in found.items()}
+            yield _Arm(f"{arm.name}-preloaded", arm.source, preloaded)
+    for source in memories:
+        recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
+        if not any(recalled.values()):
+            raise InputError(f"{source} has no trajectory for {', '.join(tasks)}.")
+        yield _Arm("memory", str(source), recalled)
+
+
+def _arm_name(source: Path, skills: set[str]) -> str:
+    """Two batches over one suite are told apart only by their folders."""
+    if (batch := BatchFolder(source)).info_file.exists():
+        return slug(batch.path.name)
+    return next(iter(skills)) if len(skills) == 1 else "skills"
 
 
 def _digest(subjects: dict[str, Subject], settings: Settings) -> str:

@@ -34,7 +34,8 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
     memory = [f"{aid.place}/{name}" for name in aid.files] if isinstance(aid, MemoryAid) else []
     with workshop.scratch() as scratch:
         archive, mounts = Path(scratch, "result.tar"), case.mounts(key.arm, Path(scratch))
-        with workshop.open(packages=case.packages[key.arm], mounts=mounts) as sandbox:
+        env = {"SKILL_DIR": skill.place} if skill else {}
+        with workshop.open(packages=case.packages[key.arm], mounts=mounts, env=env) as sandbox:
             started = time.monotonic()
             agent, finished = fresh_agent.work_unbidden(stage, sandbox, skill, memory)
             seconds = time.monotonic() - started

@@ -22,7 +22,9 @@ _TELLING_LENGTH = 16
 
 
 def opened(aid: Aid, log: Log, prompt: str) -> bool:
-    """A command printed a line of it that the agent had not been told."""
+    """A command printed a line of it that the agent had not been told, or it came preloaded."""
+    if isinstance(aid, SkillAid) and aid.preloaded:
+        return True
     runs = [(step.command, seen.text) for step, seen in log if isinstance(step, Run)]
     if isinstance(aid, SkillAid):
         text = aid.body

@@ -13,7 +13,7 @@ from coevo.sandbox.base import Sandbox
 
 
 class Listed(Protocol):
-    """What an agent is told of a skill before it opens it."""
+    """What an agent is told of a skill before it opens it: its body only if it is `preloaded`."""
 
     @property
     def name(self) -> str: ...
@@ -21,6 +21,12 @@ class Listed(Protocol):
     def description(self) -> str: ...
     @property
     def place(self) -> str: ...
+
+    @property
+    def body(self) -> str: ...
+
+    @property
+    def preloaded(self) -> bool: ...
 
 
 def attempt(stage: Stage, place: Place, sandbox: Sandbox, skill_dir: str, skill_md: str) -> tuple[str, Place]:

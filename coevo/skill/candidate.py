@@ -22,7 +22,8 @@ _FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL
 _ADDED = re.compile(
     r"(\n\n## Python packages\n(\n- `.*`)+)?"
     r"(\n\n## Environment variables\n\nThese must be set.*\n(?P<variables>(\n- `.*`)+))?"
-    r"(\n\n## Tested command\n\nSet `SKILL_DIR`.*\n\n```bash\n.*\n```)?\Z"
+    r"(\n\n## Paths\n\n`\$SKILL_DIR` is the folder.*)?"
+    r"(\n\n## Tested command\n\nThis does the whole job.*\n\n```bash\n.*\n```)?\Z"
 )
 
 
@@ -122,11 +123,13 @@ class Candidate:
                 "These must be set. If one is not, ask the user to set it. Never print or store its value.",
                 "\n".join(f"- `{name}`" for name in self.card.variables),
             ]
-        if self.card.command:
+        if self.card.command or re.search(r"\$\{?SKILL_DIR\b", self.card.body):
+            sections += ["## Paths", "`$SKILL_DIR` is the folder that holds this file. It may need setting."]
+        if self.card.command:  # last, where a weak model is likeliest to copy it
             sections += [
                 "## Tested command",
-                "Set `SKILL_DIR` to the folder that holds this file. Run the command from the folder that "
-                "holds the inputs, and change its arguments to suit them.",
+                "This does the whole job. Run it from the folder that holds the inputs, and change its "
+                "arguments only to suit them.",
                 f"```bash\n{self.card.command.line()}\n```",
             ]
         return "\n\n".join(sections) + "\n"

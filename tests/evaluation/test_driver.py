@@ -67,6 +67,17 @@ def test_a_helpful_a_useless_and_a_harmful_skill_are_told_apart(cli, model, task
     }
 
 
+def test_an_agent_that_opens_nothing_can_copy_the_command_of_a_preloaded_skill(cli, model, finished, task):
+    def copies(request):
+        shown = re.search(r"## Tested command.*```bash\n(.*)\n```", request.prompt, re.DOTALL)
+        return bash(shown[1] if shown else "echo 47 > total.txt") + FINISHED
+
+    model.script(fresh_agent=[copies])
+    ran = cli("eval", task, "--skill", finished.skill, "--preload", "--repeats=1", "--no-labels", "--json")
+    found = {arm: (s["passed"]["count"], s["opened"]["count"]) for arm, s in scores_of(ran).items()}
+    assert found == {"none": (0, 0), "add-amounts": (0, 0), "add-amounts-preloaded": (1, 1)}
+
+
 def test_an_arm_sees_only_its_own_files_even_if_it_searches_the_disk(cli, model, finished, tmp_path):
     task = make_task(tmp_path / "marked", {"docs/notes.md": "MARK-docs", "tests/data.txt": "MARK-tests"})
     step = {

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from coevo.files import File, write_tree
-from coevo.skill.candidate import Candidate, Card, Command, without_frontmatter
+from coevo.skill.candidate import Candidate, Card, Command, without_additions, without_frontmatter
 from coevo.skill.rules import faults
 from tests.tiny_task import BODY
 
@@ -53,6 +53,21 @@ def test_arguments_stay_text(arguments):
 def test_the_command_is_part_of_the_digest():
     commands = (Command.parse(f"scripts/a.py {argument}", FILES) for argument in "xy")
     assert len({candidate(command=command).digest for command in commands}) == 2
+
+
+@pytest.mark.parametrize(
+    ("more", "command", "is_defined"),
+    [
+        ("", None, False),
+        ("Run ${CLAUDE_SKILL_DIR}/a.py.\n", None, False),
+        ('Run "$SKILL_DIR/a.py".\n', None, True),
+        ("", Command.parse("scripts/a.py x", FILES), True),
+    ],
+)
+def test_a_skill_that_uses_skill_dir_says_what_it_is(more, command, is_defined):
+    written = without_frontmatter(candidate(body=BODY + more, command=command).files()["SKILL.md"].text)
+    assert ("`$SKILL_DIR` is the folder" in written) == is_defined
+    assert without_additions(written) == BODY + more
 
 
 def test_frontmatter_that_the_model_wrote_is_dropped():
