@@ -66,7 +66,7 @@ def _describe(solved: "Solved") -> str:
         f"  outputs  {solved.outputs or 'none'}",
         f"  skill    {f'{solved.skill}, {solved.way}' if solved.skill else 'none'}",
         f"  work     model calls: {solved.model_calls}, tokens: {solved.tokens:,}{cost}",
-        *([f"  memory   {solved.note}"] if solved.note else []),
+        *([f"  memory   {solved.remembered}"] if solved.remembered else []),
         *(f"  note     {note}" for note in solved.notes),
     ]
     return "\n".join(lines)

@@ -105,9 +105,6 @@ class Attempt:
             workshop=workshop,
             gateway=gateway,
             max_turns=settings.max_turns,
-            notes_for=lambda _: (),
-            look_up=None,
-            searches_per_step=0,
             secrets=settings.secrets,
         )
         with workshop.open() as sandbox:

@@ -55,7 +55,8 @@ def solve(
         loaded = _written(brief, loaded.name, folder) if brief else loaded
         view = bank.now().at(_info(folder, loaded, bank).bank_state)
         if (file := folder.path / SOLVED).exists() and not (solved := load(file, Solved)).stopped:
-            return solved
+            outputs = solved.outputs and folder.path / solved.outputs.relative_to(solved.run_dir)
+            return solved.model_copy(update={"run_dir": folder.path, "outputs": outputs})  # it may have moved
         folder.scratch.mkdir(mode=0o700, exist_ok=True)
         try:
             solved = _Solving(loaded, settings, bank, view, folder, on_progress).do()
@@ -114,7 +115,7 @@ class _Solving:
             self._remember(name, verdict.note, verdict.passed, on_its_word=verdict.outcome == "unchecked")
             # In open mode, nothing follows from what hidden tests say.
             if verdict.passed or (verdict.oracle_calls and self.settings.mode == "open"):
-                facts = {"outcome": verdict.outcome, "reason": verdict.reason, "note": verdict.note}
+                facts = {"outcome": verdict.outcome, "reason": verdict.reason, "remembered": verdict.note}
                 return self._solved(way="reused", skill=name, passed=verdict.passed, **facts)
             return self._evolve(name, verdict.reason, verdict.oracle_calls)
         except CapReachedError as error:
@@ -138,7 +139,7 @@ class _Solving:
             name = result.banked.name
             self._remember(name, note, passed=True)
         facts = result.model_dump(include={"outcome", "reason", "stopped", "notes"})
-        return self._solved(way=way, skill=name, passed=result.passed, note=note, **facts)
+        return self._solved(way=way, skill=name, passed=result.passed, remembered=note, **facts)
 
     def _run(self, name: str | None, problem: str, oracle_calls: int) -> Result:
         settings, spent = self.settings, _replies(self.folder)

@@ -36,7 +36,7 @@ class Solved(Record):
     """A cap ended the work. Solve again with the same `run_dir` and a higher cap."""
     outputs: Path | None
     """The folder with the job's files."""
-    note: str = ""
+    remembered: str = ""
     """What was left in the skill's memory."""
     model_calls: int
     tokens: int

@@ -45,7 +45,7 @@ def test_where_none_fits_a_skill_is_created_and_the_outputs_are_handed_back(solv
         4,
         "30",
     )
-    assert Bank.open(Path("bank")).now().memory("add-amounts") == [solved["note"]]
+    assert Bank.open(Path("bank")).now().memory("add-amounts") == [solved["remembered"]]
 
 
 def test_a_skill_is_loaded_with_its_memory_only_once_it_is_chosen(stocked, solve, model, tmp_path):
