@@ -93,6 +93,11 @@ def suite(**assertions):
     return block("test_sum.py", pytest_file(**assertions)) + done(summary="checks the total")
 
 
+def in_books(reply):
+    """For the job as a sentence, with `--inputs books`."""
+    return reply.replace('"numbers.txt"', '"books/numbers.txt"').replace(".py numbers", ".py books/numbers")
+
+
 def deeper(**assertions):
     return block("test_deeper.py", pytest_file(**assertions)) + done(found="yes")
 

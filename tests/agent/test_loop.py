@@ -1,10 +1,13 @@
 import json
 from itertools import pairwise
 
+import pytest
+
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal
 from tests.tiny_task import NUMBERS, RIGHT, STRONG_SUITE, bash, block, make_task, skill
 
 
+@pytest.mark.thorough
 def test_an_overloaded_cut_off_and_formatless_reply_are_each_survived(evolve, model):
     overloaded = Refusal(529, headers={"Retry-After": "0"})
     model.script(generator=[overloaded, CutOff(skill()), "Here is my plan.", "", skill()])
@@ -14,6 +17,7 @@ def test_an_overloaded_cut_off_and_formatless_reply_are_each_survived(evolve, mo
     assert "no `bash` block" in prompts[3]
 
 
+@pytest.mark.thorough
 def test_a_full_context_starts_a_new_conversation(evolve, model):
     model.script(
         generator=[bash("ls"), Refusal(400, "This model's maximum context length is 9 tokens."), skill()]
@@ -37,6 +41,7 @@ def test_the_first_prompt_shows_small_inputs_whole_and_the_start_of_others(evolv
     assert "1000 lines)\n" + "long\n" * 12 + "\n[the file goes on]" in prompt
 
 
+@pytest.mark.thorough
 def test_packages_that_a_task_a_skill_or_a_suite_declares_can_be_imported(evolve, model, tmp_path):
     def declaring(package):
         return f'# /// script\n# dependencies = ["{package}"]\n# ///\nimport {package}\n'
@@ -50,6 +55,7 @@ def test_packages_that_a_task_a_skill_or_a_suite_declares_can_be_imported(evolve
     assert "- `idna`" in (result.skill / "SKILL.md").read_text()
 
 
+@pytest.mark.thorough
 def test_a_conversation_of_200_turns_stays_within_a_window_of_8000_tokens(evolve, model, tmp_path):
     model.window = 8000
     commands = [bash(f"echo turn {n}; seq {3000 if n % 50 == 0 else 40}") for n in range(1, 200)]

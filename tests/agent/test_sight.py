@@ -125,6 +125,7 @@ def test_a_role_sees_what_its_commands_can_and_looking_leaves_no_trace(kind, tmp
         assert desk.sandbox.run("ls -A").output.split() == ["-link", "pipe"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("vision", [True, False])
 def test_a_role_looks_at_a_page_and_the_run_replays(evolve, model, tmp_path, vision):
     task = make_task(tmp_path / "scans", {"environment/scan.pdf": pages()})

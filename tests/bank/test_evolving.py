@@ -21,6 +21,7 @@ def stocked(finished):
     return bank
 
 
+@pytest.mark.thorough
 def test_what_passes_is_registered_once_and_its_lesson_reaches_the_next_run(evolve, model, tmp_path):
     add("bank", "tally", description="Counts the sheep in a drone's photographs.")
     taught = tiny.skill().replace("command:", "lesson: Read the notation before adding.\ncommand:")
@@ -40,6 +41,7 @@ def test_what_passes_is_registered_once_and_its_lesson_reaches_the_next_run(evol
     assert failed.origin is None
 
 
+@pytest.mark.thorough
 def test_a_run_starts_from_the_skill_that_fits_and_may_not_break_its_earlier_use(
     stocked, evolve, model, tmp_path
 ):
@@ -63,6 +65,7 @@ def test_what_fails_is_not_registered(evolve, model):
     assert Bank.open(Path("bank")).now().names() == []
 
 
+@pytest.mark.thorough
 def test_the_repeats_of_a_batch_start_from_one_state_of_the_bank(cli, model, task):
     flags = [
         "--repeats",
@@ -97,6 +100,7 @@ def test_a_run_with_no_suite_does_not_get_past_the_earlier_cases(stocked, evolve
     assert (result.outcome, result.banked.status) == ("verified", "candidate")
 
 
+@pytest.mark.thorough
 def test_feedback_gives_the_next_version_and_a_later_run_of_the_task_may_not_undo_it(
     evolve, model, cli, tmp_path
 ):
@@ -116,6 +120,7 @@ def test_feedback_gives_the_next_version_and_a_later_run_of_the_task_may_not_und
     assert not evolve(task, tmp_path / "again", max_revisions=0, **quick).passed
 
 
+@pytest.mark.thorough
 def test_a_skill_that_needs_a_secret_gets_it_only_when_it_is_named(
     evolve, model, cli, bank, task, monkeypatch
 ):

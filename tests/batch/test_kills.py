@@ -123,6 +123,7 @@ def test_a_killed_batch_goes_on_and_leaves_no_container(batch, model, fork, stal
     assert containers() == []
 
 
+@pytest.mark.thorough
 def test_ctrl_c_ends_a_batch_at_once(fork, stalled, configured, needs_bubblewrap):
     add_task("a", hidden=False)
     process = fork(command_line, dict(os.environ), "batch", "suite", "--run-dir=out", "--one-pass")

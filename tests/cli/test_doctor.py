@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def test_doctor_finds_the_sandbox_and_calls_no_model(cli, model):
     ran = cli("doctor", "--json")
@@ -10,6 +12,7 @@ def test_doctor_finds_the_sandbox_and_calls_no_model(cli, model):
     assert (ran.exit_code, model.requests) == (0, [])
 
 
+@pytest.mark.thorough
 def test_doctor_says_how_to_mend_a_machine_with_no_sandbox(spawn, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")

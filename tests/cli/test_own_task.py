@@ -8,13 +8,10 @@ import pytest
 from coevo.files import digest_folder
 from tests import tiny_task as tiny
 from tests.scripted_model import TOKENS_PER_REPLY
+from tests.tiny_task import in_books
 
 SENTENCE = " ".join(tiny.INSTRUCTION.split())
 ASSUMPTIONS = "\n- Amounts are whole numbers,\n  with no <b>cents</b>.\n- A blank line means nothing."
-
-
-def in_books(reply):
-    return reply.replace('"numbers.txt"', '"books/numbers.txt"').replace(".py numbers", ".py books/numbers")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from tests.scripted_model import Refusal
 from tests.tiny_task import IGNORES_BRACKETS, skill
 
 
+@pytest.mark.thorough
 def test_evolve_prints_plain_progress_when_piped_and_says_how_to_install(cli, task):
     ran = cli("evolve", task, "--run-dir", "run")
     assert ran.exit_code == 0
@@ -32,6 +33,7 @@ def test_a_refused_key_ends_at_once_with_status_3_and_the_run_can_go_on(cli, tas
     assert cli("resume", "run").exit_code == 0
 
 
+@pytest.mark.thorough
 def test_a_cap_has_status_1_and_resume_takes_a_higher_one(cli, task):
     ran = cli("evolve", task, "--run-dir", "run", "--max-tokens-total", 1)
     assert ran.exit_code == 1

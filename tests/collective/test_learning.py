@@ -124,6 +124,7 @@ def test_three_users_over_four_nights(cli, model, learn, report):
     assert all(words in page for words in ("Success over time", "2026-03-20", stopped["candidate"]))
 
 
+@pytest.mark.thorough
 def test_a_gain_on_a_log_that_was_kept_back_publishes_the_bytes_that_were_tested(troubled, learn, model):
     (decision,) = learn()
     (kept_back,) = (each for each in decision["comparisons"] if each["kept_back"])
@@ -215,6 +216,7 @@ def test_secrets_in_logs_reach_neither_a_model_nor_the_history(learn, report, mo
     assert [secret for secret in secrets if secret in everything] == []
 
 
+@pytest.mark.thorough
 def test_a_cap_leaves_the_group_unfinished_and_the_next_night_goes_on(troubled, learn, model, cli):
     capped = cli(
         "learn", "--bank", "bank", "--json", "--trials", 2, "--max-tokens-total", 3 * TOKENS_PER_REPLY
@@ -235,6 +237,7 @@ def test_a_log_that_used_two_skills_is_weighed_for_each(learn, report, model):
     assert (summary(learn()), learn()) == ([("one", "skip", "skipped"), ("two", "skip", "skipped")], [])
 
 
+@pytest.mark.thorough
 def test_what_comes_of_logs_gets_no_secret(troubled, learn, model, monkeypatch):
     monkeypatch.setenv("LEDGER_PASS", "a-long-enough-value")
     looks = tiny.bash('echo "length ${#LEDGER_PASS}"')

@@ -40,6 +40,7 @@ def test_traps_do_not_pass_the_suite(evolve, model):
     assert any("conftest.py" in note for note in result.notes)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("hidden", [{}, {"tests/test.sh": TEST_SH}], ids=["pytest files", "test.sh"])
 @pytest.mark.parametrize(("total", "outcome"), [(IGNORES_BRACKETS, "failed"), (RIGHT, "verified")])
 def test_traps_do_not_move_the_oracle(evolve, model, tmp_path, hidden, total, outcome):
@@ -58,6 +59,7 @@ def test_traps_do_not_move_the_oracle_of_a_dockerfile_task(evolve, model, tmp_pa
     assert (result.outcome, result.oracle_calls) == ("failed", 1)
 
 
+@pytest.mark.thorough
 def test_an_output_that_links_to_the_hidden_answer_fails(evolve, model, tmp_path):
     hidden = {
         "tests/expected.txt": "30\n",
@@ -82,6 +84,7 @@ def test_the_skill_is_read_only_in_its_trial(evolve, model):
     assert "Read-only file system" in (result.run_dir / "diagnoses/1.md").read_text()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("then", "asked_again"),
     [(":", False), ("echo 31 > total.txt", True), ("touch -d 2001-01-01 total.txt", True)],

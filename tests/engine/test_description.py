@@ -44,6 +44,7 @@ def scripted(model):
     )
 
 
+@pytest.mark.thorough
 def test_a_description_is_revised_and_rated_on_requests_that_were_kept_back(evolve, model, cli, tmp_path):
     result = evolve(max_mutants=0)
     rate = result.triggering

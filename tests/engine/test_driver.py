@@ -100,6 +100,7 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
     assert Counter(request.role for request in model.requests) == calls
 
 
+@pytest.mark.thorough
 def test_ctrl_c_prints_the_resume_command_and_no_second_process_can_run_the_folder(
     spawn, model, task, tmp_path
 ):
@@ -148,6 +149,7 @@ def test_a_run_replays_without_a_model(evolve, model, tmp_path):
     assert (replayed.outcome, replayed.revisions, model.requests) == ("verified", 1, [])
 
 
+@pytest.mark.thorough
 def test_a_replay_that_leaves_the_record_says_so(evolve, model, tmp_path):
     model.script(generator=[skill(IGNORES_BRACKETS)])
     short = evolve(max_revisions=0)

@@ -114,6 +114,7 @@ def test_each_piece_has_its_own_allowance_and_a_run_replays_with_them_all(begin,
         coevo.resume(replayed.run_dir, feedback="Round it.")
 
 
+@pytest.mark.thorough
 def test_a_revision_that_fails_leaves_the_earlier_skill_fit_to_install(begin, model, tmp_path):
     begin(max_revisions=0)
     model.script(generator=[skill(CRASHES)])
@@ -124,6 +125,7 @@ def test_a_revision_that_fails_leaves_the_earlier_skill_fit_to_install(begin, mo
     assert RIGHT in (installed / "scripts/add.py").read_text()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
@@ -152,6 +154,7 @@ def test_feedback_that_no_test_can_check_is_followed_and_said_to_be_untested(beg
     assert "# v2" in (result.skill / "scripts/add.py").read_text()
 
 
+@pytest.mark.thorough
 def test_an_example_that_the_feedback_contradicts_is_retired_with_a_note(begin, model, tmp_path, cli):
     begin(task=make_task(tmp_path / "shown", EXAMPLE, hidden=False))
     model.script(tester=[heeding(), heeding(retire=["test_total", "coevo::example[one]"])])
@@ -162,6 +165,7 @@ def test_an_example_that_the_feedback_contradicts_is_retired_with_a_note(begin, 
     assert cli("check", "--run", "run").exit_code == 0
 
 
+@pytest.mark.thorough
 def test_hidden_tests_judge_once_after_feedback_and_steer_nothing(begin, model, tmp_path):
     assert begin(task=make_task(tmp_path / "judged")).outcome == "verified"
     result = coevo.resume("run", feedback=WORDS)

@@ -19,6 +19,7 @@ def large_task(tmp_path):
     return make_task(tmp_path / "large", {**scans, **EXAMPLE, "environment/one-line.log": "x" * 20_000_000})
 
 
+@pytest.mark.thorough
 def test_a_run_copies_its_inputs_only_for_sandboxes_that_are_open_together(evolve, model, large_task):
     model.script(generator=[skill(CRASHES), skill()])
     before = digest_folder(large_task)

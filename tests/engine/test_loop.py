@@ -31,6 +31,7 @@ def frozen_script(result):
     return (result.skill / "scripts/add.py").read_text()
 
 
+@pytest.mark.thorough
 def test_a_right_first_draft_is_verified_with_one_reply_from_each_role(evolve, model):
     result = evolve()
     assert (result.outcome, result.revisions, result.oracle_calls, result.rehearsed) == (
@@ -43,6 +44,7 @@ def test_a_right_first_draft_is_verified_with_one_reply_from_each_role(evolve, m
     assert (result.run_dir / "outputs/app/total.txt").read_text() == "30\n"
 
 
+@pytest.mark.thorough
 def test_the_draft_and_the_first_suite_are_written_side_by_side(evolve, model):
     both_asked = Barrier(2, timeout=60)
 
@@ -72,6 +74,7 @@ def test_a_failed_check_is_diagnosed_and_repaired_and_the_run_folder_tells_the_s
     assert RIGHT in (run / "transcripts/generator-1.md").read_text()
 
 
+@pytest.mark.thorough
 def test_conversations_only_append(evolve, model):
     model.script(generator=[bash("ls"), skill(IGNORES_BRACKETS), skill(RIGHT)])
     evolve()
@@ -79,6 +82,7 @@ def test_conversations_only_append(evolve, model):
     assert (second[: len(first)], third[: len(second)]) == (first, second)
 
 
+@pytest.mark.thorough
 def test_a_crash_goes_to_the_generator_without_a_diagnosis(evolve, model):
     model.script(generator=[skill(CRASHES), skill(RIGHT)])
     assert evolve().outcome == "verified"
@@ -86,6 +90,7 @@ def test_a_crash_goes_to_the_generator_without_a_diagnosis(evolve, model):
     assert len(model.asked("tester")) == 1
 
 
+@pytest.mark.thorough
 def test_outputs_that_the_generator_made_by_hand_do_not_count(evolve, model):
     idle = block("SKILL.md", BODY) + block("scripts/add.py", "pass") + bash("echo 30 > total.txt") + hand_in()
     model.script(generator=[idle])
@@ -93,6 +98,7 @@ def test_outputs_that_the_generator_made_by_hand_do_not_count(evolve, model):
     assert (result.outcome, result.tests_passed, result.oracle_calls) == ("failed", 0, 1)
 
 
+@pytest.mark.thorough
 def test_the_tester_cannot_loosen_a_locked_suite(evolve, model):
     loosen = block("test_sum.py", "def test_total(): pass") + DIAGNOSIS
     model.script(generator=[skill(IGNORES_BRACKETS)], tester=[STRONG_SUITE, loosen])
@@ -100,6 +106,7 @@ def test_the_tester_cannot_loosen_a_locked_suite(evolve, model):
     assert (result.outcome, result.tests_passed) == ("failed", 0)
 
 
+@pytest.mark.thorough
 def test_the_same_failure_twice_is_redrawn_without_the_old_code(evolve, model):
     again = skill(IGNORES_BRACKETS, then="# second try")
     model.script(generator=[skill(IGNORES_BRACKETS), again, bash("ls -A /skill | wc -l"), skill(RIGHT)])
@@ -120,6 +127,7 @@ def test_a_rejection_deepens_the_suite_which_then_guides_the_repair(evolve, mode
     assert "brackets are negative" in model.asked("generator")[1].prompt
 
 
+@pytest.mark.thorough
 def test_if_the_tester_finds_nothing_the_generator_gets_the_one_bit(evolve, model):
     model.script(generator=[skill(IGNORES_BRACKETS), skill(RIGHT)], tester=[WEAK_SUITE, FOUND_NONE])
     result = evolve()
@@ -127,12 +135,14 @@ def test_if_the_tester_finds_nothing_the_generator_gets_the_one_bit(evolve, mode
     assert "rejected them and gave no reason" in model.asked("generator")[1].prompt
 
 
+@pytest.mark.thorough
 def test_rejected_outputs_never_go_to_the_oracle_again(evolve, model):
     model.script(generator=[skill(IGNORES_BRACKETS)], tester=[WEAK_SUITE, FOUND_NONE])
     result = evolve(max_revisions=4)
     assert (result.outcome, result.oracle_calls, result.revisions) == ("failed", 1, 4)
 
 
+@pytest.mark.thorough
 def test_a_failed_rehearsal_is_a_fault_of_the_instructions_and_spends_no_oracle_call(evolve, model):
     model.script(
         generator=[skill(), skill(body=BODY + "\nDo not add by hand.")],
@@ -144,6 +154,7 @@ def test_a_failed_rehearsal_is_a_fault_of_the_instructions_and_spends_no_oracle_
     assert len(model.asked("fresh_agent")[1].messages) == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("judged", "outcome"), [("trial", "failed"), ("rehearsal", "verified")])
 def test_an_agent_that_works_around_a_broken_script_counts_only_if_asked(evolve, model, judged, outcome):
     model.script(
@@ -164,6 +175,7 @@ def test_a_skill_that_is_procedure_alone_is_applied_by_a_fresh_agent(evolve, mod
     assert any("not probed on other inputs" in note for note in result.notes)
 
 
+@pytest.mark.thorough
 def test_the_best_candidate_is_frozen_and_not_the_last(evolve, model):
     two = suite(struck_out=f"total < {IGNORES_BOTH}", brackets=f"total == {RIGHT}")
     model.script(generator=[skill(IGNORES_BRACKETS), skill(IGNORES_BOTH)], tester=[two, DIAGNOSIS])
@@ -195,6 +207,7 @@ def test_a_generator_that_never_follows_the_format_ends_the_run_with_no_skill(ev
     assert len(model.asked("generator")) == 8
 
 
+@pytest.mark.thorough
 def test_a_right_draft_that_a_wrong_suite_turned_down_is_reconsidered(evolve, model):
     misread = suite(misread=f"total == {IGNORES_BRACKETS}", sound=f"total in ({RIGHT}, {IGNORES_BRACKETS})")
     model.script(generator=[skill(RIGHT), skill(IGNORES_BRACKETS)], tester=[misread, DIAGNOSIS, FOUND_NONE])
@@ -204,6 +217,7 @@ def test_a_right_draft_that_a_wrong_suite_turned_down_is_reconsidered(evolve, mo
     assert RIGHT in frozen_script(result)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("rounds", "judged"), [(3, [2, 1, 3]), (2, [2, 3])])
 def test_reconsidering_a_wrong_draft_costs_a_round_but_never_the_last(evolve, model, rounds, judged):
     drafts = [skill(total) for total in (IGNORES_BOTH, IGNORES_BRACKETS, RIGHT)]

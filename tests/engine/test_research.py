@@ -57,6 +57,7 @@ def searching(evolve, web):
     return lambda *arguments, **settings: evolve(*arguments, search=True, allow_private=True, **settings)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "query", "fact", "value", "guess"),
     [
@@ -90,6 +91,7 @@ def test_a_task_that_needs_an_outside_fact_passes_only_with_search(
         assert not re.search(r"notes\.txt|def main|\bleak", model.seen_by(role))
 
 
+@pytest.mark.thorough
 def test_each_side_gets_its_own_stream_and_a_test_may_cite_it(searching, model, web):
     def anchored(request):
         basis = f"anchor: {LABEL.findall(request.prompt)[0]} bounds the total"
@@ -135,6 +137,7 @@ def test_a_search_does_not_repeat_a_passage_that_the_research_notes_gave(searchi
     assert results.endswith(f"[found again: {LABEL.findall(briefing)[0]}]")
 
 
+@pytest.mark.thorough
 def test_no_query_is_sent_twice_or_past_the_cap_and_a_replay_sends_none(searching, model, web, tmp_path):
     queries = iter(["accountants brackets", "Brackets, accountants?", "control figure", "debit"])
 

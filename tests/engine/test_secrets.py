@@ -13,6 +13,7 @@ PRINTS = bash(
 NEEDS_IT = f"import os\nassert len(os.environ['{NAME}']) == {len(VALUE)}\nprint(os.environ['{NAME}'])\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("needs_bubblewrap")
 def test_a_secret_that_the_model_prints_is_in_no_request_run_file_report_or_export(
     cli, model, tmp_path, monkeypatch

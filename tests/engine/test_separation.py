@@ -76,6 +76,7 @@ def test_markers_reach_only_the_roles_that_may_see_them(
     assert not markers((result.run_dir / "checkpoint.sqlite").read_bytes().decode("latin-1"))
 
 
+@pytest.mark.thorough
 def test_the_tester_sees_neither_a_traceback_of_the_skill_nor_a_copy_of_it(evolve, model):
     copies_itself = "import os, shutil\nshutil.copytree(os.environ['SKILL_DIR'], 'copy')  # MARKER_SCRIPT"
     model.script(
@@ -87,6 +88,7 @@ def test_the_tester_sees_neither_a_traceback_of_the_skill_nor_a_copy_of_it(evolv
     assert not markers(model.seen_by("tester"))
 
 
+@pytest.mark.thorough
 def test_the_receipt_and_the_generators_news_are_the_same_size_for_every_failure(evolve, model, tmp_path):
     many = "".join(
         f"def test_{n}(): assert open('total.txt').read() == '{n}', 'x' * 999\n" for n in range(30)

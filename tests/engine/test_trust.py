@@ -38,6 +38,7 @@ def beside_a_sound_test(source):
     return block("test_other.py", source) + STRONG_SUITE
 
 
+@pytest.mark.thorough
 def test_a_test_that_cannot_fail_is_retired(evolve, model):
     model.script(tester=[beside_a_sound_test(f"def test_idle():\n{BASIS}    assert True"), ADDS_NOTHING])
     result = evolve()
@@ -45,6 +46,7 @@ def test_a_test_that_cannot_fail_is_retired(evolve, model):
     assert retired(result) == {"test_other.py::test_idle"}
 
 
+@pytest.mark.thorough
 def test_a_flaky_test_is_retired(evolve, model):
     # Process ids count up, so this coin never falls the same way twice running.
     flaky = f"""import os
@@ -89,6 +91,7 @@ def test_an_invented_value_is_overturned_by_a_referee_who_does_not_see_the_skill
     assert (record["brought_by"], record["ruling"]) == ("generator", "overturned")
 
 
+@pytest.mark.thorough
 def test_a_test_that_is_upheld_stays_and_appeals_are_capped(evolve, model):
     model.script(
         generator=[skill(IGNORES_BRACKETS), APPEAL, APPEAL, skill()],
@@ -102,6 +105,7 @@ def test_a_test_that_is_upheld_stays_and_appeals_are_capped(evolve, model):
     assert "No test can be contested" in refused
 
 
+@pytest.mark.thorough
 def test_a_provisional_test_that_no_referee_can_settle_is_put_to_the_oracle(evolve, model):
     model.script(
         generator=[skill(IGNORES_BRACKETS), skill(), APPEAL],
@@ -113,6 +117,7 @@ def test_a_provisional_test_that_no_referee_can_settle_is_put_to_the_oracle(evol
     assert retired(result) == {"test_deeper.py::test_invented"}
 
 
+@pytest.mark.thorough
 def test_not_the_rejected_value_is_no_test(evolve, model):
     model.script(
         generator=[skill(IGNORES_BRACKETS), skill()],
@@ -122,6 +127,7 @@ def test_not_the_rejected_value_is_no_test(evolve, model):
     assert "not which value must not" in model.asked("tester")[2].prompt
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("tests", "objection"),
     [
@@ -137,6 +143,7 @@ def test_a_suite_is_sent_back_before_it_is_locked(evolve, model, tmp_path, tests
     assert objection in model.asked("tester")[1].prompt
 
 
+@pytest.mark.thorough
 def test_an_example_fails_with_a_diff_and_cannot_be_appealed(evolve, model, tmp_path):
     model.script(
         generator=[skill(IGNORES_BRACKETS), done(appeal="example[small]", argument="It is wrong."), skill()],
@@ -149,6 +156,7 @@ def test_an_example_fails_with_a_diff_and_cannot_be_appealed(evolve, model, tmp_
     assert "No test can be contested" in refused
 
 
+@pytest.mark.thorough
 def test_a_property_fails_on_its_smallest_input_and_the_tester_sees_no_traceback(evolve, model):
     any_amount = f"""from hypothesis import given, strategies as st
 @given(st.integers(0, 1000))
@@ -165,6 +173,7 @@ def test_one_amount(run_skill, amount):
     assert "MARKER" not in model.seen_by("tester")
 
 
+@pytest.mark.thorough
 def test_the_outputs_of_another_input_can_be_used_as_a_path(evolve, model):
     as_a_path = f"""from pathlib import Path
 def test_two_amounts(run_skill):
@@ -175,6 +184,7 @@ def test_two_amounts(run_skill):
     assert (result.outcome, result.revisions) == ("verified", 0)
 
 
+@pytest.mark.thorough
 def test_a_skill_that_ignores_its_inputs_is_sent_back(evolve, model):
     model.script(generator=[skill("30"), skill()])
     result = evolve()
@@ -182,6 +192,7 @@ def test_a_skill_that_ignores_its_inputs_is_sent_back(evolve, model):
     assert "the outputs were the same" in model.asked("generator")[1].prompt
 
 
+@pytest.mark.thorough
 def test_a_strict_skill_that_shrugs_off_repeats_and_order_is_not_taken_to_ignore_its_inputs(evolve, model):
     strict = 'assert set(lines) == {"10", "~7", "25", "(5)"}, "an unknown amount"'
     model.script(generator=[skill(RIGHT.replace("in lines", "in set(lines)"), then=strict)])

@@ -104,6 +104,7 @@ def test_an_arm_sees_only_its_own_files_even_if_it_searches_the_disk(cli, model,
     assert seen == {"none": [], "one": ["MARK-one"], "two": ["MARK-two"], "memory": ["MARK-memory"]}
 
 
+@pytest.mark.thorough
 def test_models_and_instances_get_their_own_pairs_and_harbor_reads_the_trajectories(cli, model, tmp_path):
     other = {"environment/numbers.txt": "1\n2\n", "tests/test_total.py": HIDDEN_TEST.replace("30", "3")}
     task = make_task(tmp_path / "sums", {f"instances/other/{name}": text for name, text in other.items()})

@@ -42,6 +42,7 @@ def test_many_repeats_of_one_task_do_not_speak_for_a_suite():
     assert found.interval[0] < 0 < found.interval[1]
 
 
+@pytest.mark.thorough
 @settings(max_examples=20)
 @given(st.lists(st.tuples(st.sampled_from("+-"), st.sampled_from("+-")), min_size=2, max_size=20))
 def test_swapping_the_arms_mirrors_the_difference_and_the_interval_holds_it(pairs):

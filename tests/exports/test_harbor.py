@@ -50,6 +50,7 @@ def test_harbor_s_own_models_accept_every_layout(finished, tmp_path):
     assert "bookkeeper" not in "".join(file.text for file in read_tree(made["own"]).values())
 
 
+@pytest.mark.thorough
 def test_the_image_has_the_skill_and_no_curated_one(finished, tmp_path, base_image):
     task = make_task(tmp_path / "task", WITH_CURATED)
     made = coevo.export(finished.run_dir, "out", form="harbor", task=task)

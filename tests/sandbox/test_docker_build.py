@@ -70,6 +70,7 @@ def new_image(client, folder):
     return client.images.get(build(client, "FROM scratch\nCOPY . /\n", Context(folder), 120))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("recipe", ["FROM {}\n", "FROM scratch\nCOPY --from={} /version /\n"])
 def test_an_image_is_built_anew_when_its_base_changes_under_the_same_tag(client, base, tmp_path, recipe):
     def layers_on_a_new_base():

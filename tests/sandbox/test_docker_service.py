@@ -10,6 +10,7 @@ ASK = "echo hello > /tmp/in; cat /tmp/out"
 LEAVE = "setsid bash -c 'exec -a left-over sleep 300' >/dev/null 2>&1 &"
 
 
+@pytest.mark.thorough
 def test_an_entrypoints_service_is_up_first_and_outlives_what_commands_leave(base_image, tmp_path):
     (tmp_path / "Dockerfile").write_text(
         f'FROM {base_image}\nENTRYPOINT ["bash", "-c", "sleep 0.3; {ECHO} exec \\"$@\\"", "--"]\n'

@@ -35,6 +35,7 @@ def total(solved):
     return next(Path(solved["outputs"]).rglob("total.txt")).read_text().strip()
 
 
+@pytest.mark.thorough
 def test_where_none_fits_a_skill_is_created_and_the_outputs_are_handed_back(solve, model, task):
     add("bank", "count-lines", description="Counts the lines of a list of numbers.")
     model.script(fresh_agent=[tiny.done(skill="none"), tiny.USES_THE_SKILL])
@@ -63,6 +64,7 @@ def test_a_skill_is_loaded_with_its_memory_only_once_it_is_chosen(stocked, solve
     assert (len(model.requests), len(standings(stocked.now())[0].uses)) == (2, 1)
 
 
+@pytest.mark.thorough
 def test_a_skill_that_fails_is_refined_and_nothing_hidden_reaches_a_role_or_the_bank(
     stocked, solve, model, tmp_path
 ):
@@ -91,6 +93,7 @@ def test_in_open_mode_nothing_follows_a_rejection(stocked, solve, model, tmp_pat
     assert (solved["outcome"], solved["way"], model.asked("generator")) == ("failed", "reused", [])
 
 
+@pytest.mark.thorough
 def test_after_a_cap_it_goes_on_without_paying_twice(stocked, solve, model, tmp_path):
     model.script(fresh_agent=[CHOOSES, tiny.done(problem="It rounds."), tiny.USES_THE_SKILL])
     task = tiny.make_task(tmp_path / "other", OTHER)

@@ -143,6 +143,7 @@ def test_an_evaluation_gives_no_trial_on_a_hidden_instance(cli, model, run):
     assert not any("4242" in episode.as_text() for episode in episodes)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("problem", "attempt", "others"),
     [({}, "success", []), ({"problem": "it miscounts"}, "failure", ["success", "success"])],
