@@ -84,9 +84,10 @@ class AuthorsDesk(Desk):
 def authors_desk(
     workshop: Workshop, folder: str, files: Tree, mounts: Mapping[str, Path], for_tests: bool = False
 ) -> Iterator[AuthorsDesk]:
+    env = {"PYTHONPATH": workshop.pytest.tools} if for_tests else {}  # so that a test file can be imported
     with (
         workshop.scratch() as shelf,
-        workshop.open(packages=Path(shelf), mounts=mounts, for_tests=for_tests) as sandbox,
+        workshop.open(packages=Path(shelf), mounts=mounts, for_tests=for_tests, env=env) as sandbox,
     ):
         sandbox.run(f"mkdir -p {folder}")
         sandbox.write(folder, files)

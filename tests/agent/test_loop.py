@@ -32,6 +32,12 @@ def test_done_is_set_aside_when_a_command_beside_it_fails(evolve, model):
     assert model.asked("generator")[1].prompt.count("[exit status 3]\noops\n") == 1
 
 
+def test_the_tester_can_import_pytest_and_hypothesis_outside_a_test_run(evolve, model):
+    model.script(tester=[bash("python3 -c 'import pytest, hypothesis'"), STRONG_SUITE])
+    evolve(max_tokens_total=3 * TOKENS_PER_REPLY, max_mutants=0)
+    assert model.asked("tester")[1].prompt == "[exit status 0]"
+
+
 def test_the_first_prompt_shows_small_inputs_whole_and_the_start_of_others(evolve, model, tmp_path):
     files = {"environment/long.txt": "long\n" * 1000, "environment/short.txt": "short\n" * 400}
     evolve(make_task(tmp_path / "three", files), one_pass=True)

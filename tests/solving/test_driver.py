@@ -7,7 +7,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.standing import standings
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, add, as_json, git
-from tests.cli.test_own_task import SENTENCE, in_books
+from tests.cli.test_own_task import SENTENCE
 
 CHOOSES = tiny.done(skill="add-amounts")
 RUNS_IT = tiny.USES_THE_SKILL.replace("summary:", "note: Paths go in order.\nsummary:")
@@ -113,8 +113,10 @@ def test_a_sentence_and_a_folder_are_solved_and_the_next_folder_reuses_the_skill
     for month, numbers in {"may": tiny.NUMBERS, "june": "4\n(1)\n"}.items():
         Path(month, "books").mkdir(parents=True)
         Path(month, "books/numbers.txt").write_text(numbers)
-    uses = in_books(tiny.USES_THE_SKILL)
-    model.script(generator=[in_books(tiny.skill())], tester=[in_books(tiny.STRONG_SUITE)], fresh_agent=[uses])
+    uses = tiny.in_books(tiny.USES_THE_SKILL)
+    model.script(
+        generator=[tiny.in_books(tiny.skill())], tester=[tiny.in_books(tiny.STRONG_SUITE)], fresh_agent=[uses]
+    )
     flags = ("--inputs", "may/books", "--no-try-description")
     assert solve(SENTENCE, *flags, "--max-tokens-total", 100)["stopped"]
     assert "another task" in str(solve(f"{SENTENCE} Twice.", *flags))
