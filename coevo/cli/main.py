@@ -8,6 +8,8 @@ from coevo.cli import bank, batch, check, doctor, evaluate, export, learn, logs,
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
+_LANGGRAPH_NOTE = "During task with name"
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -17,7 +19,8 @@ class _Commands(click.Group):
             status = Status.BAD_INPUT if isinstance(error, InputError) else Status.UNAVAILABLE
             say(f"Error: {error}")
             for note in getattr(error, "__notes__", ()):
-                say(note)
+                if not note.startswith(_LANGGRAPH_NOTE):
+                    say(note)
             if ctx.meta.get("json"):
                 show_json({"error": str(error)})
             ctx.exit(status)

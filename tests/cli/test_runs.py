@@ -28,8 +28,9 @@ def test_a_refused_key_ends_at_once_with_status_3_and_the_run_can_go_on(cli, tas
     model.script(generator=[Refusal(401), skill()])
     ran = cli("evolve", task, "--run-dir", "run")
     assert (ran.exit_code, len(model.asked("generator"))) == (3, 1)
-    assert "OPENAI_API_KEY" in ran.stderr
-    assert "coevo resume run" in ran.stderr
+    *_, cause, advice = ran.stderr.splitlines()
+    assert "OPENAI_API_KEY" in cause
+    assert advice == "The run is saved. Go on with: coevo resume run"
     assert cli("resume", "run").exit_code == 0
 
 
