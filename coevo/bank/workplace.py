@@ -45,7 +45,7 @@ class Workplace:
     def gateway(self) -> Gateway:
         self.path.mkdir(parents=True, exist_ok=True)
         journal = Journal(self.path / JOURNAL_FILE, self.path)
-        return Gateway(self.model(), journal, self.settings, threading.Event(), lambda: None)
+        return Gateway(self.model(), journal, self.settings)
 
     def workshop(self) -> Workshop:
         return open_workshop(Task.blank(self.scratch), self.settings, self.scratch, private=self.path)

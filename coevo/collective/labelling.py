@@ -59,7 +59,7 @@ def _labelled(episode: Episode, folder: Path, model: Provider, settings: Setting
     """The last conversation on record is gone through again, for free. If that fails, there is a new one."""
     folder.mkdir(exist_ok=True)
     journal = Journal(folder / JOURNAL_FILE, folder)
-    gateway = Gateway(model, journal, settings, threading.Event(), lambda: None)
+    gateway = Gateway(model, journal, settings)
     earlier = journal.replies()
     log = episode.as_text(min(SHOWN_CHARACTERS, model.abilities("referee").window or SHOWN_CHARACTERS))
     conversation = max((place.conversation for place, _ in earlier), default=1)

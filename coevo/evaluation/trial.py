@@ -1,6 +1,5 @@
 """One trial: a fresh agent, in a fresh sandbox, with one arm's aid."""
 
-import threading
 import time
 from pathlib import Path
 
@@ -82,4 +81,4 @@ def _keep(sandbox: Sandbox, archive: Path) -> Judgement | None:
 def _gateway(model: Model, settings: Settings, folder: Path) -> tuple[Journal, Gateway]:
     folder.mkdir(parents=True, exist_ok=True)
     journal = Journal(folder / JOURNAL_FILE, folder)
-    return journal, Gateway(model, journal, settings, threading.Event(), lambda: None)
+    return journal, Gateway(model, journal, settings)

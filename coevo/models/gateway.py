@@ -35,13 +35,13 @@ class Gateway:
         model: Model,
         journal: Journal,
         settings: Settings,
-        halt: threading.Event,
-        on_reply: Callable[[], None],
+        halt: threading.Event | None = None,
+        on_reply: Callable[[], None] = lambda: None,
     ) -> None:
         self._model = model
         self._journal = journal
         self._settings = settings
-        self._halt = halt
+        self._halt = halt or threading.Event()
         self._on_reply = on_reply
         self._windows: dict[Role, Window] = {}
 

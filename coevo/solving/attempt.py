@@ -98,7 +98,7 @@ class Attempt:
     @cached_property
     def _agent(self) -> Agent:
         settings, workshop, halt = self._settings, self._bench.workshop, threading.Event()
-        gateway = Gateway(open_model(settings, halt), self._journal, settings, halt, lambda: None)
+        gateway = Gateway(open_model(settings, halt), self._journal, settings, halt)
         stage = Stage(
             self._task.instruction,
             background={},

@@ -43,7 +43,7 @@ def converse(tmp_path):
         settings = Settings(model=model, api_base=f"http://127.0.0.1:{server.server_port}")
         for turn in (1, 2, 3):
             halt, journal = threading.Event(), Journal(tmp_path / "journal", tmp_path)
-            gateway = Gateway(Provider(settings, halt), journal, settings, halt, lambda: None)
+            gateway = Gateway(Provider(settings, halt), journal, settings, halt)
             gateway.ask(Place(role="tester", turn=turn), f"system {turn}", f"prompt {turn}")
         return server.bodies
 
