@@ -3,8 +3,8 @@
 python -m benchmarks.suite_quality [RUN...]
 
 With no RUN, each bundled recording is replayed, and those runs are used. The right solutions are the task's
-own and the run's frozen skill, if the hidden tests and instances passed it. The wrong ones are those in
-solution/wrong/. Each is made a candidate, and judged twice:
+own and the run's frozen skill, if it has a command and the hidden tests and instances passed it. The wrong
+ones are those in solution/wrong/. Each is made a candidate, and judged twice:
 
 - first: by the suite that was written before any output existed;
 - final: as the loop judges at its end, by the last suite, the examples and the probes for memorised answers.
@@ -32,6 +32,8 @@ from coevo.task.load import load_task
 
 TASKS = Path(__file__).parents[1] / "tasks"
 STAGES = ("first", "final")
+LEFT_OUT = "support-triage"
+"""All its solutions look up stored answers, so a suite that tries new inputs rightly rejects every one."""
 
 
 def solutions(folder: Path) -> Iterator[tuple[str, Candidate]]:
@@ -72,7 +74,9 @@ def measure(run: RunFolder) -> Counter[str]:
     ctx = Context(task, run, Replay(run.path), threading.Event(), lambda _: None)
     candidates = dict(solutions(task.solution))
     if result.outcome == "verified" and result.instances_passed == result.instances_total:
-        candidates["evolved"] = run.candidate(result.verdicts[-1].candidate)
+        evolved = run.candidate(result.verdicts[-1].candidate)
+        if evolved.card.command:
+            candidates["evolved"] = evolved
     counts = Counter[str]()
     for name, candidate in candidates.items():
         is_wrong = name.startswith("wrong/")
@@ -99,9 +103,10 @@ def show(name: str, counts: Counter[str]) -> None:
 
 
 def replayed(scratch: Path) -> Iterator[Path]:
-    for recording in sorted(r for r in TASKS.glob("*/recording") if r.with_name("solution").exists()):
-        settings = replaying(recording, coevo.Settings.load())
-        yield coevo.evolve(recording.parent, settings, run_dir=scratch / recording.parent.name).run_dir
+    for task in sorted(solution.parent for solution in TASKS.glob("*/solution")):
+        if task.name != LEFT_OUT:
+            settings = replaying(task / "recording", coevo.Settings.load())
+            yield coevo.evolve(task, settings, run_dir=scratch / task.name).run_dir
 
 
 def main() -> None:
