@@ -7,9 +7,9 @@ tiny one, taken through the whole loop under bubblewrap. The generator runs a co
 replies before it hands in a skill. Flags after `--` go to `coevo batch`.
 
 The baseline is the median run of three at `--jobs 1`, so it has no imports in it. A batch's time runs from
-its first results.json to its last, and includes importing litellm and LangGraph. Memory is that of the
-coevo process, without its sandboxes. What the cores allow is the share of the ideal if none were ever idle.
-If other work keeps them busy, only the processor time means anything.
+its first results.json to its last, and includes importing LangGraph, but not litellm. Memory is that of
+the coevo process, without its sandboxes. What the cores allow is the share of the ideal if none were ever
+idle. If other work keeps them busy, only the processor time means anything.
 """
 
 import argparse
