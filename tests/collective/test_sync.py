@@ -157,6 +157,7 @@ def test_a_remote_that_cannot_be_used_changes_neither_side(file, text, words):
     assert sync_bank(opened("a")).sent == []
 
 
+@pytest.mark.thorough
 def test_an_edit_on_the_remote_does_not_undo_the_version_that_came_before_it():
     add("a", "one", "Second.")
     sync("a")
@@ -168,6 +169,7 @@ def test_an_edit_on_the_remote_does_not_undo_the_version_that_came_before_it():
     assert len(opened("a").now().candidates()) == 1
 
 
+@pytest.mark.thorough
 def test_what_is_committed_by_hand_in_a_bank_becomes_a_candidate_everywhere():
     write_skill("a/skills", "one", "By hand.")
     write_skill("a/skills", "new")
@@ -180,6 +182,7 @@ def test_what_is_committed_by_hand_in_a_bank_becomes_a_candidate_everywhere():
         assert sorted(entry.name for entry in opened(bank).now().candidates().values()) == ["new", "one"]
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("needs_bubblewrap")
 def test_cases_that_are_deleted_on_the_remote_come_back():
     add("a", "one", files=DOUBLES)
@@ -192,6 +195,7 @@ def test_cases_that_are_deleted_on_the_remote_come_back():
     assert list(opened("b").now().require("one").cases) == ["tests-of-one"]
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("needs_bubblewrap")
 def test_where_both_made_the_same_files_the_cases_of_both_are_kept():
     script = {"scripts/double.py": DOUBLES["scripts/double.py"]}
@@ -203,6 +207,7 @@ def test_where_both_made_the_same_files_the_cases_of_both_are_kept():
     assert list(opened("a").now().require("one").cases) == ["tests-of-one"]
 
 
+@pytest.mark.thorough
 def test_a_bank_and_its_copy_each_archive_for_themselves():
     add("a", "two")
     upkeep.archive(opened("a"), "two", "")
@@ -214,6 +219,7 @@ def test_a_bank_and_its_copy_each_archive_for_themselves():
     assert opened("copy").now().is_archived("two")
 
 
+@pytest.mark.thorough
 def test_a_skill_that_is_restored_is_not_kept_archived_by_machines_that_only_followed():
     upkeep.archive(opened("a"), "one", "")
     sync("a", "monday")
@@ -230,6 +236,7 @@ def test_what_another_copy_archives_leaves_this_folder_alone():
     assert Path("b/skills/one/result.txt").exists()
 
 
+@pytest.mark.thorough
 def test_a_rollback_that_conflicts_is_kept_apart_and_stays_archived_if_it_was():
     add("a", "one", "Second.")
     sync("a", "b")
@@ -251,6 +258,7 @@ def test_a_conflict_is_told_even_if_the_push_is_refused(cli):
     assert (result.exit_code, "Yours is now one-2" in result.stderr) == (3, True)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("place", ["a", "clone"])
 @pytest.mark.parametrize(
     "path", ["bank.json", "records/one.json", "logs/x.json", "usage/one/x.json", "cases/one/x/manifest.json"]
@@ -274,6 +282,7 @@ def test_a_damaged_document_is_named_goes_no_further_and_the_advice_mends_it(pla
         assert [entry.version for _, entry in opened(bank).now().history("one")] == [1]
 
 
+@pytest.mark.thorough
 def test_a_damaged_record_that_both_sides_have_mended_stops_nothing():
     settle("a", "b")
     Path("a/records/one.json").write_text("{oops")

@@ -127,6 +127,7 @@ def test_a_gap_starts_a_search_and_a_bug_never_does(searching, model, web, diagn
     assert (LEDGERS["brackets.txt"] in model.asked("generator")[1].prompt) == bool(queries)
 
 
+@pytest.mark.thorough
 def test_a_search_does_not_repeat_a_passage_that_the_research_notes_gave(searching, model):
     model.script(
         researcher=researcher(anchors="control figure gross"), tester=[search("gross entries"), STRONG_SUITE]

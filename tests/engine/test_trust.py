@@ -70,6 +70,7 @@ def test_an_exists_only_suite_is_hardened_and_then_finds_the_fault(evolve, model
     assert "1. /app/total.txt" in model.asked("tester")[1].prompt
 
 
+@pytest.mark.thorough
 def test_an_exists_only_suite_that_is_not_mended_never_passes(evolve, model):
     model.script(tester=[EXISTS_ONLY, done(summary="", also_right="\n1, 2, 3, 4, 5, 6, 7, 8, 9: all fine")])
     result = evolve(max_turns=1)

@@ -123,6 +123,7 @@ def test_an_unusable_dockerfile_is_bad_input(make_image, steps, cause):
         make_image(steps)
 
 
+@pytest.mark.thorough
 def test_a_platform_reaches_the_build_and_the_container_and_has_an_image_of_its_own(
     client, base_image, tmp_path, monkeypatch
 ):

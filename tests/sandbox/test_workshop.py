@@ -49,6 +49,7 @@ def test_pytest_and_hypothesis_run_without_joining_the_images_packages(image, tm
     assert "No module named 'hypothesis'" in import_after_a_suite(workshop).output
 
 
+@pytest.mark.thorough
 def test_suites_run_in_an_image_that_has_no_python(base_image, bare_image, tmp_path):
     (tmp_path / "Dockerfile").write_text(f"FROM {bare_image}\nWORKDIR /root\n")
     image = DockerImage(Environment(tmp_path), base_image, {})

@@ -59,6 +59,7 @@ def test_whatever_is_copied_to_the_skills_dir_is_curated(load):
     assert task.curated_skills == [task.path / "environment/kit"]
 
 
+@pytest.mark.thorough
 def test_a_dockerfile_that_copies_curated_skills_builds_without_them(load, workshop):
     toml = "environment = { workdir = '/job', skills_dir = '/opt/kit', cpus = 0.5, env.KEY = '${HOST_KEY}' }"
     task = load(CURATED | {"environment/Dockerfile": DOCKERFILE, "task.toml": toml})
@@ -76,6 +77,7 @@ def test_a_dockerfile_that_copies_curated_skills_builds_without_them(load, works
         assert "50000" in box.run("cat /sys/fs/cgroup/{cpu.max,cpu/cpu.cfs_quota_us}").output.split()
 
 
+@pytest.mark.thorough
 def test_a_prebuilt_image_gets_the_inputs_and_needs_docker(load, workshop):
     task = load({"task.toml": "environment = { docker_image = 'base:1', workdir = '/app' }"})
     with workshop(task, "docker").open() as box:
