@@ -59,8 +59,10 @@ def _command() -> tuple[str, ...]:
 
 def probe() -> None:
     """Raise unless bubblewrap can make its namespaces here."""
+    # Not all of /: a bind fails if a mount below it goes away meanwhile, as one does with each container.
+    system = [word for name in ("usr", *_TOP_LEVEL) for word in ("--ro-bind-try", f"/{name}", f"/{name}")]
     tried = subprocess.run(
-        [*_command(), "--ro-bind", "/", "/", "--proc", "/proc", "true"],
+        [*_command(), *system, "--proc", "/proc", "/bin/true"],
         capture_output=True,
         text=True,
         check=False,

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,6 +40,36 @@ def test_a_failure_to_start_is_not_the_failure_of_a_command(image, tmp_path):
     spec = Spec(mounts={"/coevo/lent": tmp_path / "missing"})
     with pytest.raises(UnavailableError, match="missing"), image.open(spec) as sandbox:
         sandbox.run("true")
+
+
+MOUNTS_COME_AND_GO = """
+mount --make-rshared /
+(while :; do for n in 1 2 3 4; do mount -t tmpfs none $n; done; umount 1 2 3 4; echo >> rounds; done) &
+until [ -s rounds ]; do sleep 0.01; done
+"$@"
+"""
+STARTS = """
+from pathlib import Path
+from coevo.sandbox import base, bubblewrap, environment
+image = bubblewrap.BubblewrapImage(environment.Environment(), Path("scratch"))
+for _ in range(5):
+    for _ in range(10):
+        bubblewrap.probe()
+    with image.open(base.Spec()) as sandbox:
+        assert sandbox.run("true").ok
+"""
+
+
+def test_it_starts_while_the_host_mounts_and_unmounts_as_docker_does(tmp_path):
+    own_mounts = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if subprocess.run([*own_mounts, "true"], check=False).returncode:
+        pytest.skip("Only bubblewrap may make namespaces here.")
+    for name in "1234":
+        (tmp_path / name).mkdir()
+    command = [*own_mounts, "sh", "-ec", MOUNTS_COME_AND_GO, "sh", sys.executable, "-c", STARTS]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert len((tmp_path / "rounds").read_text()) > 1
 
 
 def test_a_command_cannot_pass_itself_off_as_a_failure_to_start(image):
