@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coevo.bank import upkeep
 from coevo.bank.bank import Bank
+from coevo.cli.output import Status
 from coevo.files import File, write_tree
 from coevo.settings import Settings
 
@@ -43,5 +44,12 @@ def git(folder, *arguments):
     return ran.stdout.decode(errors="replace")
 
 
+class CommandError(Exception):
+    """What a command printed in place of a result."""
+
+
 def as_json(result):
-    return json.loads(result.stdout)
+    printed = json.loads(result.stdout)
+    if result.exit_code in (Status.BAD_INPUT, Status.UNAVAILABLE):
+        raise CommandError(printed["error"])
+    return printed

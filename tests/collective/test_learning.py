@@ -6,7 +6,7 @@ import pytest
 from coevo.bank.bank import Bank
 from coevo.collective.decisions import FOLDER, Decision
 from tests import tiny_task as tiny
-from tests.bank.skills import DOUBLES, add, as_json, body_of, git
+from tests.bank.skills import DOUBLES, CommandError, add, as_json, body_of, git
 from tests.collective import team
 from tests.scripted_model import TOKENS_PER_REPLY, Refusal
 
@@ -181,7 +181,8 @@ def test_an_unreadable_reply_or_an_outage_loses_no_log_and_redoes_no_finished_gr
         report(team.release_failure("logs", number), user)
     skip = tiny.done(decision="skip", reason="The service was down.")
     model.script(generator=[skip, Refusal(401)])
-    assert "refused the key" in learn()["error"]
+    with pytest.raises(CommandError, match="refused the key"):
+        learn()
     model.script(generator=["I would rather not."])
     assert summary(learn()) == [(None, "skip", "unfinished")]
     model.script(generator=[skip])

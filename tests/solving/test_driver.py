@@ -6,7 +6,7 @@ from coevo.bank import upkeep
 from coevo.bank.bank import Bank
 from coevo.bank.standing import standings
 from tests import tiny_task as tiny
-from tests.bank.skills import SETTINGS, add, as_json, git
+from tests.bank.skills import SETTINGS, CommandError, add, as_json, git
 from tests.cli.test_own_task import SENTENCE
 
 CHOOSES = tiny.done(skill="add-amounts")
@@ -119,8 +119,9 @@ def test_a_sentence_and_a_folder_are_solved_and_the_next_folder_reuses_the_skill
     )
     flags = ("--inputs", "may/books", "--no-try-description")
     assert solve(SENTENCE, *flags, "--max-tokens-total", 100)["stopped"]
-    assert "another task" in str(solve(f"{SENTENCE} Twice.", *flags))
-    assert "another task" in str(solve(SENTENCE, "--inputs", "june/books"))
+    for other in ((f"{SENTENCE} Twice.", *flags), (SENTENCE, "--inputs", "june/books")):
+        with pytest.raises(CommandError, match="another task"):
+            solve(*other)
     solved = solve(SENTENCE, *flags)
     assert (solved["way"], solved["outcome"], total(solved)) == ("created", "surrogate-only", "30")
     model.script(fresh_agent=[CHOOSES, uses])
