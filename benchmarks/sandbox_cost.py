@@ -31,13 +31,14 @@ from pathlib import Path
 import docker
 
 from benchmarks.clock import cpu_time
-from coevo.engine.bench import Bench, Installed
+from coevo.engine.bench import Bench
 from coevo.files import File, write_tree
 from coevo.sandbox.folder import HOST_PYTHON
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
 from coevo.skill.candidate import Candidate, Card, Command
+from coevo.skill.installed import Installed
 from coevo.task.load import load_task
 from coevo.task.workshop import open_workshop
 from coevo_verifiers.suite import RUNNER

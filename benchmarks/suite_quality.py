@@ -18,7 +18,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import coevo
-from coevo.engine.bench import Installed
 from coevo.engine.context import Context
 from coevo.engine.probes import merged
 from coevo.errors import CoevoError, InputError
@@ -28,6 +27,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.recording import replaying
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Candidate, Card, Command
+from coevo.skill.installed import Installed
 from coevo.task.load import load_task
 
 TASKS = Path(__file__).parents[1] / "tasks"

@@ -11,6 +11,7 @@ from coevo.models.pictures import Picture
 from coevo.models.reply import Place, Reply
 from coevo.requirements import RequirementError
 from coevo.sandbox.transfer import TransferError
+from coevo.store import FORMAT
 
 T = TypeVar("T")
 
@@ -36,6 +37,8 @@ class Agent:
     log: list[tuple[Step, Observation]] = field(default_factory=list)
     last_seen: str = ""
     """What came of the latest reply."""
+    format: int = FORMAT
+    """That of the latest reply."""
 
     def work(self, desk: Desk | None, prompt: str, accept: Callable[[str], T]) -> T | None:
         """What `accept` makes of the role's `done` block, or None if the role gave up.
@@ -69,7 +72,7 @@ class Agent:
     def _ask(self, prompt: str, pictures: Sequence[Picture], work_turn: int) -> Reply:
         opening = f"{self.briefing}\n\n" if self.place.turn == 1 else ""
         reply = self.gateway.ask(self.place, self.system, opening + prompt, pictures, work_turn)
-        self.place = self.place.next_turn()
+        self.place, self.format = self.place.next_turn(), reply.format
         return reply
 
     def _act(self, desk: Desk | None, reply: Reply, shown: list[str]) -> str | None:

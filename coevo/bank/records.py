@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from coevo.runs.records import FORMAT, Record
+from coevo.runs.records import Record
+from coevo.store import FORMAT
 
 INFO = "bank.json"
 SKILLS = "skills"

@@ -14,8 +14,8 @@ from coevo.files import write_atomically
 from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
 from coevo.models.ledger import Ledger
 from coevo.runs.folder import RunFolder, load, save
-from coevo.runs.records import FORMAT
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
+from coevo.store import FORMAT
 
 CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith("model"))
 """What a later command changes in the runs that have begun. One table must not mix models."""

@@ -9,7 +9,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator
 
-from coevo.runs.records import FORMAT, Outcome, Record, Verdicts
+from coevo.runs.records import Outcome, Record, Verdicts
+from coevo.store import FORMAT
 
 Text = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
 """A file's name need not be UTF-8."""

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from coevo.bank.records import now
-from coevo.runs.records import FORMAT, Record
+from coevo.runs.records import Record
+from coevo.store import FORMAT
 
 FOLDER = "decisions"
 

@@ -6,7 +6,8 @@ from pydantic import AwareDatetime, Field
 
 from coevo.collective.shortening import cut, fair_share
 from coevo.files import digest
-from coevo.runs.records import FORMAT, Record
+from coevo.runs.records import Record
+from coevo.store import FORMAT
 
 FOLDER = "logs"
 """In a bank."""

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -13,11 +13,12 @@ from pathlib import Path
 from coevo.engine.skill_socket import SkillSocket
 from coevo.files import MAX_TREE_BYTES, MIB, File, Tree, digest, digest_tree, write_atomically
 from coevo.requirements import declared
-from coevo.sandbox.base import MOUNTS, QUESTIONS, Answer, Completed, Sandbox
+from coevo.sandbox.base import QUESTIONS, Answer, Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.sandbox.workshop import Workshop
-from coevo.skill.candidate import SKILL_FILE, Candidate
+from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.installed import Installed
 from coevo.task.model import Task
 from coevo_verifiers import mutation
 from coevo_verifiers.box import SUITE, TESTS, VERIFIER
@@ -43,17 +44,6 @@ Files = Mapping[str, bytes | None]
 """Contents by absolute path in a sandbox. None stands for a file or folder that is to be absent."""
 
 
-@dataclass(frozen=True)
-class Installed:
-    candidate: Candidate
-    folder: Path
-
-    @property
-    def path(self) -> str:
-        """Not where the generator wrote the skill, so that a skill that depends on its place fails."""
-        return f"{MOUNTS}/skills/{self.candidate.card.name}"
-
-
 def put(sandbox: Sandbox, files: Files) -> None:
     sandbox.remove(path for path, data in files.items() if data is None)
     if written := {path: File(data) for path, data in files.items() if data is not None}:
@@ -73,15 +63,14 @@ class Bench:
         """A fresh sandbox in which the skill is installed, read-only, with its packages."""
         packages = self.workshop.python.install(skill.candidate.requirements)
         limits = replace(self.workshop.limits, takes_turns=takes_turns)
-        mounts, env = {skill.path: skill.folder}, {"SKILL_DIR": skill.path}
+        mounts, env = {skill.path: skill.folder}, skill.environment
         return self.workshop.open(packages=packages, mounts=mounts, env=env, limits=limits)
 
     def try_command(self, skill: Installed, archive: Path, inputs: Files | None = None) -> Completed | None:
         """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
-        assert skill.candidate.card.command is not None
         with self.with_skill(skill, takes_turns=True) as sandbox:
             put(sandbox, inputs or {})
-            ran = sandbox.run(skill.candidate.card.command.line())
+            ran = sandbox.run(skill.command_line)
             try:
                 if ran.ok:
                     sandbox.snapshot(archive)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from coevo.engine.bench import Bench, Installed
+from coevo.engine.bench import Bench
 from coevo.engine.examples import ExampleFiles, examples_of
 from coevo.engine.notebook import Notebook
 from coevo.engine.oracle import Oracle, Rounds
@@ -22,6 +22,7 @@ from coevo.roles.sources import label
 from coevo.roles.stage import DOCS, EXAMPLES, SAMPLE, Stage
 from coevo.runs.folder import RunFolder
 from coevo.runs.heritage import Heritage
+from coevo.skill.installed import Installed
 from coevo.task.model import Task
 from coevo.task.workshop import open_workshop
 
@@ -102,7 +103,8 @@ class Context:
         return Prober(self.bench, self.examples, self.task.instruction, list(self.stage.background.values()))
 
     def installed(self, number: int) -> Installed:
-        return Installed(self.run.candidate(number), self.run.skill_dir(number))
+        candidate, folder = self.run.candidate(number), self.run.skill_dir(number)
+        return Installed(candidate, folder, for_old_replies=self.gateway.format == 1)
 
     def _anchors(self) -> set[str]:
         passages = (passage for findings in on_record(self.run.searches) for passage in findings.passages)

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from coevo.engine.bench import Bench, Installed
+from coevo.engine.bench import Bench
 from coevo.engine.context import Context
 from coevo.engine.oracle import Oracle
 from coevo.errors import CoevoError
 from coevo.runs.folder import load, save
 from coevo.sandbox.snapshot import Snapshot
+from coevo.skill.installed import Installed
 from coevo.task.model import Instance
 from coevo.task.workshop import instance_task, open_workshop
 from coevo_verifiers.oracle import Judgement

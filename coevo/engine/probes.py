@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from coevo.engine.bench import Bench, Files, Installed
+from coevo.engine.bench import Bench, Files
 from coevo.engine.examples import ExampleFiles
 from coevo.engine.vetter import retired_in
 from coevo.files import MAX_TREE_BYTES, Tree, texts_in
 from coevo.sandbox.base import Completed
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
+from coevo.skill.installed import Installed
 from coevo_verifiers.canonical import difference
 from coevo_verifiers.damage import upheavals
 from coevo_verifiers.memorised import embedded

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from coevo.engine.bench import Bench, Installed
+from coevo.engine.bench import Bench
 from coevo.engine.examples import examples_of
 from coevo.engine.probes import Prober, merged
 from coevo.errors import InputError
@@ -16,6 +16,7 @@ from coevo.runs.cases import OWN_TESTS, Case, below
 from coevo.runs.frozen import Frozen
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
+from coevo.skill.installed import Installed
 from coevo.task.load import load_task
 from coevo.task.model import Task
 from coevo.task.variables import Variables

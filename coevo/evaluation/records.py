@@ -4,7 +4,8 @@ from typing import Literal
 
 from coevo.batch.results import Rate, Text
 from coevo.roles.labeller import Label
-from coevo.runs.records import FORMAT, Record
+from coevo.runs.records import Record
+from coevo.store import FORMAT
 
 BASELINE = "none"
 AGENT = "coevo's fresh agent"

@@ -11,6 +11,7 @@ from coevo.models.replay import Replay
 from coevo.models.reply import Message, Model, Place, Reply
 from coevo.models.window import Window
 from coevo.settings import Role, Settings
+from coevo.store import FORMAT
 
 
 class CapReachedError(Exception):
@@ -67,6 +68,12 @@ class Gateway:
         self._record(exchange)
         return exchange.reply
 
+    @property
+    def format(self) -> int:
+        """The oldest of the replies that are on record, or are to be replayed."""
+        replayed = self._model.format if isinstance(self._model, Replay) else FORMAT
+        return min([replayed, *(reply.format for _, reply in self._journal.replies())])
+
     def notes(self) -> list[str]:
         """Sentences for the user, on what a model was not shown."""
         return notes_on(self._journal.exchanges())
@@ -105,7 +112,7 @@ class Gateway:
 
     def _call(self, place: Place, messages: Sequence[Message]) -> Reply:
         self._admit()
-        return self._model.complete(place, messages)
+        return self._model.complete(place, messages).model_copy(update={"format": FORMAT})
 
     def _record(self, exchange: Exchange) -> None:
         self._journal.add(exchange)

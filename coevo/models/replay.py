@@ -7,6 +7,7 @@ from coevo.errors import InputError, UnavailableError
 from coevo.models.journal import JOURNAL_FILE, Exchange, read_journal
 from coevo.models.reply import Abilities, Message, Place, Reply
 from coevo.settings import Role
+from coevo.store import FORMAT
 
 
 class Replay:
@@ -18,6 +19,7 @@ class Replay:
         for exchange in read_journal(self._file):
             free = exchange.model_copy(update={"reply": exchange.reply.model_copy(update={"cost": 0.0})})
             self._turns.setdefault(exchange.place, []).append(free)
+        self.format = min((turn[-1].reply.format for turn in self._turns.values()), default=FORMAT)
 
     def abilities(self, role: Role) -> Abilities:
         return Abilities()

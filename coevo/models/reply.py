@@ -45,6 +45,8 @@ class Reply(BaseModel):
     tokens: int = 0
     cost: float | None = 0
     """None if the model has no known price."""
+    format: int = 1
+    """That of the release which got it. No later rule refuses it, or its replay could not go on."""
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from pydantic import BaseModel, ValidationError
 from coevo.errors import InputError, explain
 from coevo.files import File, Tree, read_text, read_tree, write_atomically, write_tree
 from coevo.models.journal import JOURNAL_FILE
-from coevo.runs.records import FORMAT, Result, RunInfo
+from coevo.runs.records import Result, RunInfo
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card
+from coevo.store import FORMAT
 
 Document = TypeVar("Document", bound=BaseModel)
 

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from coevo.errors import InputError
 from coevo.runs.folder import SEARCHES, RunFolder, load, replace_folder, save
-from coevo.runs.records import FORMAT, Outcome
+from coevo.runs.records import Outcome
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
+from coevo.store import FORMAT
 
 _FILE = "recording.json"
 _NOT_OF_THE_ROUTE = (

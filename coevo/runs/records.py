@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from coevo.settings import Mode, Settings
 from coevo.skill.candidate import Command
+from coevo.store import FORMAT
 from coevo_verifiers.receipt import Receipt
-
-FORMAT = 1
 
 Outcome = Literal["verified", "surrogate-only", "failed", "unverified"]
 

@@ -9,7 +9,7 @@ from coevo.agent.atif import Trajectory
 from coevo.agent.desk import Desk
 from coevo.agent.loop import Agent
 from coevo.bank.version import Version
-from coevo.engine.bench import Bench, Installed
+from coevo.engine.bench import Bench
 from coevo.engine.driver import open_model
 from coevo.engine.oracle import Oracle
 from coevo.engine.recheck import failures
@@ -27,6 +27,7 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.installed import Installed
 from coevo.task.model import Task
 from coevo.task.workshop import open_workshop
 from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from coevo.runs.records import FORMAT, Outcome, Record, TaskReference
+from coevo.runs.records import Outcome, Record, TaskReference
+from coevo.store import FORMAT
 
 INFO = "solve.json"
 SOLVED = "solved.json"

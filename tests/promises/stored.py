@@ -8,7 +8,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from coevo.runs.records import FORMAT
+from coevo.store import FORMAT
 from tests import tiny_task as tiny
 from tests.scripted_model import ScriptedModel
 

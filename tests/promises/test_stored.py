@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from coevo.runs.records import FORMAT
+from coevo.store import FORMAT
 from tests.promises.stored import FOLDER, NOTE
 from tests.tiny_task import USES_THE_SKILL, in_books
 

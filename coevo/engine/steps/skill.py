@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from coevo.engine import routes
-from coevo.engine.bench import Files, Installed, put
+from coevo.engine.bench import Files, put
 from coevo.engine.context import Context
 from coevo.engine.notebook import ANCHORS
 from coevo.engine.regressions import with_cases
@@ -21,6 +21,7 @@ from coevo.runs.origin import heir
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.skill.candidate import SKILL_FILE, Candidate
+from coevo.skill.installed import Installed
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
 _SETBACKS_RECALLED = 4
