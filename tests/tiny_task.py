@@ -108,6 +108,6 @@ DIAGNOSIS = done(cause="a rule of the task is ignored", fix="apply each rule")
 NOTHING_TO_FIND = done(notes="The task needs no outside knowledge.")
 GAP = done(kind="knowledge_gap", cause="brackets are misread", gap="What do brackets mean in a ledger?")
 FOUND_NONE = done(found="no")
-USES_THE_SKILL = bash("python3 $SKILL_DIR/scripts/add.py numbers.txt total.txt") + done(
+USES_THE_SKILL = bash("python3 /coevo/skills/*/scripts/add.py numbers.txt total.txt") + done(
     summary="ran the script"
 )
