@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import MAX_DIFF_LINES, canonical, difference
+from coevo_verifiers.canonical import MAX_DIFF_LINES, canonical, difference, text_of
 from tests.verifiers.test_damage import values, workbook
 
 
@@ -84,3 +84,18 @@ def test_a_difference_is_short_however_much_differs():
     wide = difference("a.txt", b"a" * 9000 + b"RIGHT" + b"a" * 9000, b"a" * 9000 + b"WRONG" + b"a" * 9000)
     assert len(wide) < 600
     assert "WRONG" in wide
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "a\n£5\n", "é", "Größe;Maß\r\n1;2\r\n", "Muñoz, “Søren”, €5\n" * 900])
+def test_text_is_read_however_it_was_saved(text, encoding):
+    assert text_of(text.encode(encoding)) == text
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert text_of(text.encode()) == text
+
+
+def test_a_binary_file_has_no_text():
+    assert text_of(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") is None

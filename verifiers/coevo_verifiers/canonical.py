@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,16 @@ _MAX_LINE = 200
 _COMPARED_LINES = 1000  # difflib's time grows with the square of this
 _CONTEXT = 2
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+
+def text_of(data: bytes) -> str | None:
+    """What a file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252 says. None if it is binary."""
+    from charset_normalizer import from_bytes  # slow to import
+
+    # A few short rows are too little to judge by how they read, so any valid Unicode comes first.
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    return None if text is None or "\0" in str(text) else str(text)
 
 
 def canonical(name: str, data: bytes) -> bytes:
