@@ -29,7 +29,7 @@ def trials(folder: Path, scratch: Path) -> Iterator[tuple[str, bool]]:
     yield "same values", (skill.name, skill.description) == (reference.name, reference.description)
     (archive := scratch / "a.skill").write_bytes(zipped(folder.name, skill.files))
     yield "same from a zip", load_skill(archive).digest == skill.digest
-    write_tree(scratch / skill.slug, as_candidate(skill).files())
+    write_tree(scratch / skill.slug, as_candidate(skill).rewritten().files())
     yield "valid as rewritten", not skills_ref.validate(scratch / skill.slug)
 
 

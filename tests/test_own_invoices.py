@@ -30,7 +30,7 @@ def test_the_installed_skill_reads_unseen_invoices_with_only_what_it_declares(ne
     )
     skill = coevo.export(result.run_dir, ".claude/skills")
     told = (skill / "SKILL.md").read_text().partition("## Python packages")[2]
-    command = "export SKILL_DIR=/coevo/skill; " + re.search(r"```bash\n(.*)\n```", told)[1]
+    command = re.search(r"```bash\n(.*)\n```", told)[1].replace("scripts/", "/coevo/skill/scripts/")
     workshop = open_workshop(Task.blank(tmp_path), MACHINE, tmp_path, private=tmp_path)
 
     def output_with(packages):

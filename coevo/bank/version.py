@@ -9,8 +9,8 @@ from coevo.files import File, Tree, digest_tree
 from coevo.requirements import RequirementError, declared
 from coevo.runs.cases import Case, Cases
 from coevo.runs.origin import as_candidate
-from coevo.skill import frontmatter, spec
-from coevo.skill.candidate import SKILL_FILE, Candidate, Command
+from coevo.skill import frontmatter
+from coevo.skill.candidate import SKILL_FILE, Candidate, Command, document_in
 from coevo.skill.load import Skill, skill_of
 
 MAX_CASES = 8
@@ -114,11 +114,8 @@ def why_unusable(name: str, files: Tree) -> str | None:
 
 
 def portable(skill: Skill, name: str) -> Tree:
-    """Its files, with a frontmatter that every loader reads and that bears this name."""
+    """Its files, with a frontmatter that is valid YAML and bears this name. No key is moved or retyped."""
     if name == skill.name and not skill.warnings:
         return skill.files
-    header = {"name": name, "description": skill.description, **spec.strict(skill.extras)}
-    return {
-        **skill.files,
-        SKILL_FILE: File(f"{frontmatter.render(header)}\n\n{skill.body.strip()}\n".encode()),
-    }
+    header = frontmatter.restated(document_in(skill.files).source, name, skill.description)
+    return {**skill.files, SKILL_FILE: File(f"{header}\n\n{skill.body.strip()}\n".encode())}

@@ -21,6 +21,7 @@ from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
+from coevo.skill import skill_dir
 from coevo_verifiers.oracle import Judgement
 
 
@@ -33,7 +34,7 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
     memory = [f"{aid.place}/{name}" for name in aid.files] if isinstance(aid, MemoryAid) else []
     with workshop.scratch() as scratch:
         archive, mounts = Path(scratch, "result.tar"), case.mounts(key.arm, Path(scratch))
-        env = {"SKILL_DIR": skill.place} if skill else {}
+        env = skill_dir.environment(skill.files, skill.place, gateway.format == 1) if skill else {}
         with workshop.open(packages=case.packages[key.arm], mounts=mounts, env=env) as sandbox:
             started = time.monotonic()
             agent, finished = fresh_agent.work_unbidden(stage, sandbox, skill, memory)

@@ -8,7 +8,7 @@ from coevo.errors import InputError
 from coevo.runs.folder import RunFolder, best_run, load
 from coevo.runs.frozen import Frozen, evidence_dir, is_frozen, load_frozen, run_of
 from coevo.runs.records import Record, RunInfo
-from coevo.skill.candidate import UNPASSED
+from coevo.skill.additions import UNPASSED
 from coevo.skill.load import is_skill
 from coevo.skill.spec import free_name, slug
 

@@ -82,13 +82,15 @@ def reword(
 ) -> str | None:
     def accept(done: str) -> str:
         description = " ".join(fields(done, ("description",)).get("description", "").split())
-        if found := list(faults(candidate.stating(description=description), stage.workshop.workdir)):
+        reworded = candidate.stating(description=description)
+        if found := faults(reworded, stage.workshop.workdir, candidate, agent.format):
             raise RefusedError("\n".join(found))
         return description
 
     material = render("descriptions/skills.md", skills=sorted(look_alikes.items()))
     prompt = render("descriptions/reword.md", card=candidate.card, mistakes=mistakes)
-    return _agent(stage, place, material).work(None, prompt, accept)
+    agent = _agent(stage, place, material)
+    return agent.work(None, prompt, accept)
 
 
 def _agent(stage: Stage, place: Place, material: str) -> Agent:

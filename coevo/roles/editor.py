@@ -47,7 +47,7 @@ class Editor:
             decision = said.get("decision", "").lower().strip("`. ")
             if decision not in ("change", "skip") or not said.get("reason"):
                 raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
-            skill = self._skill(start, said, desk.work()) if decision == "change" else None
+            skill = self._skill(start, said, desk.work(), agent.format) if decision == "change" else None
             if found := objection(made := Edit(skill, said["reason"], said.get("evidence", ""))):
                 raise RefusedError(found)
             return made
@@ -61,7 +61,9 @@ class Editor:
         with authors_desk(self.workshop, FOLDER, start.sources() if start else {}, mounts) as desk:
             return agent.work(desk, prompt, accept)
 
-    def _skill(self, start: Candidate | None, said: Mapping[str, str], files: Tree) -> Candidate:
+    def _skill(
+        self, start: Candidate | None, said: Mapping[str, str], files: Tree, reply_format: int
+    ) -> Candidate:
         if SKILL_FILE not in files:
             raise RefusedError(f"{FOLDER}/{SKILL_FILE} does not exist.")
         card = start.card if start else Card(name=said.get("name", ""), description="", body="", command=None)
@@ -71,10 +73,9 @@ class Editor:
         }
         locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
         resources = {name: file for name, file in files.items() if name != SKILL_FILE}
-        skill, workdir = Candidate(card.model_copy(update=changes), resources | locked), self.workshop.workdir
-        old = set(faults(start, workdir)) if start else set()  # a small change need not mend all else
-        if found := [fault for fault in faults(skill, workdir) if fault not in old]:
+        skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
+        if found := faults(skill, self.workshop.workdir, start, reply_format):
             raise RefusedError("\n".join(found))
-        if start and skill.files() == start.files():
+        if start and skill.files() == start.rewritten().files():
             raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")
         return skill

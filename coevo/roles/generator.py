@@ -14,6 +14,7 @@ from coevo.roles.stage import Stage
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
 from coevo.skill.rules import faults
+from coevo.skill.skill_dir import made_relative
 from coevo_retrieval.findings import Passage
 
 FOLDER = "/skill"
@@ -29,7 +30,7 @@ def draft(
 ) -> tuple[Work, Place]:
     """Write a skill from nothing, in a new conversation. `setbacks` are what earlier candidates ran into."""
     prompt = render("generator/draft.md", setbacks=setbacks, contestable=contestable)
-    return _write(stage, place.next_conversation(), {}, prompt, contestable)
+    return _write(stage, place.next_conversation(), None, prompt, contestable)
 
 
 def improve(
@@ -43,13 +44,13 @@ def improve(
     prompt = render(
         "generator/improve.md", card=start.card, folder=FOLDER, setbacks=setbacks, contestable=contestable
     )
-    return _write(stage, place.next_conversation(), start.sources(), prompt, contestable)
+    return _write(stage, place.next_conversation(), start, prompt, contestable)
 
 
 def amend(stage: Stage, place: Place, candidate: Candidate, words: str) -> tuple[Work, Place]:
     """Change a skill to follow the owner's feedback, in a new conversation."""
     prompt = render("generator/amend.md", card=candidate.card, folder=FOLDER, words=words)
-    return _write(stage, place.next_conversation(), candidate.sources(), prompt, ())
+    return _write(stage, place.next_conversation(), candidate, prompt, ())
 
 
 def revise(
@@ -63,13 +64,13 @@ def revise(
     """`news` is research that was done since the generator's last turn."""
     news = news if place.turn > 1 else None  # a new conversation opens with all the research
     prompt = render("generator/revise.md", setback=setback, news=news, contestable=contestable)
-    return _write(stage, place, candidate.sources(), prompt, contestable, candidate.card.assumptions)
+    return _write(stage, place, candidate, prompt, contestable, candidate.card.assumptions)
 
 
 def _write(
     stage: Stage,
     place: Place,
-    files: Tree,
+    start: Candidate | None,
     prompt: str,
     contestable: Sequence[str],
     assumed: Sequence[str] = (),
@@ -79,21 +80,27 @@ def _write(
     def accept(done: str) -> Work:
         if (said := fields(done, ("appeal", "argument"))).get("appeal"):
             return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
-        candidate = _candidate(done, desk.work(), assumed).needing(stage.secrets)
+        workdir, is_old = stage.workshop.workdir, agent.format == 1
+        candidate = _candidate(done, desk.work(), start, assumed, workdir).needing(stage.secrets)
         sources = [passage for notes in stage.notes_for("generator") for passage in notes.cited]
-        if found := [*faults(candidate, stage.workshop.workdir), *_borrowing(candidate, sources)]:
+        found = faults(
+            candidate, workdir, None if is_old else start, agent.format
+        )  # format 1 excused nothing
+        if found := [*found, *_borrowing(candidate, sources)]:
             raise RefusedError("\n".join(found))
-        return candidate
+        return candidate.stating(body=made_relative(candidate.card.body)) if is_old else candidate
 
     agent = stage.agent(place, FOLDER)
-    with authors_desk(stage.workshop, FOLDER, files, stage.background) as desk:
+    with authors_desk(stage.workshop, FOLDER, start.sources() if start else {}, stage.background) as desk:
         work = agent.work(desk, prompt, accept)
     return work, agent.place
 
 
-def _candidate(done: str, files: Tree, assumed: Sequence[str]) -> Candidate:
+def _candidate(
+    done: str, files: Tree, start: Candidate | None, assumed: Sequence[str], workdir: str
+) -> Candidate:
     names = ("name", "description", "command")
-    entries = fields(done, (*names, "lesson", "assumptions"))
+    entries = fields(done, (*names, "arguments", "lesson", "assumptions"))
     said = {name: " ".join(value.splitlines()) for name, value in entries.items()}
     if missing := [name for name in names if not said.get(name)]:
         raise RefusedError(f"The `done` block lacks: {', '.join(missing)}.")
@@ -104,6 +111,9 @@ def _candidate(done: str, files: Tree, assumed: Sequence[str]) -> Candidate:
         command = None if line.lower() == "none" else Command.parse(line, files)
     except ValueError as error:
         raise RefusedError(f"The command cannot be used: {error}.") from error
+    if command:
+        explanation = tuple(items(entries.get("arguments", ""))) or _explained_before(command, start)
+        command = command.model_copy(update={"explanation": explanation, "workdir": workdir})
     card = Card(
         name=said["name"],
         description=" ".join(said["description"].split()),
@@ -113,6 +123,11 @@ def _candidate(done: str, files: Tree, assumed: Sequence[str]) -> Candidate:
         assumptions=_assumptions(entries["assumptions"]) if "assumptions" in entries else tuple(assumed),
     )
     return Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
+
+
+def _explained_before(command: Command, start: Candidate | None) -> tuple[str, ...]:
+    before = start.card.command if start else None
+    return before.explanation if before and before.line() == command.line() else ()
 
 
 def _assumptions(text: str) -> tuple[str, ...]:

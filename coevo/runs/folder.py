@@ -16,7 +16,7 @@ from coevo.errors import InputError, explain
 from coevo.files import File, Tree, read_text, read_tree, write_atomically, write_tree
 from coevo.models.journal import JOURNAL_FILE
 from coevo.runs.records import Result, RunInfo
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card
+from coevo.skill.candidate import Candidate, Card
 from coevo.store import FORMAT
 
 Document = TypeVar("Document", bound=BaseModel)
@@ -189,8 +189,7 @@ class RunFolder:
 
     def candidate(self, number: int) -> Candidate:
         card = load(self.candidate_dir(number) / "card.json", Card)
-        files = read_tree(self.skill_dir(number))
-        return Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
+        return Candidate.read(card, read_tree(self.skill_dir(number)))
 
     def save_suite(self, number: int, suite: Tree) -> None:
         replace_folder(self.suite_dir(number), suite)

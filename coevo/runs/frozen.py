@@ -11,7 +11,8 @@ from coevo.files import File, Tree, digest_folder, digest_tree, read_text, read_
 from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder, load, replace_folder
 from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_additions
+from coevo.skill.additions import without_additions
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, document_in
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
@@ -45,25 +46,25 @@ class Frozen:
 
     @property
     def description(self) -> str:
-        return str(_document(self.files).header.get("description", ""))
+        return str(document_in(self.files).header.get("description", ""))
 
     def candidate(self) -> Candidate:
         card = Card(
             name=slug(self.manifest.name),
             description=self.description,
-            body=without_additions(_document(self.tested).body),
+            body=without_additions(document_in(self.tested).body),
             command=self.manifest.command,
             variables=self.manifest.variables,
         )
-        return Candidate(card, {name: file for name, file in self.files.items() if name != SKILL_FILE})
+        return Candidate.read(card, self.files)
 
     def amended(self, name: str, notice: str = "", description: str = "") -> Self:
         """With a new name, notice or description in SKILL.md. The evidence keeps the text that was tested."""
-        tested, document = self.tested, _document(self.tested)
+        tested, document = self.tested, document_in(self.tested)
         files, evidence = tested, {n: file for n, file in self.evidence.items() if n != _TESTED}
-        header = {**document.header, "name": name, "description": description or self.description}
-        if notice or header != document.header:
-            parts = (frontmatter.render(header), notice, document.body)
+        description = description or self.description
+        if notice or (name, description) != (document.header.get("name"), document.header.get("description")):
+            parts = (frontmatter.restated(document.source, name, description), notice, document.body)
             files = {**tested, SKILL_FILE: File(("\n\n".join(filter(None, parts)) + "\n").encode())}
             evidence[_TESTED] = tested[SKILL_FILE]
         manifest = self.manifest.model_copy(update={"name": name, "files": file_hashes(files)})
@@ -160,11 +161,6 @@ def task_of(skill: Path) -> Path | None:
     if (inputs := evidence_dir(skill) / INPUTS).is_dir():
         return inputs
     return run.info().task_path if (run := run_of(skill)) else None
-
-
-def _document(files: Tree) -> frontmatter.Document:
-    text = files.get(SKILL_FILE, File(b"")).text
-    return frontmatter.parse(text.replace("\r\n", "\n"), SKILL_FILE)
 
 
 def _checksum(manifest: File) -> File:

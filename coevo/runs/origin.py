@@ -1,7 +1,7 @@
 """The skill that a run starts from, and what the run made of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,8 +10,8 @@ from coevo.files import write_atomically
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.records import Origin
-from coevo.skill import spec
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, variables_in, without_additions
+from coevo.skill.additions import variables_in, without_additions
+from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
 from coevo.skill.load import Skill, load_skill, place_of
 from coevo.task.model import Task
@@ -40,15 +40,14 @@ def as_candidate(skill: Skill, command: Command | None = None) -> Candidate:
         description=" ".join(skill.description.split()),
         body=without_additions(skill.body),
         command=command,
-        extras=spec.strict(skill.extras),
         variables=variables_in(skill.body),
     )
-    return Candidate(card, {name: file for name, file in skill.files.items() if name != SKILL_FILE})
+    return Candidate.read(card, skill.files)
 
 
 def heir(start: Candidate, candidate: Candidate) -> Candidate:
-    """It keeps the name, so that it can take the old skill's place, and the licence and metadata."""
-    named = candidate.stating(name=start.card.name, extras=start.card.extras)
+    """It keeps the name, so that it can take the old skill's place, and the rest of its frontmatter."""
+    named = replace(candidate, header=start.header).stating(name=start.card.name)
     return named.needing([*start.card.variables, *candidate.card.variables])
 
 
@@ -58,8 +57,8 @@ def compare(run: RunFolder, origin: Origin, chosen: Candidate) -> Iterator[str]:
     write_atomically(run.changes, changes := diff(start.files(), chosen.files()))
     if not changes:
         yield f"Nothing changed: the skill is {origin.name} as it was."
-    elif not diff(start.files(), chosen.stating(command=start.card.command).files()):
-        yield f"Nothing changed in {origin.name}, but that {SKILL_FILE} names the command that was tested."
+    elif (start.sources(), start.card.description) == (chosen.sources(), chosen.card.description):
+        yield f"Nothing changed in {origin.name}, but for what coevo writes itself: see {run.changes.name}."
     else:
         yield f"The run began with the skill {origin.name}. What changed is in {run.changes.name}."
     if origin.oracle_calls:

@@ -11,20 +11,13 @@ from pydantic import BaseModel, ConfigDict
 
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import declared
-from coevo.skill import frontmatter
+from coevo.skill import additions, frontmatter, skill_dir
 
 SKILL_FILE = "SKILL.md"
-UNPASSED = "> **This skill did not pass its tests: it failed, or is unverified.** Check its results."
 
 _INTERPRETERS = ("python3", "python", "bash", "sh", "node")
 _BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
 _FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL)
-_ADDED = re.compile(
-    r"(\n\n## Python packages\n(\n- `.*`)+)?"
-    r"(\n\n## Environment variables\n\nThese must be set.*\n(?P<variables>(\n- `.*`)+))?"
-    r"(\n\n## Paths\n\n`\$SKILL_DIR` is the folder.*)?"
-    r"(\n\n## Tested command\n\nThis does the whole job.*\n\n```bash\n.*\n```)?\Z"
-)
 
 
 class Command(BaseModel):
@@ -35,6 +28,10 @@ class Command(BaseModel):
     interpreter: str | None
     script: str
     arguments: tuple[str, ...]
+    explanation: tuple[str, ...] = ()
+    """What the arguments mean, a line for each."""
+    workdir: str = ""
+    """The folder of the sandbox that it was written for."""
 
     @classmethod
     def parse(cls, line: str, files: Tree) -> Self:
@@ -54,10 +51,20 @@ class Command(BaseModel):
             raise ValueError("the script must take its inputs and outputs as arguments")
         return cls(interpreter=interpreter, script=script, arguments=tuple(words[1:]))
 
-    def line(self) -> str:
-        """For a shell in which SKILL_DIR is the skill's folder."""
-        script = '"$SKILL_DIR/{}"'.format(re.sub(r'([\\"$`])', r"\\\1", self.script))
-        return " ".join(filter(None, [self.interpreter, script, shlex.join(self.arguments)]))
+    def relative(self) -> Self:
+        """With the paths in its working folder given from there, so that it can be run in another."""
+        inside = re.compile(rf"(^|=){re.escape(self.workdir)}(?:/+|$)(.*)")
+
+        def shortened(path: re.Match[str]) -> str:
+            return path[1] + (f"./{path[2]}" if path[2].startswith("-") else path[2] or ".")
+
+        arguments = tuple(inside.sub(shortened, word) for word in self.arguments)
+        return self.model_copy(update={"arguments": arguments}) if self.workdir.strip("/") else self
+
+    def line(self, folder: str = "") -> str:
+        """For a shell. `folder` is the skill's, without which the script's path is relative to that."""
+        script = posixpath.join(folder or ("" if "/" in self.script else "."), self.script)
+        return shlex.join([*filter(None, [self.interpreter]), script, *self.arguments])
 
 
 class Card(BaseModel):
@@ -70,8 +77,6 @@ class Card(BaseModel):
     body: str
     command: Command | None
     """None for a skill that is procedure alone."""
-    extras: dict[str, str | dict[str, str]] = {}
-    """The rest of the frontmatter of the skill that the run began with."""
     lesson: str = ""
     """What its author would tell the author of another skill. It is no part of this one."""
     assumptions: tuple[str, ...] = ()
@@ -85,6 +90,16 @@ class Candidate:
     card: Card
     resources: Tree
     """Every file but SKILL.md."""
+    header: str = ""
+    """The frontmatter that it inherits, as written. The card gives the name and description in it."""
+    saved: File | None = None
+    """SKILL.md as it was read, whoever wrote it. It stands until the card changes, so the digest holds."""
+
+    @classmethod
+    def read(cls, card: Card, files: Tree) -> Self:
+        """From a folder as agents load it."""
+        resources = {name: file for name, file in files.items() if name != SKILL_FILE}
+        return cls(card, resources, document_in(files).source, files[SKILL_FILE])
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -96,7 +111,11 @@ class Candidate:
 
     def stating(self, **facts: object) -> Self:
         """With these changes to its card."""
-        return replace(self, card=self.card.model_copy(update=facts))
+        return replace(self, card=self.card.model_copy(update=facts), saved=None)
+
+    def rewritten(self) -> Self:
+        """With SKILL.md written anew from its card."""
+        return replace(self, saved=None)
 
     def needing(self, names: Iterable[str]) -> Self:
         """Those of these variables that its files or its command name."""
@@ -110,40 +129,26 @@ class Candidate:
 
     def files(self) -> Tree:
         """The folder as agents load it."""
-        return {**self.resources, SKILL_FILE: File(self._skill_md().encode())}
+        return {**self.resources, SKILL_FILE: self.saved or File(self._skill_md().encode())}
 
     def _skill_md(self) -> str:
-        header = {"name": self.card.name, "description": self.card.description, **self.card.extras}
-        sections = [frontmatter.render(header), self.card.body.strip()]
+        card, command = self.card, self.card.command
+        sections = [frontmatter.restated(self.header, card.name, card.description), card.body.strip()]
         if self.requirements:
-            sections += ["## Python packages", "\n".join(f"- `{line}`" for line in self.requirements)]
-        if self.card.variables:
-            sections += [
-                "## Environment variables",
-                "These must be set. If one is not, ask the user to set it. Never print or store its value.",
-                "\n".join(f"- `{name}`" for name in self.card.variables),
-            ]
-        if self.card.command or re.search(r"\$\{?SKILL_DIR\b", self.card.body):
-            sections += ["## Paths", "`$SKILL_DIR` is the folder that holds this file. It may need setting."]
-        if self.card.command:  # last, where a weak model is likeliest to copy it
-            sections += [
-                "## Tested command",
-                "This does the whole job. Run it from the folder that holds the inputs, and change its "
-                "arguments only to suit them.",
-                f"```bash\n{self.card.command.line()}\n```",
-            ]
+            sections += additions.packages(self.requirements)
+        if card.variables:
+            sections += additions.variables(card.variables)
+        named = [command.script] if command else sorted(name for name in self.resources if name in card.body)
+        if (users := skill_dir.users(self.sources())) or named:
+            sections += additions.paths([*named, *users][0], needs_skill_dir=bool(users))
+        if command:  # last, where a weak model is likeliest to copy it
+            sections += additions.example(command.relative().line(), command.explanation)
         return "\n\n".join(sections) + "\n"
 
 
-def without_additions(body: str) -> str:
-    """A frozen skill's body as its author wrote it: without the label and the sections that coevo adds."""
-    return _ADDED.sub("", body.strip().removeprefix(UNPASSED).strip(), count=1) + "\n"
-
-
-def variables_in(body: str) -> tuple[str, ...]:
-    """Those that a frozen skill's body says that it needs."""
-    added = _ADDED.search(body.strip())
-    return tuple(re.findall(r"`(\w+)`", added["variables"] or "")) if added else ()
+def document_in(files: Tree) -> frontmatter.Document:
+    text = files.get(SKILL_FILE, File(b"")).text.removeprefix("\ufeff")
+    return frontmatter.parse(re.sub(r"\r\n?", "\n", text), SKILL_FILE)
 
 
 def without_frontmatter(text: str) -> str:

@@ -30,6 +30,8 @@ class Document:
     body: str
     warnings: tuple[str, ...]
     """What stricter loaders would refuse or misread."""
+    source: str
+    """The frontmatter's lines as its author wrote them, with quotes only where YAML needs them."""
 
 
 class _Loader(yaml.BaseLoader):
@@ -68,12 +70,46 @@ def parse(text: str, file: str) -> Document:
     warnings += _pitfalls(repaired)
     if not text.startswith("---"):
         warnings.append("line 1: some loaders need `---` at the very start")
-    return Document(header, text[closing.end() :].strip("\n"), tuple(f"{file}, {w}." for w in warnings))
+    body = text[closing.end() :].strip("\n")
+    return Document(header, body, tuple(f"{file}, {w}." for w in warnings), repaired[above:])
 
 
 def render(header: Mapping[str, Any]) -> str:
-    text = yaml.dump(dict(header), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
-    return "---\n{}---".format(text.replace("---", r"-\x2d-"))
+    return f"---\n{_dumped(header)}\n---"
+
+
+def restated(source: str, name: str, description: str) -> str:
+    """A `Document`'s frontmatter, with this name and description. Every other line stays as it is."""
+    wanted = {"name": name, "description": description}
+    if not source:
+        return render(wanted)
+    for key, text in wanted.items():
+        root = yaml.compose(source, _Loader)
+        assert isinstance(root, yaml.MappingNode)
+        entry = _dumped({key: text}, flow=True)[1:-1] if root.flow_style else _dumped({key: text})
+        label, value = next((pair for pair in root.value if pair[0].value == key), (None, None))
+        if label is None or value is None:
+            first = root.value[0][0].start_mark
+            gap = ", " if root.flow_style else "\n" + " " * first.column
+            source = source[: first.index] + entry + gap + source[first.index :]
+            continue
+        start = label.start_mark.index
+        written = source[start : value.end_mark.index].rstrip()
+        if str(value.value).split() != text.split() or "---" in written:
+            source = source[:start] + entry + source[start + len(written) :]
+    return f"---\n{source}---"
+
+
+def _dumped(header: Mapping[str, Any], flow: bool = False) -> str:
+    text = yaml.dump(
+        dict(header),
+        Dumper=_Dumper,
+        default_flow_style=flow,
+        sort_keys=False,
+        allow_unicode=True,
+        width=float("inf"),
+    )
+    return text.removesuffix("\n").replace("---", r"-\x2d-")
 
 
 def _load(source: str, file: str) -> dict[str, Any]:

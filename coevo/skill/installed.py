@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coevo.sandbox.base import MOUNTS
+from coevo.skill import skill_dir
 from coevo.skill.candidate import Candidate
 
 
@@ -22,9 +23,9 @@ class Installed:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"SKILL_DIR": self.path}
+        return skill_dir.environment(self.candidate.files(), self.path, self.for_old_replies)
 
     @property
     def command_line(self) -> str:
         assert self.candidate.card.command is not None
-        return self.candidate.card.command.line()
+        return self.candidate.card.command.line(self.path)

@@ -1,6 +1,5 @@
 """What the Agent Skills specification asks of a skill's frontmatter."""
 
-import json
 import re
 from collections.abc import Container, Iterator, Mapping
 from itertools import count
@@ -46,23 +45,3 @@ def unportable(description: str, extras: Mapping[str, Any]) -> Iterator[str]:
     metadata = extras.get("metadata") or {}
     if not (isinstance(metadata, dict) and all(isinstance(value, str) for value in metadata.values())):
         yield "some loaders refuse `metadata` unless it is flat lines of `key: text`"
-
-
-def strict(extras: Mapping[str, Any]) -> dict[str, str | dict[str, str]]:
-    """Nothing is dropped: what the specification has no place for goes into `metadata`, as text."""
-    rest = {key: value for key, value in extras.items() if value}
-    kept: dict[str, str | dict[str, str]] = {}
-    for key in _TEXT_KEYS:
-        value = rest.get(key)
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            value = " ".join(value)
-        if isinstance(value, str) and (key != "compatibility" or len(value) <= _MAX_COMPATIBILITY):
-            kept[key] = value
-            del rest[key]
-    metadata = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
-    moved = {f"frontmatter.{key}" if key in metadata else key: value for key, value in rest.items()}
-    flat = {
-        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for key, value in {**metadata, **moved}.items()
-    }
-    return {**kept, "metadata": flat} if flat else kept

@@ -62,7 +62,8 @@ class Attempt:
 
     def use(self, version: Version, memory: list[str]) -> Verdict:
         """Its outputs are left in the folder."""
-        skill = Installed(version.candidate(), self._folder.scratch / "skill")
+        is_old = self._agent.gateway.format == 1
+        skill = Installed(version.candidate(), self._folder.scratch / "skill", for_old_replies=is_old)
         replace_folder(skill.folder, version.files)
         try:
             with self._bench.with_skill(skill) as sandbox:

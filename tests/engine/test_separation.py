@@ -78,7 +78,9 @@ def test_markers_reach_only_the_roles_that_may_see_them(
 
 @pytest.mark.thorough
 def test_the_tester_sees_neither_a_traceback_of_the_skill_nor_a_copy_of_it(evolve, model):
-    copies_itself = "import os, shutil\nshutil.copytree(os.environ['SKILL_DIR'], 'copy')  # MARKER_SCRIPT"
+    copies_itself = (
+        "import os, shutil\nshutil.copytree(os.path.dirname(sys.path[0]), 'copy')  # MARKER_SCRIPT"
+    )
     model.script(
         generator=[skill(f"{CRASHES} or 'MARKER_SCRIPT'"), skill(IGNORES_BOTH, then=copies_itself), skill()],
         tester=[WEAK_SUITE, SEARCH, DIAGNOSIS],

@@ -70,7 +70,10 @@ def test_a_helpful_a_useless_and_a_harmful_skill_are_told_apart(cli, model, task
 def test_an_agent_that_opens_nothing_can_copy_the_command_of_a_preloaded_skill(cli, model, finished, task):
     def copies(request):
         shown = re.search(r"## Tested command.*```bash\n(.*)\n```", request.prompt, re.DOTALL)
-        return bash(shown[1] if shown else "echo 47 > total.txt") + FINISHED
+        if not shown:
+            return bash("echo 47 > total.txt") + FINISHED
+        folder = re.search(r"^Base directory for this skill: (.*)", request.prompt, re.MULTILINE)[1]
+        return bash(shown[1].replace("scripts/", f"{folder}/scripts/")) + FINISHED
 
     model.script(fresh_agent=[copies])
     ran = cli("eval", task, "--skill", finished.skill, "--preload", "--repeats=1", "--no-labels", "--json")

@@ -11,7 +11,7 @@ from coevo.exports.staging import carry_out
 from coevo.files import File, read_tree, write_tree
 from coevo.runs import frozen
 from coevo.runs.folder import RunFolder
-from coevo.skill.candidate import UNPASSED
+from coevo.skill.additions import UNPASSED
 from coevo.skill.load import load_skill
 from tests.finished_run import restate
 from tests.tiny_task import HIDDEN_TEST, NUMBERS
@@ -73,7 +73,7 @@ def test_paths_and_keys_are_taken_out_of_the_manifest(run, monkeypatch):
     ("secret", "options"), [("add.py numbers.txt", {}), (NUMBERS * 2, {"with_inputs": True})]
 )
 def test_a_key_in_the_skill_or_its_inputs_is_refused(finished, task, tmp_path, monkeypatch, secret, options):
-    monkeypatch.setenv("SOME_TOKEN", secret.replace("add.py", 'add.py"'))
+    monkeypatch.setenv("SOME_TOKEN", secret)
     (task / "environment/.env").write_text(NUMBERS * 2)
     with pytest.raises(coevo.InputError, match=r"holds the value of \$SOME_TOKEN"):
         coevo.export(finished.run_dir, "out/deep", task=task, **options)

@@ -32,7 +32,7 @@ def test_an_exported_skill_is_valid_whole_and_runs_from_another_folder(
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "numbers.txt").write_text("1\n(3)\n")
     command = files["SKILL.md"].text.split("```bash\n")[-1].split("```")[0]
-    subprocess.run(["bash", "-c", f'SKILL_DIR="$1"; {command}', "-", exported], cwd=elsewhere, check=True)
+    subprocess.run(["bash", "-c", f'"$1"/{command}', "-", exported], cwd=elsewhere, check=True)
     assert (elsewhere / "total.txt").read_text() == "-2\n"
 
 

@@ -1,8 +1,8 @@
 import pytest
-import skills_ref
 
 import coevo
 from coevo.files import File, read_tree, write_tree
+from coevo.runs.frozen import load_frozen
 from coevo.skill.load import load_skill
 from tests.tiny_task import BODY, IGNORES_BRACKETS, block, hand_in, script
 
@@ -21,9 +21,23 @@ def test_a_copy_is_improved_even_after_a_redraw_and_the_diff_is_shown(cli, model
     assert (ran.exit_code, read_tree(tmp_path / "old")) == (0, OLD)
     assert ["exists already" in request.prompt for request in model.asked("generator")] == [True, True]
     assert f"-    print({IGNORES_BRACKETS}, file=out)\n+    print(" in ran.stdout
-    new = load_skill(folder := tmp_path / "run/frozen/my-sums")
-    assert new.extras == {"license": "MIT", "metadata": {"version": "1.10"}}
-    assert (new.files["assets/logo.bin"], skills_ref.validate(folder)) == (OLD["assets/logo.bin"], [])
+    new = load_skill(tmp_path / "run/frozen/my-sums")
+    assert "\nlicense: MIT\nversion: 1.10\n---\n" in new.files["SKILL.md"].text
+    assert "\n-name: My Sums\n" in ran.stdout
+    assert new.files["assets/logo.bin"] == OLD["assets/logo.bin"]
+
+
+def test_a_long_skill_keeps_its_frontmatter_through_a_run_a_bank_and_an_export(cli, model, task, tmp_path):
+    keys = "# by hand\nuser-invocable: false\nhooks:\n  Stop:\n    - {command: ./end.sh, timeout: 30}\n---\n"
+    text = f"---\nname: Long Sums\ndescription: Adds <amounts>.\n{keys}" + "Add with care.\n" * 600
+    write_tree(tmp_path / "old", {"SKILL.md": File(text.encode())})
+    model.script(generator=[block("scripts/add.py", script()) + hand_in()])
+    assert cli("evolve", task, "--skill", "old", "--one-pass", "--run-dir", "run").exit_code == 0
+    cli("bank", "add", "old", "--bank", "bank")
+    cli("export", "run", "--to", "out")
+    renamed = load_frozen(tmp_path / "out/long-sums").amended("other", "A notice.", "Reworded.")
+    for files in (read_tree(tmp_path / "bank/skills/long-sums"), renamed.tested, renamed.files):
+        assert keys in files["SKILL.md"].text
 
 
 def test_a_skill_that_needs_no_change_comes_out_the_same_and_its_lineage_is_counted(finished, model, task):

@@ -6,12 +6,13 @@ import zipfile
 
 import pytest
 import skills_ref
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.errors import InputError
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, File, write_tree
-from coevo.skill import frontmatter, spec
+from coevo.skill import frontmatter
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill
 
@@ -106,20 +107,35 @@ def test_what_is_written_reads_back_the_same_in_the_reference_loader(text):
     header = {"name": "no", "description": text, "metadata": {"version": "1.10"}}
     written = frontmatter.render(header) + "\nBody\n"
     assert skills_ref.parser.parse_frontmatter(written) == (header, "Body")
-    assert frontmatter.parse(written, "") == frontmatter.Document(header, "Body", ())
+    assert frontmatter.parse(written, "") == frontmatter.Document(header, "Body", (), written[4:-9])
 
 
-def test_extra_keys_and_nested_metadata_are_kept_named_and_can_be_made_strict(saved):
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "name: Old  # a remark\ndescription: >\n  Folded\n  text.\n\n# why\nfast: true\nn: 010\n",
+        "fast: true\n'description': |-\n  One.\nhooks:\n  name: inner\nn: 010\n",
+        "  description: Indented.\n  fast: true\n  n: 010\n",
+        "{description: In braces, fast: true, n: 010}\n",
+        "name:\nfast: true\nn: 010\ndescription: a --- b\n",
+    ],
+)
+@given(description=st.text("a ,-:#'}\"\né", min_size=1).filter(str.strip).map(lambda text: f"New {text}"))
+def test_a_new_name_and_description_leave_every_other_key_as_it_was(lines, description):
+    source = frontmatter.parse(f"---\n{lines}---\n", "").source
+    restated = frontmatter.restated(source, "new", description)[4:-3]
+    assert yaml.safe_load(restated) == yaml.safe_load(lines) | {"name": "new", "description": description}
+    assert ("n: 010" in restated, restated.count("# why")) == (True, lines.count("# why"))
+
+
+def test_extra_keys_and_nested_metadata_are_kept_and_named(saved):
     extras = (
         "version: 1.10\nargument-hint: [a] [b]\nallowed-tools: [Read, Bash]\nmetadata:\n  by:\n    team: x"
     )
     skill = load_skill(saved(with_header(f"description: Adds.\n{extras}")))
     assert "argument-hint, version" in "".join(skill.warnings)
     assert "`metadata`" in "".join(skill.warnings)
-    assert spec.strict(skill.extras) == {
-        "allowed-tools": "Read Bash",
-        "metadata": {"by": '{"team": "x"}', "version": "1.10", "argument-hint": "[a] [b]"},
-    }
+    assert skill.extras["argument-hint"] == "[a] [b]"
 
 
 @pytest.mark.parametrize(

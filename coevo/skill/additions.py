@@ -1,0 +1,78 @@
+"""The sections that coevo adds below a skill's body: what it needs, where its files are, and an example."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+UNPASSED = "> **This skill did not pass its tests: it failed, or is unverified.** Check its results."
+
+_LIST = r"\n(?:\n- .*)+"
+# It matches the wording of every release, since their skills are read back.
+_ADDED = re.compile(
+    r"(\n\n## Python packages\n(\n- `.*`)+"
+    r"(\n\nIf one is missing, run these lines.*\n\n```bash\n(.+\n)+```)?)?"
+    rf"(\n\n## Environment variables\n\nThese must be set.*(?P<variables>{_LIST}))?"
+    r"(\n\n## Paths\n\n(`\$SKILL_DIR` is the folder|The paths of this skill's own files).*)?"
+    r"(\n\n## Tested command\n\n(This does the whole job|This is an example, with).*"
+    rf"\n\n```bash\n.*\n```(\n\nIts arguments:{_LIST})?)?\Z"
+)
+
+
+def packages(requirements: Sequence[str]) -> list[str]:
+    """They go in a folder of their own, since a system's Python may refuse to be changed (PEP 668)."""
+    install = f'pip install --quiet --target "$packages" {shlex.join(requirements)}'
+    return [
+        "## Python packages",
+        "\n".join(f"- `{line}`" for line in requirements),
+        "If one is missing, run these lines ahead of the skill's command, in the same shell. "
+        "They need uv or pip, and do not change the system's Python.",
+        _bash(
+            'packages="$(mktemp -d)"',
+            f'uv {install} --python "$(command -v python3)" ||',
+            f"  python3 -m {install}",
+            'export PYTHONPATH="$packages${PYTHONPATH:+:$PYTHONPATH}"',
+        ),
+    ]
+
+
+def variables(names: Sequence[str]) -> list[str]:
+    return [
+        "## Environment variables",
+        "These must be set. If one is not, ask the user to set it. Never print or store its value.",
+        "\n".join(f"- `{name}`" for name in names),
+    ]
+
+
+def paths(file: str, needs_skill_dir: bool) -> list[str]:
+    return [
+        "## Paths",
+        f"The paths of this skill's own files, such as `{file}`, are relative to the skill's base directory, "
+        "which holds this file. Work in the folder that holds the user's files, and write such a path in "
+        "full, in quotes."
+        + (" First set and export `$SKILL_DIR` as that base directory." if needs_skill_dir else ""),
+    ]
+
+
+def example(line: str, explanation: Sequence[str]) -> list[str]:
+    return [
+        "## Tested command",
+        "This is an example, with the arguments of one request. Give the script's full "
+        "path, and choose the arguments that your own request calls for.",
+        _bash(line),
+        *(["Its arguments:", "\n".join(f"- {item}" for item in explanation)] if explanation else []),
+    ]
+
+
+def without_additions(body: str) -> str:
+    """A frozen skill's body as its author wrote it: without the label and the sections that coevo adds."""
+    return _ADDED.sub("", body.strip().removeprefix(UNPASSED).strip(), count=1) + "\n"
+
+
+def variables_in(body: str) -> tuple[str, ...]:
+    """Those that a frozen skill's body says that it needs."""
+    added = _ADDED.search(body.strip())
+    return tuple(re.findall(r"`(\w+)`", added["variables"] or "")) if added else ()
+
+
+def _bash(*lines: str) -> str:
+    return "\n".join(["```bash", *lines, "```"])
