@@ -27,6 +27,14 @@ class CutOff:
     text: str
 
 
+@dataclass(frozen=True)
+class Said:
+    """A message's own fields, such as `reasoning_content`."""
+
+    message: dict
+    finish_reason: str = "stop"
+
+
 class Silence:
     """No answer, until the client hangs up."""
 
@@ -129,8 +137,11 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(answer, Refusal):
             self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)
         else:
-            text, ending = (answer.text, "length") if isinstance(answer, CutOff) else (answer, "stop")
-            choice = {"index": 0, "finish_reason": ending, "message": {"role": "assistant", "content": text}}
+            if isinstance(answer, CutOff):
+                answer = Said({"content": answer.text}, "length")
+            said = answer if isinstance(answer, Said) else Said({"content": answer})
+            message = {"role": "assistant", "content": None, **said.message}
+            choice = {"index": 0, "finish_reason": said.finish_reason, "message": message}
             usage = {"prompt_tokens": 80, "completion_tokens": 20, "total_tokens": TOKENS_PER_REPLY}
             self._send(200, {"id": "1", "model": body["model"], "choices": [choice], "usage": usage}, {})
 

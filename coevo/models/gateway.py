@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from coevo.errors import UnavailableError
 from coevo.models.journal import Exchange, Journal, Question
 from coevo.models.notes import notes_on
 from coevo.models.pictures import Picture
@@ -12,6 +13,10 @@ from coevo.models.reply import Message, Model, Place, Reply
 from coevo.models.window import Window
 from coevo.settings import Role, Settings
 from coevo.store import FORMAT
+
+MAX_EMPTY = 4
+"""Empty replies in a row, after which the model is taken to be unavailable."""
+_AFTER_EMPTY = "\n\n[Your last reply was empty. Keep any reasoning short, and answer in plain text.]"
 
 
 class CapReachedError(Exception):
@@ -64,7 +69,7 @@ class Gateway:
         if isinstance(self._model, Replay):
             exchange = self._replayed(self._model, question)
         else:
-            exchange = self._window(place.role).ask(question, work_turn)
+            exchange = self._answered(question, work_turn)
         self._record(exchange)
         return exchange.reply
 
@@ -89,9 +94,21 @@ class Gateway:
     def models(self) -> dict[str, list[str]]:
         """The models that answered for each role."""
         used: dict[str, set[str]] = {}
-        for place, reply in self._journal.replies():
-            used.setdefault(place.role, set()).add(reply.model)
+        for exchange in self._journal.exchanges():
+            used.setdefault(exchange.place.role, set()).add(exchange.reply.model)
         return {role: sorted(names) for role, names in sorted(used.items())}
+
+    def _answered(self, question: Question, work_turn: int) -> Exchange:
+        again = question.model_copy(update={"prompt": question.prompt + _AFTER_EMPTY})
+        for asked in (question, *[again] * (MAX_EMPTY - 1)):
+            if not (exchange := self._window(question.place.role).ask(asked, work_turn)).is_void:
+                return exchange
+            self._record(exchange)
+        reply = exchange.reply
+        raise UnavailableError(
+            f"{reply.model} gave {MAX_EMPTY} empty replies in a row: {reply.empty_because}. "
+            "Mend that, or go on with another model."
+        )
 
     def _replayed(self, replay: Replay, question: Question) -> Exchange:
         """Room is made as it was in the recorded run, so nothing is counted."""

@@ -69,6 +69,11 @@ class Exchange(Question):
     """Set if this is no turn of the conversation, but a call that made room for the turn at `place`."""
 
     @property
+    def is_void(self) -> bool:
+        """An empty reply counts as spent, but is no part of the conversation, and its turn is asked again."""
+        return bool(self.reply.empty_because) and not self.summary
+
+    @property
     def full_prompt(self) -> str:
         """For a reader: with its images by name, and what was cut."""
         images = (f"[image {image.name}: {image.file}]" for image in self.images)
@@ -88,7 +93,11 @@ def read_journal(file: Path) -> Iterator[Exchange]:
 
 
 def has_replies(file: Path) -> bool:
-    return file.is_file() and file.stat().st_size > 0
+    """Empty ones do not count, so work that got no others may begin again with another model."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as lines:  # not parsed, since a batch asks this often
+        return any(b'"empty_because":"' not in line for line in lines)
 
 
 class Journal:
@@ -98,6 +107,7 @@ class Journal:
         self._lock = threading.Lock()
         self.album = Album(file.parent)
         self._conversations: dict[tuple[str, int], list[Exchange]] = {}
+        self._void: list[Exchange] = []
         file.touch()
         for exchange in read_journal(file):
             self._remember(exchange)
@@ -110,7 +120,8 @@ class Journal:
         return [exchange for conversation in self.conversations() for exchange in conversation]
 
     def replies(self) -> list[tuple[Place, Reply]]:
-        return [(exchange.place, exchange.reply) for exchange in self.exchanges()]
+        """All that were paid for, empty ones too."""
+        return [(exchange.place, exchange.reply) for exchange in (*self.exchanges(), *self._void)]
 
     def history(self, place: Place) -> list[Exchange]:
         """All that is on record of the conversation that `place` is in, summaries too."""
@@ -128,11 +139,15 @@ class Journal:
             stream.flush()
             os.fsync(stream.fileno())
             self._remember(exchange)
-        self._transcribe(exchange.place)
+        if not exchange.is_void:
+            self._transcribe(exchange.place)
 
     def _remember(self, exchange: Exchange) -> None:
         place = exchange.place
-        self._conversations.setdefault((place.role, place.conversation), []).append(exchange)
+        if exchange.is_void:
+            self._void.append(exchange)
+        else:
+            self._conversations.setdefault((place.role, place.conversation), []).append(exchange)
 
     def _transcribe(self, place: Place) -> None:
         sections = (section for exchange in self.history(place) for section in _sections(exchange))

@@ -11,6 +11,7 @@ from coevo.errors import InputError, UnavailableError
 from coevo.models.gateway import HaltedError
 from coevo.models.ledger import Ledger
 from coevo.models.library import known_abilities, litellm
+from coevo.models.reasoning import is_all_reasoning
 from coevo.models.reply import Abilities, ImageRefusedError, Message, Place, Reply
 from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_transient, retry_after, retrying, status_of
 from coevo.settings import Role, Settings
@@ -196,4 +197,19 @@ def _reply(model: str, messages: Sequence[Message], response: Any) -> Reply:
         model=model,
         tokens=(usage and usage.total_tokens) or estimate,
         cost=response._hidden_params.get("response_cost") or None,  # an unknown model costs None or 0.0
+        empty_because=_why_empty(choice, text) if not text.strip() or is_all_reasoning(text) else None,
     )
+
+
+def _why_empty(choice: Any, text: str) -> str:
+    if not choice:
+        return "the server sent no message"
+    message = choice.message
+    refusal = getattr(message, "refusal", None)
+    if refusal or choice.finish_reason == "content_filter":
+        return f"the model refused ({str(refusal or 'a content filter')[:300]!r})"
+    if choice.finish_reason == "length":
+        return "the token limit was spent before any answer, as on reasoning (raise `max_reply_tokens`)"
+    if text.strip() or getattr(message, "reasoning_content", None):
+        return "all its text was reasoning (see how the server tells `reasoning_content` from `content`)"
+    return "it called a tool, and coevo offers none" if message.tool_calls else "the server sent no text"

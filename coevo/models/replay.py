@@ -17,6 +17,8 @@ class Replay:
             raise InputError(f"{self._file}: no such journal. --replay takes a run folder or its journal.")
         self._turns: dict[Place, list[Exchange]] = {}
         for exchange in read_journal(self._file):
+            if exchange.is_void:
+                continue
             free = exchange.model_copy(update={"reply": exchange.reply.model_copy(update={"cost": 0.0})})
             self._turns.setdefault(exchange.place, []).append(free)
         self.format = min((turn[-1].reply.format for turn in self._turns.values()), default=FORMAT)

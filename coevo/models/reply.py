@@ -47,6 +47,8 @@ class Reply(BaseModel):
     """None if the model has no known price."""
     format: int = 1
     """That of the release which got it. No later rule refuses it, or its replay could not go on."""
+    empty_because: str | None = None
+    """Set if it holds no answer."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from coevo.engine.settle import settled
 from coevo.errors import InputError
 from coevo.files import digest
 from coevo.models.gateway import CapReachedError
-from coevo.models.journal import has_replies, read_journal
+from coevo.models.journal import read_journal
 from coevo.models.reply import Reply
 from coevo.runs.folder import RunFolder, load, new_folder, save
 from coevo.runs.given import read_given
@@ -151,6 +151,10 @@ class _Solving:
             raise CapReachedError("a cap was reached (--max-tokens-total or --max-cost)")
         settings = settings.updated({**left, "replay": settings.replay and settings.replay / EVOLUTION})
         if self._evolution.info_file.exists():
+            if settings.replay and not self._evolution.info().settings.replay:
+                raise InputError(
+                    f"{self.folder.path} was begun with a live model. Replay in a new --run-dir."
+                )
             return go_on(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
         first = opening_with(self.view, self.task, name, problem, oracle_calls)
@@ -194,5 +198,5 @@ class _Solving:
 
 
 def _replies(folder: RunFolder) -> list[Reply]:
-    exchanges = read_journal(folder.journal) if has_replies(folder.journal) else ()
+    exchanges = read_journal(folder.journal) if folder.journal.exists() else ()
     return [exchange.reply for exchange in exchanges]
