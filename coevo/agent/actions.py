@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from pygments.lexers import get_all_lexers  # type: ignore[import-untyped]
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False})
+from coevo.agent.blocks import RefusedError as RefusedError
+from coevo.agent.blocks import blocks_of, format_1_blocks_of, name_of
+from coevo.store import FORMAT
+
+_WRITE = "a file"
+"""A kind of block that no label spells, since it is two words."""
+_INTRODUCTIONS = ("file", "filename", "path", "write", "plain", "plaintext", "txt", "csv", "yml", "jsonc")
+_FILE = re.compile(r"/|\.\w|^(?:[A-Z]\w+file|LICEN[CS]E|README|NOTICE|CHANGELOG|VERSION)$")
+_NO_PATH = re.compile(r"[:=\"{}#*<>|]|\.\w+\s|/$|^(?:python|py)[\d.]+$")
 _SHELLS = ("bash", "sh", "shell")
 _LONGEST_PATH = 1000
 _LOOK = re.compile(r"^(.+?)(?:[\s,#]+page[ =:]*(\d{1,9}))?$", re.MULTILINE | re.IGNORECASE)
-
-
-class RefusedError(Exception):
-    """A reply cannot be used as it is. The message goes back to the role."""
 
 
 @dataclass(frozen=True)
@@ -47,31 +51,45 @@ class Actions:
     steps: tuple[Step, ...]
     done: str | None
     """The text of the `done` block, if there is one."""
+    ignored: tuple[str, ...] = ()
+    """The blocks that ask for nothing."""
 
-
-def parse(reply: str) -> Actions:
-    steps: list[Step] = []
-    done = None
-    for block in _MARKDOWN.parse(reply):
-        if block.type != "fence":
-            continue
-        _require_whole(block)
-        words = [word.strip("\"'`") for word in re.split(r"[\s:=]+", block.info.strip())]
-        if words[0].lower() == "look":  # first, or a path in its label would be written over
-            steps += _looks(block)
-        elif path := next((word for word in words if re.search(r"/|\w\.\w", word)), None):
-            steps.append(Write(path, block.content))
-        elif words[0].lower() in _SHELLS:
-            steps.append(Run(block.content))
-        elif words[0].lower() == "search":
-            steps += [Search(line.strip()) for line in block.content.splitlines() if line.strip()]
-        elif words[0].lower() == "done":
-            done = block.content
-    if not steps and done is None:
-        raise RefusedError(
-            "Your reply had no `bash` block, no block labelled with a path, and no `done` block."
+    @property
+    def notice(self) -> str:
+        if not self.ignored:
+            return ""
+        return (
+            f"Nothing was done with {' or '.join(self.ignored[:10])}. To write a file, label its block with "
+            "the path alone, such as `./name`. To run a command, label it `bash`. Quote without a fence."
         )
-    return Actions(tuple(steps), done)
+
+
+def parse(reply: str, reply_format: int = FORMAT) -> Actions:
+    """Each block outside the model's reasoning becomes steps or `done`, or is named as ignored."""
+    steps: list[Step] = []
+    done, ignored, old = None, [], reply_format == 1
+    for block in (format_1_blocks_of if old else blocks_of)(reply):
+        kind, rest = (_format_1_label if old else _label)(block.info.strip())
+        text = f"{rest}\n{block.content}" if rest else block.content
+        if kind == "done":
+            if not old and done not in (None, text):
+                raise RefusedError("Nothing was done: your reply has two `done` blocks. Send only one.")
+            done = text
+        elif kind == _WRITE:
+            steps.append(Write(rest, block.content))
+        elif kind in _SHELLS and not rest:
+            steps.append(Run(block.content))
+        elif kind == "look" and (looks := _looks(block)):
+            steps += looks
+        elif kind == "search" and text.strip():
+            steps += [Search(line.strip()) for line in text.splitlines() if line.strip()]
+        elif not old:
+            ignored.append(name_of(block))
+    actions = Actions(tuple(steps), done, tuple(dict.fromkeys(ignored)))
+    if not steps and done is None:
+        lack = "Your reply had no `bash` block, no block labelled with a path, and no `done` block."
+        raise RefusedError(f"{lack} {actions.notice}".strip())
+    return actions
 
 
 def fields(done: str, names: Iterable[str]) -> dict[str, str]:
@@ -88,17 +106,36 @@ def _looks(block: Token) -> list[Look]:
     return [Look(path.strip("\"'`"), int(page or 1)) for path, page in found]
 
 
-def _require_whole(block: Token) -> None:
-    assert block.map is not None
-    first, end = block.map
-    lines = block.content.count("\n") + (block.content[-1:] not in ("", "\n"))
-    # A block that holds the start of a block as long as its own was ended by that block's end.
-    if re.search(rf"^ {{0,3}}{block.markup}+\w", block.content, re.MULTILINE):
-        raise RefusedError(
-            f"Nothing was done: the block `{block.info}` holds another block, whose end would cut it short. "
-            "Send it again inside a longer fence, such as five backticks."
-        )
-    if end - first < lines + 2 and block.info:
-        raise RefusedError(
-            f"Nothing was done: the block `{block.info}` is never closed. Send it again, whole."
-        )
+def _label(info: str) -> tuple[str, str]:
+    """The kind of block, and the rest of its label. That of a file is its path."""
+    first, *rest = re.split(r"[\s:=]+", info[:_LONGEST_PATH], maxsplit=1)
+    kind = first.strip("\"'").lower()
+    if kind != "look" and (path := _path(info[:_LONGEST_PATH])) and not (kind in _SHELLS and " " in path):
+        return _WRITE, path
+    return kind, "".join(rest)
+
+
+def _path(label: str) -> str | None:
+    """A language or a key, such as `title=`, may come before it, and a remark after it."""
+    while (lead := re.match(r"([\w+#-]+)([\s:=]+)(?=\S)", label)) and _is_no_name(lead[1], lead[2], label):
+        label = label[lead.end() :]
+    if quoted := re.match(r"([\"'])(.+?)\1", label):
+        return quoted[2] if _FILE.search(quoted[2]) else None
+    found = re.fullmatch(r"(.+?\.\w+)\s+([^./]*)", label)
+    path = found[1] if found else label
+    return path if _FILE.search(path) and not _NO_PATH.search(path) else None
+
+
+def _is_no_name(word: str, after: str, label: str) -> bool:
+    """Whether a label's first word only introduces the path, as in `python run.py` but not `my notes.md`."""
+    word = word.lower()
+    if word in ("done", "search"):
+        return False
+    languages = (alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases)
+    return bool(after.strip()) or word in _INTRODUCTIONS or label.endswith(f".{word}") or word in languages
+
+
+def _format_1_label(info: str) -> tuple[str, str]:
+    words = [word.strip("\"'`") for word in re.split(r"[\s:=]+", info)]
+    kind, path = words[0].lower(), next((word for word in words if re.search(r"/|\w\.\w", word)), None)
+    return (_WRITE, path) if path and kind != "look" else (kind, "")

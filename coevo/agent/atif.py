@@ -103,7 +103,7 @@ def _steps(conversation: Sequence[Exchange], last_seen: str) -> Iterator[dict[st
         reply, asked, seen = exchange.reply, actions.Actions((), None), next(following)
         if reply.ending == "complete":
             with suppress(actions.RefusedError):
-                asked = actions.parse(reply.text)
+                asked = actions.parse(reply.text, reply.format)
         # After a `done` block, the next prompt may be a new piece of work.
         observed = bool(asked.steps) and (asked.done is None or exchange is turns[-1])
         calls = [

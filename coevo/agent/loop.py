@@ -79,9 +79,13 @@ class Agent:
         """Carry out a reply. Its `done` block counts only if all else in it succeeded."""
         if reply.ending == "cut_off":
             raise RefusedError("Your reply was cut off, so nothing was done. Send less at a time.")
-        actions = parse(reply.text)
+        actions = parse(reply.text, reply.format)
         observations = self._carry_out(desk, actions.steps)
         shown += [observation.text for observation in observations]
+        if desk and actions.ignored:  # a role with no sandbox can only have been quoting
+            if actions.done is not None:
+                raise RefusedError(f"`done` was set aside, because a block was ignored. {actions.notice}")
+            shown.append(f"[ignored] {actions.notice}")
         if actions.done is None or all(observation.ok for observation in observations):
             return actions.done
         shown.append("[`done` was set aside, because a step above failed. Send it again when you are ready.]")

@@ -82,3 +82,10 @@ def test_a_conversation_of_200_turns_stays_within_a_window_of_8000_tokens(evolve
     said = [step for step in steps if step["source"] == "agent"]
     assert all(f"turn {n}\n" in said[n - 1]["observation"]["results"][0]["content"] for n in range(1, 200))
     assert sum("summary of" in step["message"] for step in steps) == len(model.asked("generator")) - 200
+
+
+def test_done_is_set_aside_when_a_block_beside_it_was_ignored(evolve, model):
+    model.script(generator=[skill(blocks=block("yaml", "rate: 2")), skill()])
+    evolve(one_pass=True)
+    assert "set aside" in (told := model.asked("generator")[1].prompt)
+    assert "`yaml`" in told
