@@ -41,6 +41,7 @@ from coevo.errors import InputError
 @click.option("--max-turns", type=int, help="Replies that an agent may use.")
 @options.filters
 @options.caps
+@click.option("--replay", type=options.PATH, help="Take replies from this evaluation, and call no model.")
 @options.sandbox
 @options.variables
 @options.network

@@ -13,6 +13,7 @@ from coevo.bank.workplace import capped, within_caps
 from coevo.collective.episodes import Episode
 from coevo.collective.redaction import redact
 from coevo.collective.storing import store
+from coevo.errors import UnavailableError
 from coevo.models.gateway import CapReachedError, Gateway
 from coevo.models.journal import JOURNAL_FILE, Journal
 from coevo.models.ledger import Ledger
@@ -32,6 +33,8 @@ def label(
 
     Raises `CapReachedError` or `UnavailableError` once the labels so far are stored.
     """
+    if settings.replay:
+        raise UnavailableError("`replay` is set, so no model is called, and no recording holds these labels.")
     folder = bank.private / "labels"
     ledger = Ledger(folder / "ledger.json")
     # Only the referee is asked, so no other role's model need be set or reachable.

@@ -16,8 +16,11 @@ from coevo.evaluation.records import Evaluation, Key, Trial
 from coevo.evaluation.scores import scores
 from coevo.evaluation.trial import labelled, run_trial
 from coevo.models.gateway import CapReachedError, HaltedError
+from coevo.models.journal import JOURNAL_FILE
 from coevo.models.ledger import Allowance
 from coevo.models.provider import Provider
+from coevo.models.replay import Replay
+from coevo.models.reply import Model
 from coevo.runs.folder import save
 from coevo.settings import Role, Settings
 
@@ -32,9 +35,11 @@ def evaluate(
     label_model: str | None,
     on_trial: Callable[[Trial], None],
 ) -> Evaluation:
-    """Raises, with all work saved, if no trial was judged or a key is dead."""
+    """Raises, with all work saved, if a key is dead, or if no trial was judged and no cap is the cause."""
     keys, ledger = list(plan.keys(repeats)), folder.ledger
-    names = filter(None, (*plan.design.models, label_model))
+    if settings.replay and not EvaluationFolder(settings.replay).info_file.exists():
+        raise InputError(f"{settings.replay} is no evaluation. Here, --replay takes the folder of one.")
+    names = () if settings.replay else filter(None, (*plan.design.models, label_model))
     models = {name: Provider(_with_model(settings, name), threading.Event(), ledger) for name in names}
     work = _Work(plan, folder, settings, models, label_model)
     with folder.held(plan.design):
@@ -44,7 +49,7 @@ def evaluate(
         trials, (tokens, cost) = tuple(filter(None, map(folder.trial, keys))), folder.spent()
         limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
         stopped = ledger.stopped or (f"A cap was reached ({limits})." if work.capped else None)
-        if not any(trial.judged for trial in trials):
+        if (trials or not work.capped) and not any(trial.judged for trial in trials):
             raise work.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
         results = Evaluation(
             design=plan.design,
@@ -98,7 +103,7 @@ class _Work:
             if self.label_model and trial.judged and not trial.label:
                 aid = self.plan.subjects[key.task].aids[key.arm]
                 with suppress(UnavailableError):  # the verdict stands, and is reported as unlabelled
-                    trial = labelled(trial, aid, self.models[self.label_model], self.settings, place)
+                    trial = labelled(trial, aid, self._model(self.label_model, key), self.settings, place)
                     save(place / TRIAL, trial)
         except CapReachedError:
             self.capped = True
@@ -113,10 +118,19 @@ class _Work:
             raise CapReachedError
         try:
             case = self._cases[key.case].result()
-            return run_trial(key, case, self.models[key.model], self.settings, self.folder.trial_dir(key))
+            return run_trial(
+                key, case, self._model(key.model, key), self.settings, self.folder.trial_dir(key)
+            )
         except CoevoError as error:
             self.refusal = error if isinstance(error, InputError) else self.refusal
             return Trial(**dict(key), outcome="error", reason=str(error))
+
+    def _model(self, name: str, key: Key) -> Model:
+        if not self.settings.replay:
+            return self.models[name]
+        if not (journal := EvaluationFolder(self.settings.replay).trial_dir(key) / JOURNAL_FILE).exists():
+            raise UnavailableError(f"{journal} is missing. Replay needs the same tasks, arms and models.")
+        return Replay(journal)
 
     def _judged(self, key: Key) -> Trial | None:
         trial = self.folder.trial(key)

@@ -29,7 +29,7 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
     """If it was interrupted, the replies on record are used again."""
     journal, gateway = _gateway(model, settings, folder)
     aid, workshop = case.aids[key.arm], case.workshop
-    stage = Stage(case.task.instruction, {}, workshop, gateway, settings.max_turns)
+    stage = Stage(case.task.instruction, {}, workshop, gateway, settings.max_turns, secrets=settings.secrets)
     skill = aid if isinstance(aid, SkillAid) else None
     memory = [f"{aid.place}/{name}" for name in aid.files] if isinstance(aid, MemoryAid) else []
     with workshop.scratch() as scratch:

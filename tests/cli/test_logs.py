@@ -141,6 +141,12 @@ def test_a_long_log_is_cut_to_fit_a_small_model(labeller, monkeypatch):
     assert logs.REQUEST in labeller.requests[0].prompt
 
 
+def test_no_model_is_asked_for_labels_while_replay_is_set(labeller, monkeypatch):
+    monkeypatch.setenv("COEVO_REPLAY", "recording")
+    assert "replay" in imported(sessions(1), status=3)["stopped"]
+    assert (outcomes(), labeller.requests) == ([("unknown", "")], [])
+
+
 def test_the_cap_is_on_the_whole_import(labeller):
     report = imported(sessions(3), "--max-tokens-total", 2 * TOKENS_PER_REPLY, status=1)
     assert (report["unlabelled"], "--max-tokens-total" in report["stopped"]) == (1, True)

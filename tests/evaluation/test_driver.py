@@ -260,3 +260,34 @@ def test_bad_input_is_refused_before_any_model_call(cli, model, files, flags, sa
     ran = cli("eval", make_task("bad", files), "--skill", make_skill("sums"), *flags)
     assert (ran.exit_code, model.requests) == (2, [])
     assert said in ran.stderr
+
+
+def test_an_agent_whose_replies_are_all_empty_gets_no_score(cli, model, task):
+    model.script(fresh_agent=[""])
+    ran = cli("eval", task, "--skill", make_skill("sums"), "--repeats=1", *ONE_AT_A_TIME)
+    assert (ran.exit_code, ran.stdout) == (3, "")
+    assert "empty replies" in ran.stderr
+
+
+def test_a_cap_that_is_reached_before_any_trial_ends_gives_status_1(cli, model, task):
+    model.script(fresh_agent=[bash("ls")])
+    ran = cli(
+        "eval", task, "--skill", make_skill("sums"), *ONE_AT_A_TIME, "--max-tokens-total=1", "--run-dir=out"
+    )
+    assert (ran.exit_code, len(model.requests)) == (1, 1)
+    assert "A cap was reached" in ran.stdout
+    assert cli("report", "out").exit_code == 0
+
+
+def test_a_secret_is_named_to_the_agent_and_a_replay_calls_no_model(cli, model, task, monkeypatch):
+    monkeypatch.setenv("LEDGER_KEY", "a-long-private-value")
+    label = done(mode="unaided", effect="none", step=3, quote="echo 30 > total.txt", reason="It added.")
+    model.script(fresh_agent=[bash("echo 30 > total.txt") + FINISHED], referee=[label])
+    command = ("eval", task, "--skill", make_skill("sums"), "--repeats=1", "--secret=LEDGER_KEY", "--json")
+    cli(*command, "--run-dir=first")
+    assert "LEDGER_KEY" in model.seen_by("fresh_agent")
+    model.requests.clear()
+    trials = json.loads(cli(*command, "--run-dir=second", "--replay=first").stdout)["trials"]
+    assert [(trial["outcome"], trial["label"]["mode"]) for trial in trials] == [("passed", "unaided")] * 2
+    assert "is no evaluation" in cli(*command, "--replay=sums").stderr
+    assert model.requests == []
