@@ -94,6 +94,8 @@ class LoopbackWeb:
         asked = _words(query)
         scored = []
         for name, page in self.pages.items():
+            if name == "robots.txt":
+                continue
             body = page.body if isinstance(page.body, str) else page.body.decode(errors="ignore")
             heading = re.search(r"<title>(.*?)</title>", body, re.DOTALL)
             title = html.unescape(heading[1]) if heading else name

@@ -152,6 +152,8 @@ def _notes_on_search(ctx: Context) -> Iterator[str]:
         yield f"Pages that the leak filter dropped: {leaks}. The reasons are in {ctx.run.searches.name}/."
     if private := sum(kind == "private" for kind, _ in dropped):
         yield f"Pages at private addresses, which only --allow-private fetches: {private}."
+    if disallowed := sum(kind == "robots" for kind, _ in dropped):
+        yield f"Pages that their site's robots.txt disallows: {disallowed}."
 
 
 def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:

@@ -10,6 +10,7 @@ import pypdf
 from w3lib.encoding import html_to_unicode
 
 from coevo_retrieval.errors import RetrievalError, UnreadableError
+from coevo_retrieval.formulas import set_formulas_aside
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # for its downloader, which is not used
@@ -77,8 +78,9 @@ def _html(source: str) -> Document:
         raise UnreadableError("not valid HTML")
     title = tree.findtext(".//title") or ""
     everything = trafilatura.html2txt(tree, clean=False)
+    with_formulas = set_formulas_aside(tree)
     text = trafilatura.extract(tree, output_format="markdown", include_tables=True, favor_recall=True)
-    return Document(title, text or "", (everything, source))
+    return Document(title, with_formulas(text or ""), (everything, source))
 
 
 def _pdf(data: bytes) -> Document:

@@ -14,12 +14,26 @@ from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalE
 from coevo_retrieval.extract import MAX_BYTES
 
 MAX_REDIRECTS = 5
+PRODUCT = "coevo"
+"""The name by which a robots.txt may address it."""
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; coevo)"}
+_HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {PRODUCT})"}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 Refuse = Callable[[str], str | None]
+Permit = Callable[[str], None]
+"""Raises for an address that may not be asked. It may block."""
+
+
+class StatusError(RetrievalError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+
+
+class RedirectsError(RetrievalError):
+    """There were too many."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +56,14 @@ def is_public(ip: str) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-def fetch(url: str, *, refuse: Refuse, allow_private: bool, seconds: float) -> Download:
+def fetch(
+    url: str, *, refuse: Refuse, allow_private: bool, seconds: float, permit: Permit | None = None
+) -> Download:
     """Blocks, so call it from a thread that runs no event loop."""
     guard = _Guard(allow_private)
     try:
         # A blocking client can only limit each read, and a server that drips would outlast that.
-        return asyncio.run(asyncio.wait_for(_follow(url, refuse, guard), seconds))
+        return asyncio.run(asyncio.wait_for(_follow(url, refuse, permit, guard), seconds))
     except TimeoutError as error:
         raise RetrievalError(f"no full answer within {seconds:g} s") from error
     except aiohttp.ClientConnectorCertificateError as error:
@@ -75,7 +91,7 @@ class _Guard:
         return socket.socket(family, kind, protocol)
 
 
-async def _follow(address: str, refuse: Refuse, guard: _Guard) -> Download:
+async def _follow(address: str, refuse: Refuse, permit: Permit | None, guard: _Guard) -> Download:
     url = URL(address)
     connector = aiohttp.TCPConnector(socket_factory=guard.open_socket)
     async with aiohttp.ClientSession(connector=connector, headers=_HEADERS) as session:
@@ -84,18 +100,20 @@ async def _follow(address: str, refuse: Refuse, guard: _Guard) -> Download:
                 raise RetrievalError("not an http or https address")
             if reason := refuse(str(url)):
                 raise RefusedError(f"redirects to {url}: {reason}" if hop else reason)
+            if permit:
+                await asyncio.to_thread(permit, str(url))
             async with session.get(url, allow_redirects=False) as response:
                 if response.status not in _REDIRECTS or "Location" not in response.headers:
                     return await _read(response)
                 url = url.join(URL(response.headers["Location"]))
-    raise RetrievalError(f"more than {MAX_REDIRECTS} redirects")
+    raise RedirectsError(f"more than {MAX_REDIRECTS} redirects")
 
 
 async def _read(response: aiohttp.ClientResponse) -> Download:
     if response.status == HTTPStatus.TOO_MANY_REQUESTS:
         raise RetrievalError("rate-limited (HTTP 429)")
     if response.status != HTTPStatus.OK:
-        raise RetrievalError(f"HTTP {response.status}")
+        raise StatusError(response.status)
     data = bytearray()
     async for chunk in response.content.iter_chunked(2**16):
         data += chunk

@@ -21,7 +21,7 @@ class Passage(_Value):
 class Dropped(_Value):
     address: str
     reason: str
-    kind: Literal["leak", "private", "unread"] = "leak"
+    kind: Literal["leak", "private", "robots", "unread"] = "leak"
 
 
 class Findings(_Value):

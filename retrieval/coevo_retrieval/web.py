@@ -5,16 +5,18 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from coevo_retrieval.cache import Cache, Search
 from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalError
 from coevo_retrieval.extract import MAX_TITLE_CHARACTERS, Document, read_document
-from coevo_retrieval.fetch import fetch
+from coevo_retrieval.fetch import Download, Permit, fetch
 from coevo_retrieval.findings import Dropped, Haul, Passage
 from coevo_retrieval.leaks import LeakFilter
 from coevo_retrieval.queries import normalise
+from coevo_retrieval.robots import DisallowedError, Robots
 from coevo_retrieval.sources import Engine, Hit
 
 SIDE_BY_SIDE = 8
@@ -42,6 +44,12 @@ class Web:
     allow_private: bool
     offline: bool
     _turns: dict[str, threading.Lock] = field(default_factory=dict)
+    _robots: Robots = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "_robots", Robots(partial(self._fetch, seconds=self.limits.page_seconds / 2))
+        )
 
     def gather(self, sent: str) -> Haul:
         # A query that two threads ask at once is sent once, so both get what a replay will get.
@@ -128,18 +136,19 @@ class Web:
             return self._read(hit)
         except RefusedError as error:
             return Dropped(address=hit.address, reason=str(error))
+        except DisallowedError as error:
+            return Dropped(address=hit.address, reason=str(error), kind="robots")
         except PrivateAddressError as error:
             return Dropped(address=hit.address, reason=str(error), kind="private")
         except RetrievalError as error:
             return Dropped(address=hit.address, reason=str(error), kind="unread")
 
+    def _fetch(self, address: str, seconds: float, permit: Permit | None = None) -> Download:
+        refuse = self.leak_filter.address
+        return fetch(address, refuse=refuse, allow_private=self.allow_private, seconds=seconds, permit=permit)
+
     def _read(self, hit: Hit) -> Passage | Dropped:
-        download = fetch(
-            hit.address,
-            refuse=self.leak_filter.address,
-            allow_private=self.allow_private,
-            seconds=self.limits.page_seconds,
-        )
+        download = self._fetch(hit.address, self.limits.page_seconds, self._robots.require_allowed)
         name = unquote(urlsplit(download.address).path)
         document = read_document(
             download.data, name=name, media_type=download.media_type, charset=download.charset

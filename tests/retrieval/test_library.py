@@ -104,7 +104,7 @@ def test_a_benchmark_is_not_visited_directly_or_by_redirect(library, web):
         "short": Page(status=301, headers={"Location": "/skillsbench/a"}, snippet=QUERY),
     }
     findings = library().look_up(QUERY)
-    assert (web.visits, findings.passages, len(findings.dropped)) == (["short"], (), 2)
+    assert (web.visits, findings.passages, len(findings.dropped)) == (["robots.txt", "short"], (), 2)
 
 
 def test_a_snippet_stands_in_for_a_lost_page_unless_it_leaks(library, web, cache):
