@@ -21,11 +21,14 @@ from coevo.errors import InputError
 _LOADED = re.compile(
     r"""(?:"Launching\ skill:\ (?:[\w-]+:)* | "Base\ directory\ for\ this\ skill:\ [^\\]*/
         | "<activated_skill\ name=\\" | "<skill>\\n<name>
+        | "name":"SKILL\.md","path":"[^"]*/(?=[\w-]+/SKILL\.md")
         | "filePath":"[^"]*/(?=[\w-]+/SKILL\.md","content")
         | "<command-message>[^<]*</command-message>\\n<command-name>/(?!review<)(?:[\w-]+:)*)([\w-]+)""",
     re.VERBOSE,
 )
 _CALL = re.compile(r'"type":"(?:tool_use|function_call|custom_tool_call)"|"args": \{')
+_COMMAND = '"type":"CommandExecution"'
+_FAILED = re.compile(r'"exit_code":-?[1-9]|"text":"Script failed')
 _NESTED = '"type":"progress"'
 """Claude Code repeats a subagent's turns in such lines."""
 
@@ -50,7 +53,12 @@ def comparisons(episode: Episode, log: Path, outcome: str) -> Iterator[tuple[str
     yield "skills" if skills else "no skill", set(episode.skills), skills
     if outcome != "unknown":
         yield "outcome", episode.outcome, outcome
-    if not any(step.after_gap for step in episode.steps):
+    if any(step.after_gap for step in episode.steps):
+        return
+    if _COMMAND in text:  # one call of Codex may run many commands
+        failed = sum(step.failed for step in episode.steps)
+        yield "failures", failed, len(_FAILED.findall(text))
+    else:
         yield "calls", sum(step.kind == "action" for step in episode.steps), len(_CALL.findall(text))
 
 

@@ -67,6 +67,40 @@ def codex(session="s1", request=REQUEST, commands=COMMANDS, skill=None):
     return [*records, codex_message("assistant", LAST_WORD)]
 
 
+def codex_ran(name, command, output, status, folder="file:///app"):
+    item = {
+        "type": "CommandExecution",
+        "id": name,
+        "command": ["/bin/bash", "-lc", command],
+        "cwd": folder,
+        "status": "failed" if status else "completed",
+        "aggregated_output": output,
+        "exit_code": status,
+    }
+    return {"timestamp": TIME, "type": "event_msg", "payload": {"type": "item_completed", "item": item}}
+
+
+def codex_script(name, code, *events, ending="completed"):
+    output = [{"type": "input_text", "text": f"Script {ending}\nWall time 0.1 seconds\nOutput:\n"}]
+    return [
+        codex_item("custom_tool_call", name="exec", input=code, call_id=name),
+        {"timestamp": TIME, "type": "token_usage_record", "payload": {}},
+        *events,
+        codex_item("custom_tool_call_output", call_id=name, output=output),
+    ]
+
+
+def codex_scripted(session="s1", request=REQUEST, commands=COMMANDS, skill=None):
+    """As Codex 0.173 writes it, with each command inside a script."""
+    *records, last = codex(session, request, commands=())
+    records.insert(1, codex_item("additional_tools", tools=[]))
+    loads = [(f"cat .agents/skills/{skill}/SKILL.md", "Do it so.", 0)] if skill else []
+    for number, (command, *came) in enumerate([*loads, *commands]):
+        code = f"await tools.exec_command({json.dumps({'cmd': command})});"
+        records += codex_script(f"call-{number}", code, codex_ran(f"exec-{number}", command, *came))
+    return [*records, last]
+
+
 def codex_printed(session="s1", commands=COMMANDS):
     items = [
         {"type": "command_execution", "command": command, "aggregated_output": output, "exit_code": status}
@@ -122,7 +156,7 @@ def atif(session="s1", request=REQUEST, commands=COMMANDS, skill=None):
     return [{"schema_version": "ATIF-v1.8", "session_id": session, "agent": agent, "steps": steps}]
 
 
-FORMATS = (claude_code, codex, gemini_cli, atif)
+FORMATS = (claude_code, codex, gemini_cli, atif, codex_scripted)
 
 
 def harbor_trial(folder, reward, logs):

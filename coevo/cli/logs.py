@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -95,7 +94,11 @@ def _summarise(report: "Report") -> None:
     )
     show("sessions: " + ", ".join(f"{counts[status]} {status}" for status in _STATUSES))
     show(f"outcomes: {_tally(Counter(outcomes))}")
-    show(f"skills: {_tally(Counter(chain.from_iterable(each.skills for each in sessions))) or 'none used'}")
+    uses = [(skill, each.id) for each in sessions for skill in each.skills]
+    counted = Counter(skill for skill, session in uses if (skill, session) not in report.repeats)
+    show(f"skills: {_tally(counted) or ('no new use' if uses else 'none used')}")
+    if repeated := len(uses) - counted.total():
+        show(f"uses that a fork or a copy repeats, and that are not counted again: {repeated}")
     if counts["unreadable_lines"] or counts["unknown_records"]:
         lines, records = counts["unreadable_lines"], counts["unknown_records"]
         show(f"passed over: {lines} cut off or damaged, {records} of an unknown type")

@@ -68,6 +68,8 @@ class Episode(Record):
     records: int = 0
     """How many the log had. A later copy of a log has more."""
     passed_over: PassedOver = PassedOver()
+    history: tuple[str, ...] = ()
+    """Ids of the sessions, and of the records, that its log may share with a fork's or a parent's."""
 
     @property
     def path(self) -> str:
@@ -83,8 +85,9 @@ class Episode(Record):
         return "\n\n".join(step.as_text() for step in self.steps)
 
     @property
-    def _fullness(self) -> tuple[int, int]:
-        return self.records, -self.passed_over.unreadable
+    def _fullness(self) -> tuple[int, int, bool, int]:
+        """Of two readings of the same records, a later release's understands more."""
+        return self.records, -self.passed_over.unreadable, bool(self.request), self.format
 
     @property
     def digest(self) -> str:
@@ -119,4 +122,6 @@ class Episode(Record):
         judges = [each for each in judges if each.outcome_source != "model" or each.steps == fuller.steps]
         judge = max(judges, key=lambda each: _AUTHORITY.index(each.outcome_source))
         judged = fuller.judged(judge.outcome, judge.outcome_source, judge.outcome_reason)
-        return judged.model_copy(update={"user": self.user})
+        history = tuple(sorted({*self.history, *copy.history}))
+        merged = judged.model_copy(update={"user": self.user, "history": history})
+        return self if merged.model_copy(update={"format": self.format}) == self else merged

@@ -1,11 +1,12 @@
 """Which logs bear on which skill, and which of them are weighed."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Self
 
 from coevo.collective.episodes import Episode, Outcome
+from coevo.collective.forks import Lineage, conversations, precedence
 from coevo.files import digest
 from coevo_retrieval.clusters import clusters
 
@@ -26,12 +27,14 @@ class Log:
     request: str
     digest: str
     when: float
+    lineage: Lineage = field(default_factory=Lineage)
 
     @classmethod
     def of(cls, episode: Episode) -> Self:
         when = episode.started.timestamp() if episode.started else 0
         request = episode.request[:_REQUEST_CHARACTERS]
-        return cls(episode.id, episode.user, episode.skills, episode.outcome, request, episode.digest, when)
+        about = episode.id, episode.user, episode.skills, episode.outcome
+        return cls(*about, request, episode.digest, when, Lineage.of(episode))
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,8 @@ class Sample:
 def groups(logs: Iterable[Log], answered: Collection[tuple[str | None, str]]) -> Iterator[Group]:
     """The groups that have a failure. One that a change has `answered`, by skill and id, does not count."""
     by_skill: dict[str | None, list[Log]] = {}
-    for log in sorted(logs, key=lambda log: (-log.when, log.id)):
-        if log.outcome != "unknown":
-            for skill in log.skills or [None]:
-                if (skill, log.id) not in answered or log.outcome == "success":
-                    by_skill.setdefault(skill, []).append(log)
+    for skill, log in sorted(_counted(list(logs), answered), key=lambda each: (-each[1].when, each[1].id)):
+        by_skill.setdefault(skill, []).append(log)
     unskilled = [log for log in by_skill.pop(None, []) if log.request][:MAX_CLUSTERED]
     clustered = [
         [unskilled[n] for n in sorted(each)] for each in clusters([log.request for log in unskilled])
@@ -88,6 +88,19 @@ def groups(logs: Iterable[Log], answered: Collection[tuple[str | None, str]]) ->
     for skill, members in (*sorted(by_skill.items()), *((None, each) for each in clustered)):
         if failures := [log for log in members if log.outcome == "failure"]:
             yield Group(skill, failures, [log for log in members if log.outcome == "success"])
+
+
+def _counted(logs: list[Log], answered: Collection[tuple[str | None, str]]) -> list[tuple[str | None, Log]]:
+    """For each skill, one log of each conversation."""
+    conversation = conversations([(log.id, log.lineage) for log in logs])
+    settled = {(skill, conversation.get(name)) for skill, name in answered}
+    counted: dict[tuple[str | None, str], Log] = {}
+    for log in sorted(logs, key=lambda log: precedence(log.outcome, log.id)):
+        for skill in log.skills or [None]:
+            key = skill, conversation[log.id]
+            if log.outcome == "success" or (log.outcome == "failure" and key not in settled):
+                counted.setdefault(key, log)
+    return [(skill, log) for (skill, _), log in counted.items()]
 
 
 def fair(logs: Sequence[Log], limit: int) -> list[Log]:

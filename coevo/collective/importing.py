@@ -10,7 +10,7 @@ from coevo.bank.bank import Bank
 from coevo.collective.episodes import Episode, Outcome, OutcomeSource, PassedOver
 from coevo.collective.labelling import label
 from coevo.collective.logs import Unread
-from coevo.collective.storing import Status, store
+from coevo.collective.storing import Status, count_uses_once, store
 from coevo.errors import UnavailableError
 from coevo.models.gateway import CapReachedError
 from coevo.settings import Settings
@@ -39,6 +39,8 @@ class Report:
     """Why, for each log that could not be read."""
     stopped: CapReachedError | UnavailableError | None = None
     """What ended the labelling."""
+    repeats: set[tuple[str, str]] = field(default_factory=set)
+    """Uses that another episode of the same conversation stands for, by skill and episode."""
 
     @property
     def unlabelled(self) -> list[str]:
@@ -73,4 +75,5 @@ def import_logs(
             label(bank, report.unlabelled, settings, lambda episode: report.note("updated", episode))
         except (CapReachedError, UnavailableError) as error:
             report.stopped = error
+    report.repeats = count_uses_once(bank)
     return report

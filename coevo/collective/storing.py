@@ -5,8 +5,9 @@ from typing import Literal
 
 from coevo.bank.bank import Bank
 from coevo.bank.change import Change
-from coevo.bank.records import Use, now
-from coevo.collective.episodes import Episode
+from coevo.bank.records import USAGE, Use, now
+from coevo.collective.episodes import FOLDER, Episode
+from coevo.collective.forks import Lineage, conversations, precedence
 
 Status = Literal["added", "updated", "unchanged"]
 
@@ -31,10 +32,36 @@ def store(bank: Bank, episodes: Sequence[Episode], message: str) -> list[tuple[S
 
 
 def put(change: Change, episode: Episode) -> None:
-    """It counts as a use of its skills, unless it is coevo's own, such as a rehearsal."""
     change.save(episode.path, episode)
-    for name in () if episode.agent.startswith("coevo") else episode.skills:
-        use = Use(
+    for use in _uses(episode):
+        change.save(use.path, use)
+
+
+def count_uses_once(bank: Bank) -> set[tuple[str, str]]:
+    """Leaves each conversation one use of a skill. Gives the others, by skill and episode."""
+    with bank.changing("Count the history that logs repeat once") as change:
+        lineages = []
+        ranked: list[tuple[tuple[int, str], Use]] = []
+        for episode in change.view.documents(FOLDER, Episode):
+            lineages.append((episode.id, Lineage.of(episode)))
+            ranked += ((precedence(episode.outcome, episode.id), use) for use in _uses(episode))
+        conversation, recorded = conversations(lineages), set(change.view.paths(USAGE))
+        counted: dict[tuple[str, str], Use] = {}
+        repeats = set()
+        for _, use in sorted(ranked, key=lambda each: each[0]):
+            if counted.setdefault((use.name, conversation[use.id]), use) is not use:
+                repeats.add((use.name, use.id))
+                if use.path in recorded:
+                    change.write(use.path, None)
+            elif use.path not in recorded:
+                change.save(use.path, use)
+    return repeats
+
+
+def _uses(episode: Episode) -> list[Use]:
+    """coevo's own episodes, such as rehearsals, are none."""
+    return [
+        Use(
             id=episode.id,
             name=name,
             when=episode.started or now(),
@@ -42,4 +69,5 @@ def put(change: Change, episode: Episode) -> None:
             source="log",
             model_labelled=episode.outcome_source == "model",
         )
-        change.save(use.path, use)
+        for name in (() if episode.agent.startswith("coevo") else episode.skills)
+    ]

@@ -16,6 +16,8 @@ WORKERS = ("generator", "fresh_agent")
 """The roles of coevo that do the job. The others' conversations hold the suite."""
 
 _OWN = "coevo-"
+_NATIVE = {"claude-code": ("",), "codex": (), "gemini-cli": ()}
+"""Agents whose own log Harbor renders, with what follows the session's id in that log's identity."""
 _TASK = re.compile(r"\A# The task\n\n(.*?)\n\n# The working folder, ", re.DOTALL)
 _HANDED = re.compile(r"^# The skill, installed at \S*/([^/\s]+)$", re.MULTILINE)
 _FAILED = "[error] tool reported failure"
@@ -75,6 +77,8 @@ class Atif(Reader):
         named = trajectory.trajectory_id or trajectory.session_id
         opening = trajectory.steps[:1] if named and not agent.startswith(_OWN) else trajectory.steps
         self.session.identity = (named or "", json.dumps(opening, sort_keys=True))
+        if agent in _NATIVE and trajectory.session_id and trajectory.session_id != "unknown":
+            self.session.shares(trajectory.session_id, *_NATIVE[agent])
         for step in trajectory.steps:
             try:
                 self._step(_Step.model_validate(step))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from coevo.collective.logs.boilerplate import without_reminders
 from coevo.collective.logs.reader import Reader
@@ -13,7 +13,10 @@ _BOOKKEEPING = (
     *("system", "result", "summary", "progress", "attachment", "stream_event", "rate_limit_event"),
     *("file-history-snapshot", "queue-operation", "permission-mode", "mode", "last-prompt", "pr-link"),
     *("custom-title", "ai-title", "agent-name", "worktree-state", "tool_progress"),
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
+    *("atis-latch", "call-started", "cost-state", "tools-used"),
 )
+_REMEMBERED_TURNS = 50_000
 
 
 class _Block(BaseModel):
@@ -40,6 +43,12 @@ class _Turn(BaseModel):
     sidechain: bool | None = Field(False, alias="isSidechain")
     subagent: str | None = Field(None, alias="agentId")
     parent_tool_use_id: str | None = None
+    uuid: str | None = None
+    """A copy of the turn keeps it."""
+    is_summary: bool | None = Field(False, alias="isCompactSummary")
+    first_session: str | None = Field(
+        None, validation_alias=AliasChoices("requestSessionId", AliasPath("forkedFrom", "sessionId"))
+    )
 
 
 class ClaudeCode(Reader):
@@ -50,6 +59,7 @@ class ClaudeCode(Reader):
         self._subagent: str | None = None
         """Whose log this is: empty for the main agent's, and None until a turn tells."""
         self._typed = Typed(self.session)
+        self._seen: set[str] = set()
 
     @staticmethod
     def knows(record: Record) -> bool:
@@ -62,12 +72,11 @@ class ClaudeCode(Reader):
             self.session.unknown += kind not in _BOOKKEEPING
             return
         turn = _Turn.model_validate(record)
-        if self._subagent is None:
-            self._subagent = (turn.subagent or "subagent") if turn.sidechain else ""
-            self.session.delegated = bool(self._subagent)
-        # The last one counts: a session that goes on from another opens with that one's records.
-        if name := record.get("sessionId") or record.get("session_id"):
-            self.session.identity = (str(name), self._subagent)
+        self._identify(turn, record.get("sessionId") or record.get("session_id"))
+        if turn.uuid in self._seen:
+            return
+        if turn.uuid and len(self._seen) < _REMEMBERED_TURNS:
+            self._seen.add(turn.uuid)
         self.session.note_time(record.get("timestamp"))
         delegated = turn.parent_tool_use_id or (turn.sidechain and not self._subagent)
         content = turn.message.content
@@ -86,3 +95,16 @@ class ClaudeCode(Reader):
             elif block.type == "tool_result":
                 text = without_reminders(text_of(block.content))
                 self.session.feedback(block.tool_use_id, text, bool(block.is_error))
+
+    def _identify(self, turn: _Turn, name: object) -> None:
+        if self._subagent is None:
+            self._subagent = (turn.subagent or "subagent") if turn.sidechain else ""
+            self.session.delegated = bool(self._subagent)
+        # The last one counts: a session that goes on from another opens with that one's records.
+        if name:
+            self.session.identity = (str(name), self._subagent)
+        for each in filter(None, (name, turn.first_session)):
+            self.session.shares(str(each), self._subagent)
+        # A fork's copy starts at the first turn, or at the latest summary.
+        if turn.uuid and (turn.is_summary or not self._seen):
+            self.session.shares(turn.uuid)

@@ -23,6 +23,7 @@ LONGEST_REQUEST = 16_000
 LONGEST_TEXT = 6_000
 ALL_TEXTS = 80_000
 MAX_SKILLS = 50
+MAX_HISTORY = 100
 
 _LONGEST_NAME = 100
 _EXIT_STATUS = re.compile(
@@ -65,6 +66,12 @@ class Session:
         self._skills: dict[str, None] = {}
         """Of the steps in between."""
         self._count = 0
+        self._history: set[tuple[str, ...]] = set()
+
+    def shares(self, *identity: str) -> None:
+        """The log repeats the session with this identity, or holds a record by which its copies are known."""
+        if len(self._history) < MAX_HISTORY:
+            self._history.add(identity)
 
     def note_time(self, stamp: Any) -> None:
         if self.started is None:
@@ -119,6 +126,10 @@ class Session:
             self._count = draft.number = draft.number + shift
             self._add(draft)
 
+    def remove(self, key: str) -> None:
+        with self.replacing(key):
+            pass
+
     @property
     def request(self) -> Excerpt | None:
         """The prompt that it opens with, not yet redacted."""
@@ -149,7 +160,7 @@ class Session:
         self.use(name for draft in drafts for name in draft.used)
         agent = slug(redactor.whole(self.agent))
         return Episode(
-            id=f"{agent}-{digest(json.dumps(self.identity))[:20]}",
+            id=_id(agent, self.identity),
             agent=agent,
             user="",
             started=self.started,
@@ -157,6 +168,7 @@ class Session:
             steps=tuple(steps),
             records=self.records,
             passed_over=PassedOver(unreadable=self.unreadable, unknown=self.unknown),
+            history=tuple(sorted(_id(agent, each) for each in self._history - {self.identity})),
         )
 
     def _add(self, draft: _Draft) -> None:
@@ -170,6 +182,10 @@ class Session:
 
     def _drafts(self) -> list[_Draft]:
         return [*self._first, *self._telling, *self._last]
+
+
+def _id(agent: str, identity: tuple[str, ...]) -> str:
+    return f"{agent}-{digest(json.dumps(identity))[:20]}"
 
 
 def _plain(value: Any) -> str:
