@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markdown_it.token import Token
-from pygments.lexers import get_all_lexers  # type: ignore[import-untyped]
+from pygments.lexers import get_all_lexers
 
 from coevo.agent.blocks import RefusedError as RefusedError
 from coevo.agent.blocks import blocks_of, format_1_blocks_of, name_of
