@@ -15,13 +15,17 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import coevo
 from coevo.engine.context import Context
-from coevo.engine.probes import merged
+from coevo.engine.probes.examples import on_examples
+from coevo.engine.probes.findings import as_report, joined, merged
+from coevo.engine.probes.run import probe
+from coevo.engine.probes.trial import Trial
 from coevo.errors import CoevoError, InputError
-from coevo.files import read_tree, write_tree
+from coevo.files import read_tree, texts_in, write_tree
 from coevo.models.replay import Replay
 from coevo.runs.folder import RunFolder
 from coevo.runs.recording import replaying
@@ -58,7 +62,10 @@ def accepted(ctx: Context, candidate: Candidate) -> tuple[bool, bool]:
         result = Snapshot(archive)
         first = ctx.bench.check(ctx.run.suite(1), result, skill=skill)
         final = first if last == 1 else ctx.bench.check(ctx.run.suite(last), result, skill=skill)
-        probes = ctx.prober.of_command(skill, result, notes=())
+        trial = Trial(ctx.bench, skill, result, ctx.run.suite(last), ctx.task.instruction, Path(scratch))
+        found = probe(trial, [ctx.task.instruction, *texts_in(ctx.stage.background.values())])
+        examples = on_examples(ctx.bench, ctx.examples, partial(ctx.bench.try_command, skill))
+        probes = joined(examples, as_report(found.checks))
     return first.passed, merged(final, probes, ctx.run.suite(last)).passed
 
 

@@ -13,7 +13,9 @@ from coevo.bank.finding import Finder
 from coevo.collective import distilling
 from coevo.engine.driver import OnProgress, begin, go_on, require_room
 from coevo.engine.forecast import Forecast, forecast
+from coevo.models.replay import Replay
 from coevo.roles import recall
+from coevo.runs.cases import Case
 from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.given import read_given
 from coevo.runs.heritage import Heritage
@@ -102,6 +104,7 @@ def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder)
         return opening(Finder.of(bank_for(task, settings)), task) if settings.bank else Opening()
     start, notes = Start.read(skill, task, run), memory.read(memory_in(skill))
     lessons = bank_for(task, settings).now().lessons() if settings.bank else []
-    return Opening(
-        start, Heritage(recall.from_bank(lessons, notes, (), "") if settings.bank or notes else "")
-    )
+    briefing = recall.from_bank(lessons, notes, (), "") if settings.bank or notes else ""
+    old_replay = settings.replay and Replay(settings.replay).format == 1  # which was not held to them
+    own_tests = {} if old_replay else Case.of(start.origin.name, start.candidate.files(), {})
+    return Opening(start, Heritage(briefing, own_tests))

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from coevo.errors import InputError
 
@@ -15,6 +15,7 @@ LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
 MIB = 1 << 20
 MAX_TREE_BYTES = 20 * MIB
 MAX_TREE_FILES = 1_000
+SAMPLE_BYTES = MIB
 _LONGEST_TEXT = 1_000_000
 
 
@@ -59,6 +60,19 @@ def texts_in(paths: Iterable[Path], limit: int = 50_000_000) -> list[str]:
         if b"\0" not in data:
             texts.append(File(data).text)
     return texts
+
+
+def spread(items: Sequence[str], count: int) -> list[str]:
+    """At most `count` of them, from all over."""
+    return [items[n * len(items) // count] for n in range(count)] if len(items) > count else list(items)
+
+
+def sample(stream: IO[bytes], size: int, room: float) -> bytes:
+    """All of a file that fits in `room`, or else its first lines."""
+    if size <= max(room, SAMPLE_BYTES):
+        return stream.read()
+    head = stream.read(SAMPLE_BYTES)
+    return head[: head.rfind(b"\n") + 1] or head
 
 
 def write_tree(folder: Path, tree: Tree) -> None:

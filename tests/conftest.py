@@ -54,9 +54,9 @@ def task(tmp_path):
 
 @pytest.fixture
 def evolve(model, task, tmp_path, needs_bubblewrap):
-    def run(task=task, run_dir=tmp_path / "run", on_progress=None, **settings):
+    def run(task=task, run_dir=tmp_path / "run", on_progress=None, skill=None, **settings):
         chosen = coevo.Settings(**{**model.settings, "sandbox": "bubblewrap", **settings})
-        return coevo.evolve(task, chosen, run_dir=run_dir, on_progress=on_progress)
+        return coevo.evolve(task, chosen, run_dir=run_dir, on_progress=on_progress, skill=skill)
 
     return run
 

@@ -6,6 +6,7 @@ import pytest
 
 import coevo
 from coevo.engine.audit import audit
+from coevo.engine.probes.findings import PROBES
 from coevo.runs.recording import read_recording, replaying
 from coevo.task.find import find_tasks
 from coevo.task.load import load_task
@@ -32,3 +33,4 @@ def test_a_recording_replays_to_its_recorded_end(path):
     recording = read_recording(path / "recording")
     assert result.model_dump(include=ending) == recording.model_dump(include=ending)
     assert tuple(feedback.words for feedback in result.feedback) == recording.feedback
+    assert [check for check in result.checks if check.name in PROBES and check.status == "failed"] == []

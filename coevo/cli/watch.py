@@ -105,17 +105,7 @@ def _describe(result: Result) -> str:
     run = _short(result.run_dir)
     lines = [
         f"\n{result.outcome}: {result.reason}.",
-        f"  tests    {result.tests_passed} of {result.tests_total} pass"
-        + (
-            f"; they catch {result.mutants_caught} of {result.mutants_total} mutants"
-            if result.mutants_total
-            else ""
-        ),
-        *(
-            [f"  hidden   {result.instances_passed} of {result.instances_total} instances pass"]
-            if result.instances_total
-            else []
-        ),
+        *_checks(result),
         f"  work     revisions: {result.revisions}, oracle calls: {result.oracle_calls}, "
         f"appeals: {result.appeals}, searches: {result.searches}, "
         f"tokens: {result.tokens:,}" + (f", cost: ${result.cost:.2f}" if result.cost else ""),
@@ -131,6 +121,13 @@ def _describe(result: Result) -> str:
     else:
         lines.append(f"What happened is in {run}: see its diagnoses/ and transcripts/.")
     return "\n".join(lines)
+
+
+def _checks(result: Result) -> Iterator[str]:
+    for check in result.checks:
+        yield f"  {check.status:<8} {check.name}" + (f": {check.detail}" if check.detail else "")
+    if not result.checks:  # as from an earlier release
+        yield f"  tests    {result.tests_passed} of {result.tests_total} pass"
 
 
 def _findings(result: Result) -> Iterator[tuple[str, str]]:

@@ -56,6 +56,9 @@ class _Rig:
             raise InputError(f"{self.task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}")
         return Snapshot(archive)
 
+    def outputs(self, result: Snapshot) -> dict[str, bytes]:
+        return result.read(self.bench.main(self.bench.outputs(result)))
+
     def accepts(self, script: str) -> bool:
         try:
             return self.oracle.verdict(self.solve(script)).passed
@@ -87,7 +90,7 @@ def audit(task: Task, settings: Settings) -> Audit:
         for wrong in sorted(task.solution.glob(f"wrong/*/{SOLVE}")):
             if all(rig.accepts(wrong.relative_to(task.solution).as_posix()) for rig in rigs.values()):
                 problems.append(f"{wrong}: this wrong solution passes.")
-        damage = mutants(main.bench.outputs(results[""]), limit=settings.max_mutants)
+        damage = mutants(main.outputs(results[""]), limit=settings.max_mutants)
         survivors = [m for m in damage if main.oracle.verdict(results[""], {m.path: m.data}).passed]
     described = tuple(f"{mutant.path}: {mutant.description}" for mutant in survivors)
     return Audit(tuple(problems), len(damage), len(damage) - len(survivors), described)
@@ -129,12 +132,12 @@ def _seal_of(rig: _Rig) -> Seal:
         raise InputError(f"{rig.task.path}: the solution fails the hidden tests. See `coevo check --run`.")
     outputs = {
         posixpath.relpath(path, workdir) if path.startswith(f"{workdir}/") else path: data
-        for path, data in rig.bench.outputs(result).items()
+        for path, data in rig.outputs(result).items()
     }
     if not outputs:
         raise InputError(f"{rig.task.path}: the solution makes no file, so there is nothing to seal.")
     made = Seal.of(outputs)
-    again = rig.bench.outputs(rig.solve())
+    again = rig.outputs(rig.solve())
     if made.score({path: again.get(posixpath.join(workdir, path), b"") for path in outputs}) < 1:
         raise InputError(
             f"{rig.task.path}: the solution's outputs differ from run to run, so no hash fits them."

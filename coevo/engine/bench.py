@@ -3,15 +3,15 @@
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import accumulate
 from pathlib import Path
 
 from coevo.engine.skill_socket import SkillSocket
-from coevo.files import MAX_TREE_BYTES, MIB, File, Tree, digest, digest_tree, write_atomically
+from coevo.files import MIB, File, Tree, digest, digest_tree, spread, write_atomically
 from coevo.requirements import declared
 from coevo.sandbox.base import QUESTIONS, Answer, Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
@@ -38,7 +38,10 @@ _DROP_LINKS_TO_TESTS = f"""drop() {{
 # `compgen -c` gives no more, and looks at each file to do it.
 _LIST_PROGRAMS = 'echo "$PATH"; compgen -bk -A function; IFS=:; ls -A $PATH 2>/dev/null'
 _PROPERTY_SECONDS = 120
+_TEMPORARY = ("/tmp/", "/var/tmp/", "/var/cache/", "/run/")
+_MAX_RETURNED_BYTES = 256 * MIB
 MAX_OUTPUT_FILES = 200
+MAX_OUTPUT_BYTES = 64 * MIB
 
 Files = Mapping[str, bytes | None]
 """Contents by absolute path in a sandbox. None stands for a file or folder that is to be absent."""
@@ -59,50 +62,89 @@ class Bench:
         self._began = time.time()
         self._steady: dict[str, Report] = {}
 
-    def with_skill(self, skill: Installed, takes_turns: bool = False) -> AbstractContextManager[Sandbox]:
+    def with_skill(
+        self, skill: Installed, takes_turns: bool = False, env: Mapping[str, str] | None = None
+    ) -> AbstractContextManager[Sandbox]:
         """A fresh sandbox in which the skill is installed, read-only, with its packages."""
         packages = self.workshop.python.install(skill.candidate.requirements)
         limits = replace(self.workshop.limits, takes_turns=takes_turns)
-        mounts, env = {skill.path: skill.folder}, skill.environment
+        mounts, env = {skill.path: skill.folder}, {**skill.environment, **(env or {})}
         return self.workshop.open(packages=packages, mounts=mounts, env=env, limits=limits)
 
-    def try_command(self, skill: Installed, archive: Path, inputs: Files | None = None) -> Completed | None:
+    def try_command(
+        self,
+        skill: Installed,
+        archive: Path,
+        inputs: Files | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Completed | None:
         """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
-        with self.with_skill(skill, takes_turns=True) as sandbox:
+        with self.with_skill(skill, takes_turns=True, env=env) as sandbox:
             put(sandbox, inputs or {})
-            ran = sandbox.run(skill.command_line)
-            try:
-                if ran.ok:
-                    sandbox.snapshot(archive)
-            except TransferError as error:
-                ran = Completed(1, f"{ran.output}\nIts result cannot be kept: {error}.")
-        write_atomically(archive.with_suffix(".log"), f"{ran.output}\n[{ran.status}]\n")
-        return None if ran.ok else ran
+            made = self.result_of(sandbox.run(skill.command_line), sandbox, archive)
+        return made if isinstance(made, Completed) else None
 
-    def run_on(self, skill: Installed, inputs: Files) -> dict[str, bytes] | Completed:
-        """The files that the command leaves when these inputs are changed, or its failure."""
+    def result_of(self, ran: Completed, sandbox: Sandbox, archive: Path) -> Snapshot | Completed:
+        try:
+            if ran.ok:
+                sandbox.snapshot(archive)
+        except TransferError as error:
+            ran = Completed(1, f"{ran.output}\nIts result cannot be kept: {error}.")
+        write_atomically(archive.with_suffix(".log"), f"{ran.output}\n[{ran.status}]\n")
+        return Snapshot(archive) if ran.ok else ran
+
+    def run_on(self, skill: Installed, inputs: Files) -> Files | Completed:
+        """What the command changes when these inputs are changed, or its failure."""
         changes = [Change(path, "modified") for path in inputs]
         if held := withheld(changes, self._toolchain):  # they would run beside the skill, and could read it
             raise TransferError(f"{min(held)} is not an input")
         with self.workshop.scratch() as scratch:
-            crash = self.try_command(skill, archive := Path(scratch, "result.tar"), inputs)
-            return crash or self.files(Snapshot(archive))
+            if crash := self.try_command(skill, archive := Path(scratch, "result.tar"), inputs):
+                return crash
+            result = Snapshot(archive)
+            unseen, gone = self._unseen(result), [c.path for c in result.changes() if c.kind == "deleted"]
+            sizes = {path: size for path, size in result.sizes().items() if path not in unseen}
+            if sum(sizes.values()) > _MAX_RETURNED_BYTES:
+                raise TransferError(f"the outputs for them are over {_MAX_RETURNED_BYTES // MIB} MiB")
+            return {**dict.fromkeys(gone), **result.read(sizes)}
 
-    def files(self, result: Snapshot) -> dict[str, bytes]:
-        """A result's regular files, as far as the tester may see them and they fit in memory."""
-        unseen, files, room = self._unseen(result), {}, MAX_TREE_BYTES
-        for _, (info, content) in result.entries():
-            if content and info.size <= room and f"/{info.name}" not in unseen:
-                files[f"/{info.name}"] = content.read()
-                room -= info.size
-        return files
+    def changes(self, result: Snapshot) -> list[Change]:
+        """All that the work changed, but for litter and what the tester may not see."""
 
-    def outputs(self, result: Snapshot) -> dict[str, bytes]:
-        """The files that the task names or, if it names none, all that are not litter."""
-        files = {path: data for path, data in self.files(result).items() if not _LITTER.search(path)}
-        named = {p: data for p, data in files.items() if posixpath.basename(p) in self._instruction}
-        kept = named or {path: data for path, data in files.items() if not path.startswith("/tmp/")}
-        return dict(islice(kept.items(), MAX_OUTPUT_FILES))
+        def is_litter(path: str) -> bool:
+            found = _LITTER.search(path.removeprefix(self.workshop.workdir.rstrip("/")))
+            is_temporary = path.startswith(_TEMPORARY) and not path.startswith(f"{self.workshop.workdir}/")
+            return found[1] not in self._instruction if found else is_temporary and not self._is_named(path)
+
+        unseen = self._unseen(result)
+        return [
+            change for change in result.changes() if not (change.path in unseen or is_litter(change.path))
+        ]
+
+    def outputs(self, result: Snapshot, first: Container[str] = ()) -> dict[str, bytes]:
+        """The files that the work made or changed: a sample of many, and the beginning of a huge one."""
+        sizes = result.sizes()
+        paths = sorted(change.path for change in self.changes(result) if change.path in sizes)
+        wanted = spread([path for path in paths if path in first or self._is_named(path)], MAX_OUTPUT_FILES)
+        others = sorted({*paths} - {*wanted})
+        kept = {*wanted, *spread(others, MAX_OUTPUT_FILES - len(wanted))}
+        ordered = sorted(sizes[path] for path in kept)
+        whole = [
+            size
+            for size, total in zip(ordered, accumulate(ordered), strict=True)
+            if total <= MAX_OUTPUT_BYTES
+        ]
+        return result.read(kept, room=max(whole, default=0))
+
+    def named(self, outputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        return {path: data for path, data in outputs.items() if self._is_named(path)}
+
+    def main(self, outputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Those that the instruction names, as against logs and the like. If it names none, all."""
+        return self.named(outputs) or dict(outputs)
+
+    def _is_named(self, path: str) -> bool:
+        return posixpath.basename(path) in self._instruction
 
     def check(
         self, suite: Tree, result: Snapshot | None, *options: str, skill: Installed | None = None
@@ -116,7 +158,8 @@ class Bench:
             return self._run_suite(suite, result, options)
         if skill.candidate.card.command is None:
             return self._run_suite(suite, result, (*options, OUTPUTS_ONLY))
-        server = SkillSocket(self.workshop.workdir, partial(self.run_on, skill))
+        added = [change.path for change in result.changes() if change.kind == "added"] if result else []
+        server = SkillSocket(self.workshop.workdir, added, partial(self.run_on, skill))
         seconds = min(_PROPERTY_SECONDS, self._test_limits.seconds / 3)
         options += (f"--skill-socket={QUESTIONS}", f"--skill-seconds={seconds}")
         report = self._run_suite(suite, result, options, server.answer)
@@ -127,7 +170,7 @@ class Bench:
     def check_example(self, suite: Tree, inputs: Files, expected: Files) -> Report:
         with self._holding(suite, None) as sandbox:
             put(sandbox, inputs)
-            sandbox.run_on(_KEEP_ORIGINALS, (path for path in expected if inputs.get(path) is not None))
+            sandbox.run_on(_KEEP_ORIGINALS, expected)
             put(sandbox, expected)
             return self.workshop.pytest.run(sandbox, SUITE, OUTPUTS_ONLY, OTHER_INPUTS)
 

@@ -8,7 +8,7 @@ from coevo.engine.bench import Bench
 from coevo.engine.examples import ExampleFiles, examples_of
 from coevo.engine.notebook import Notebook
 from coevo.engine.oracle import Oracle, Rounds
-from coevo.engine.probes import Prober, name_of
+from coevo.engine.probes.examples import name_of
 from coevo.engine.progress import Progress
 from coevo.engine.routes import Rules
 from coevo.engine.searches import Searches, on_record
@@ -99,8 +99,9 @@ class Context:
         return Vetter(self.bench, self.examples, self.task.instruction, self._anchors)
 
     @property
-    def prober(self) -> Prober:
-        return Prober(self.bench, self.examples, self.task.instruction, list(self.stage.background.values()))
+    def replays_format_1(self) -> bool:
+        """Such a record has no replies for what came later, which therefore may not send a skill back."""
+        return bool(self.settings.replay) and self.gateway.format == 1
 
     def installed(self, number: int) -> Installed:
         candidate, folder = self.run.candidate(number), self.run.skill_dir(number)

@@ -5,16 +5,18 @@ from pathlib import Path
 
 from coevo.agent.atif import Trajectory
 from coevo.engine import routes
+from coevo.engine.checks import checks_of, findings_of, mutants_of
 from coevo.engine.context import Context
 from coevo.engine.listing import some
-from coevo.engine.probes import EXAMPLE
+from coevo.engine.probes.findings import EXAMPLE
 from coevo.engine.searches import on_record
 from coevo.engine.state import State
 from coevo.engine.steps import description
 from coevo.files import write_atomically
+from coevo.roles.remarks import remark
 from coevo.runs import frozen, origin
-from coevo.runs.folder import load, replace_folder, save
-from coevo.runs.records import Hardening, Manifest, MutantRecord, Result, Summary
+from coevo.runs.folder import replace_folder, save
+from coevo.runs.records import Manifest, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
 from coevo_verifiers.oracle import Judgement
 
@@ -35,7 +37,7 @@ def conclude(
 ) -> None:
     outcome, reason = routes.outcome(state, ctx.rules, has_oracle=ctx.oracle is not None)
     attempt = state.attempt if state.attempts else None
-    score, mutants, spent = attempt.score if attempt else None, _mutants(state, ctx), ctx.gateway.spent()
+    score, mutants, spent = attempt.score if attempt else None, mutants_of(state, ctx), ctx.gateway.spent()
     notes = [*_notes_on_run(ctx), *_notes_on_search(ctx), *_notes_on_instances(instances)]
     notes += _notes_on_feedback(state, ctx)
     described = description.trial_of(ctx, attempt.number) if attempt else None
@@ -63,6 +65,7 @@ def conclude(
         assumptions=ctx.run.candidate(attempt.number).card.assumptions if attempt else (),
         feedback=state.feedback,
         triggering=described.triggering if described else None,
+        checks=checks_of(state, ctx, instances) if attempt else (),
     )
     reworded = described.description if described else ""
     skill = frozen.attest(ctx.run.frozen, _manifest(state, ctx, summary), reworded) if attempt else None
@@ -71,6 +74,8 @@ def conclude(
         name = f"{conversation[0].place.role}-{conversation[0].place.conversation}"
         trajectory = Trajectory.of(conversation, session=f"{ctx.run.path.name} {name}")
         write_atomically(ctx.run.trajectories / f"{name}.json", trajectory.as_json())
+    # These may quote the user's data, so they stay out of the evidence, which is exported.
+    summary = summary.model_copy(update={"notes": (*summary.notes, *_remarks(state, ctx))})
     save(
         ctx.run.result_file,
         Result(**dict(summary), run_dir=ctx.run.path, skill=skill, candidate=number, outputs=outputs),
@@ -105,11 +110,6 @@ def _manifest(state: State, ctx: Context, summary: Summary) -> Manifest:
         receipt=attempt.receipt,
         summary=summary,
     )
-
-
-def _mutants(state: State, ctx: Context) -> tuple[MutantRecord, ...]:
-    file = ctx.run.mutants(state.attempt.number) if state.attempts else None
-    return load(file, Hardening).mutants if file and file.exists() else ()
 
 
 def _notes_on_run(ctx: Context) -> Iterator[str]:
@@ -167,6 +167,8 @@ def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
     attempt = state.attempt
     if ctx.info.origin:
         yield from origin.compare(ctx.run, ctx.info.origin, description.as_frozen(ctx, attempt.number))
+    if findings := findings_of(state, ctx):
+        yield from findings.notes
     if state.undescribed:
         yield f"The description was not tried on requests: {state.undescribed}."
     if not attempt.scripted:
@@ -175,7 +177,15 @@ def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
         yield "A fresh agent did not get the task right with this skill: its instructions need work."
     if attempt.receipt and attempt.receipt.passed and state.suite and not state.passes(attempt):
         yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
-    if missed := sum(not (mutant.caught or mutant.excuse) for mutant in _mutants(state, ctx)):
+    if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, ctx)):
         yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
     if attempt.outputs and (held := sorted(ctx.bench.withheld(Snapshot(ctx.run.trial(attempt.number))))):
         yield f"Withheld from the tests, which they could have steered: {some(list(map(ascii, held)))}."
+
+
+def _remarks(state: State, ctx: Context) -> Iterator[str]:
+    of_skill = (state.attempt.author, state.attempt.user) if state.attempts else ()
+    for place in filter(None, (*state.suite_authors, *of_skill)):
+        handed_in = ctx.journal.get(place.model_copy(update={"turn": place.turn - 1}))
+        if handed_in and (said := remark(handed_in.reply.text)):
+            yield f"The {place.role.replace('_', ' ')} said: {said}"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from coevo.engine.bench import Bench
 from coevo.engine.examples import examples_of
-from coevo.engine.probes import Prober, merged
+from coevo.engine.probes.examples import on_examples
+from coevo.engine.probes.findings import merged
 from coevo.errors import InputError
 from coevo.files import Tree, write_tree
 from coevo.requirements import RequirementError, declared
@@ -39,8 +40,8 @@ def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
             if crash := bench.try_command(skill, archive):
                 problem = f"its command failed ({crash.status})"
                 return Report(results=(), log="", problem=problem, skill_log=crash.output)
-            prober = Prober(bench, examples_of(task, bench.workshop.workdir), task.instruction, ())
-            examples = prober.examples(partial(bench.try_command, skill))
+            cases = examples_of(task, bench.workshop.workdir)
+            examples = on_examples(bench, cases, partial(bench.try_command, skill))
             return merged(bench.check(frozen.suite, Snapshot(archive), skill=skill), examples, frozen.suite)
         except RequirementError as error:
             raise InputError(f"{name}: {error}") from error

@@ -150,7 +150,7 @@ def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]
     if attempt.outputs is None:
         return "failed", "no candidate's command ran to its end"
     if attempt.score and not attempt.score.sound:
-        return "failed", "the best candidate gets an example wrong, or repeats stored answers"
+        return "failed", "the best candidate gets an example wrong, or fails one of coevo's own checks"
     if attempt.receipt and attempt.receipt.passed:
         return "verified", "the task's hidden tests passed"
     return _without_a_pass(state, rules, has_oracle)

@@ -3,7 +3,7 @@
 import base64
 import json
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError
@@ -16,15 +16,17 @@ _REQUEST = TypeAdapter[dict[str, bytes | None]](
     Annotated[dict[str, Base64Bytes | None], Field(max_length=MAX_TREE_FILES)]
 )
 
-RunOn = Callable[[Mapping[str, bytes | None]], Mapping[str, bytes] | Completed]
+RunOn = Callable[[Mapping[str, bytes | None]], Mapping[str, bytes | None] | Completed]
 
 
 class SkillSocket:
-    def __init__(self, workdir: str, run_on: RunOn) -> None:
+    def __init__(self, workdir: str, added: Sequence[str], run_on: RunOn) -> None:
+        """`added` is what the suite's sandbox holds that is no input."""
         self.last_failure = ""
         """What the skill printed. That may show its source, so it never goes through the socket."""
         self.error: Exception | None = None
         self._workdir = workdir
+        self._added = added
         self._run_on = run_on
 
     def answer(self, request: bytes) -> bytes:
@@ -48,5 +50,6 @@ class SkillSocket:
         if isinstance(made, Completed):
             self.last_failure = made.output
             return {"failure": f"the skill failed on these inputs ({made.status})"}
-        files = {path: base64.b64encode(data).decode() for path, data in made.items()}
-        return {"failure": None, "workdir": self._workdir, "files": files}
+        files = {path: base64.b64encode(data).decode() for path, data in made.items() if data is not None}
+        absent = [*self._added, *(path for path in made if path not in files)]
+        return {"failure": None, "workdir": self._workdir, "files": files, "absent": absent}

@@ -18,7 +18,7 @@ class Score:
     total: int
     passed: bool
     sound: bool = True
-    """It gets the examples right, and is not under suspicion of repeating stored answers."""
+    """It gets the examples right, and fails none of coevo's own checks."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ class Attempt:
     """Tests that it failed, and that a referee has heard an appeal against."""
     rehearsed: bool | None = None
     receipt: Receipt | None = None
+    author: Place | None = None
+    user: Place | None = None
+    """Where the generator, and the fresh agent that used it, stood once they had handed in."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class State:
 
     suite: int = 0
     """The number of the locked suite, or 0 while there is none."""
+    suite_authors: tuple[Place, ...] = ()
+    """Where the tester stood after each time that it handed in tests."""
     vetted: bool = False
     """The suite has been vetted on outputs that pass it."""
     unfit: str | None = None
@@ -126,7 +131,8 @@ class State:
 
     def passes(self, attempt: Attempt) -> bool:
         """Whether the candidate passes the suite as it now is."""
-        return attempt.score is not None and attempt.score.suite == self.suite and attempt.score.passed
+        score = attempt.score
+        return bool(self.suite and score and score.suite == self.suite and score.passed)
 
     def having(self, attempt: Attempt) -> "State":
         return replace(

@@ -46,8 +46,8 @@ class Vetter:
                     return f"Say what must hold, and not which value must not: {', '.join(denials)}."
         sources = {name: file.data for name, file in added.items()}
         public = [self.instruction, *(file.text for file in locked.values())]
-        if copied := embedded(self.bench.outputs(result), sources, public):
-            return f"These outputs may be wrong, so take no expected value from them. {copied}"
+        if copied := next(embedded(self.bench.main(self.bench.outputs(result)), sources, public), None):
+            return f"These outputs may be wrong, so take no expected value from them. {copied}."
         if objection := self.before_outputs(suite):
             return objection
         before, after = (self.bench.check_damaged(tests, result, [{}])[0] for tests in (locked, suite))

@@ -168,6 +168,9 @@ class RunFolder:
     def probes(self, number: int) -> Path:
         return self.candidate_dir(number) / "probes.json"
 
+    def checks(self, number: int) -> Path:
+        return self.candidate_dir(number) / "checks.json"
+
     def mutants(self, number: int) -> Path:
         return self.candidate_dir(number) / "mutants.json"
 

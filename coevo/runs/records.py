@@ -145,6 +145,15 @@ class DescriptionTrial(Record):
     triggering: Triggering
 
 
+class Check(Record):
+    """One of the things that a verdict rests on."""
+
+    name: str
+    status: Literal["passed", "failed", "not run"]
+    detail: str = ""
+    """What it found, or why it was not run."""
+
+
 class Summary(Record):
     outcome: Outcome
     reason: str
@@ -175,6 +184,7 @@ class Summary(Record):
     feedback: tuple[Feedback, ...] = ()
     """What has joined the task."""
     triggering: Triggering | None = None
+    checks: tuple[Check, ...] = ()
 
     @property
     def lineage_oracle_calls(self) -> int:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
-from coevo.files import MAX_TREE_BYTES, MIB, Tree
+from coevo.files import MAX_TREE_BYTES, MIB, Tree, sample
 from coevo.sandbox import transfer
 from coevo.sandbox.environment import DEFAULT_WORKDIR
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
@@ -120,6 +120,12 @@ class Sandbox(ABC):
         with closing(self._entries(posixpath.normpath(path))) as entries:
             _, content = next(map(Quota(path).admit, entries), (None, None))
             return content.read() if content else None
+
+    def read_sample(self, path: str, room: int) -> bytes | None:
+        """As `read_file`, but a file that is larger than `room` is cut to its first lines."""
+        with closing(self._entries(posixpath.normpath(path))) as entries:
+            info, content = next(entries, (None, None))
+            return sample(content, info.size, room) if info and content else None
 
     def snapshot(self, archive: Path) -> Snapshot:
         changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}

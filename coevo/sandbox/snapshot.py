@@ -1,14 +1,15 @@
 """A snapshot: how a sandbox's file system differs from its image, as one tar file."""
 
 import hashlib
+import math
 import shutil
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
 
-from coevo.files import digest
+from coevo.files import digest, sample
 from coevo_verifiers.guard import Change
 
 Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
@@ -54,6 +55,20 @@ class Snapshot:
                 kind = cast(Kind, info.pax_headers[_KIND])
                 info.pax_headers = {}
                 yield kind, (info, tar.extractfile(info) if info.isfile() else None)
+
+    def read(self, paths: Container[str], room: float = math.inf) -> dict[str, bytes]:
+        """The regular files among `paths`. One that is larger than `room` is cut to its first lines."""
+        found = (
+            (f"/{info.name}", info.size, content)
+            for kind, (info, content) in self.entries()
+            if kind != "deleted"
+        )
+        return {path: sample(data, size, room) for path, size, data in found if data and path in paths}
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            f"/{info.name}": info.size for kind, (info, data) in self.entries() if data and kind != "deleted"
+        }
 
     def digest(self) -> str:
         """The same for snapshots that differ only in their time stamps."""

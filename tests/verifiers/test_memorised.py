@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from coevo_verifiers.memorised import embedded
+from coevo_verifiers import memorised
 from tests.verifiers.test_damage import workbook
 
 TASKS = Path(__file__).parents[2] / "tasks"
@@ -19,6 +19,10 @@ ROWS = [
 ]
 OUTPUT = ("region,total\n" + "".join(f"{name},{total:.2f}\n" for name, total in ROWS)).encode()
 BASE64 = base64.b64encode(OUTPUT).decode()
+
+
+def embedded(outputs, files, public):
+    return next(map(str, memorised.embedded(outputs, files, public)), None)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,15 @@ _BY_SUFFIX: dict[str, Kind] = {
     ".tsv": "tsv",
     ".py": "python",
 }
+_SOURCE_CODE = re.compile(
+    r"\.(py|pyx|[cm]?[jt]sx?|vue|sh|bash|sql|java|kt|scala|go|rs|[ch](pp)?|cc|cs|swift|rb|php|pl|lua|r|jl|hs|exs?"
+    r"|erl|lean|v|f90|sol|tf|css)$|(^|/)(Makefile|Dockerfile)$",
+    re.IGNORECASE,
+)
+
+
+def is_source_code(name: str) -> bool:
+    return bool(_SOURCE_CODE.search(name))
 
 
 def kind_of(name: str, data: bytes) -> Kind:

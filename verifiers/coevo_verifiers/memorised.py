@@ -4,9 +4,13 @@ import base64
 import binascii
 import re
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
+from itertools import islice
 
 from coevo_verifiers.canonical import normal_text
 from coevo_verifiers.kinds import NUMBER, kind_of, printable, without_markup
@@ -21,7 +25,8 @@ _LEAST_VALUES = 5
 _MANY_VALUES = 25
 _MANY_DIGITS = 4
 _SHARE = 0.5
-_RUN_SHARE = 0.9
+_WHOLE_SHARE = 0.9
+_LASTING_SHARE = 0.25
 _MAX_DECODED_BYTES = 16 << 20
 _MAX_BLOBS = 200
 
@@ -32,44 +37,64 @@ _LITERAL_JOINT = re.compile(r"""(?:\\n)?['"]\s*[+\\]?\s*b?['"]|\\n""")
 _BLOB = re.compile(r"[\w+/-]{22,}(?:\s*\n\s*[\w+/-]+(?![\w+/-]|[ \t]+\S))*", re.ASCII)
 
 
+@dataclass(frozen=True)
+class Evidence:
+    output: str
+    where: str
+    what: str
+    figures: Set[str]
+    """Those of the output that are held there."""
+    is_whole: bool
+
+    def __str__(self) -> str:
+        return f"The file {self.where} holds {self.what} `{printable(self.output)}`, this instance's result"
+
+    def lasts_in(self, output: bytes) -> bool:
+        """Whether a fair part of the figures are in this version of the output too."""
+        return len(self.figures & set(values_in(self.output, output))) >= _LASTING_SHARE * len(self.figures)
+
+
 def embedded(
-    outputs: Mapping[str, bytes], skill_files: Mapping[str, bytes], public: Iterable[str]
-) -> str | None:
-    """Evidence that the skill holds these outputs, or None. What is in `public` is never evidence."""
+    outputs: Mapping[str, bytes], files: Mapping[str, bytes], public: Iterable[str]
+) -> Iterator[Evidence]:
+    """For each output that the files seem to hold. What is in `public` is never evidence."""
     known = {value for text in public for value in _values(text)}
     held = [
-        (f"`{printable(name)}`{how}", data, _values_in(name, data))
-        for name, content in sorted(skill_files.items())
+        (f"`{printable(name)}`{how}", data, values_in(name, data))
+        for name, content in sorted(files.items())
         for how, data in _readings(content)
     ]
     for path, output in sorted(outputs.items()):
         result = _Result(path, output, known)
-        for where, data, values in held:
-            if found := result.trace_in(data, values):
-                return (
-                    f"The skill's file {where} holds {found} `{printable(path)}`, this instance's result. "
-                    "A skill must work its results out from the inputs, since the next inputs will differ."
-                )
-    return None
+        yield from islice(filter(None, (result.trace_in(*place) for place in held)), 1)
+
+
+def has_figures(outputs: Mapping[str, bytes], public: str) -> bool:
+    """Whether the outputs hold a number that is not zero, and not public."""
+    values = {value for path, data in outputs.items() for value in values_in(path, data)} - set(
+        _values(public)
+    )
+    return any(NUMBER.fullmatch(value) and Decimal(value) for value in values)
 
 
 class _Result:
     """What in one output must have come from the inputs."""
 
     def __init__(self, path: str, data: bytes, known: Set[str]) -> None:
+        self._path = path
         self._data = data.strip()
         self._kind = kind_of(path, data)
-        self._values = _values_in(path, data)
+        self._values = values_in(path, data)
         self._own = {value for value in self._values if re.search(r"\d", value)} - known
         self._figures = [v for v in dict.fromkeys(self._values) if v in self._own and len(_digits(v)) >= 3]
         self._runs = {run for run in _runs(self._values) if not self._own.isdisjoint(run)}
 
-    def trace_in(self, data: bytes, values: Sequence[str]) -> str | None:
+    def trace_in(self, where: str, data: bytes, values: Sequence[str]) -> Evidence | None:
+        evidence = partial(Evidence, self._path, where)
         telling = self._figures or len(self._runs) >= _LEAST_RUNS or self._kind in ("binary", "python")
-        if telling and len(self._data) >= _LEAST_COPY_BYTES and self._data in data:
-            return "a copy of"
-        if self._figures and self._values == values:
-            return "a copy of"
+        is_copy = telling and len(self._data) >= _LEAST_COPY_BYTES and self._data in data
+        if is_copy or (self._figures and self._values == values):
+            return evidence("a copy of", set(self._figures) or self._own, True)
         if self._kind == "python":
             return None  # a script that writes or repairs code rightly holds parts of it
         present = set(values)
@@ -78,11 +103,14 @@ class _Result:
         long = sum(len(_digits(figure)) >= _MANY_DIGITS for figure in shared)
         if (most and len(shared) >= _LEAST_VALUES) or long >= _MANY_VALUES:
             examples = ", ".join(figure[:40] for figure in shared[:3])
-            return f"{len(shared)} (such as {examples}) of the {len(self._figures)} figures in"
+            what = f"{len(shared)} (such as {examples}) of the {len(self._figures)} figures in"
+            return evidence(what, set(shared), len(shared) >= _WHOLE_SHARE * len(self._figures))
         # Small numbers say nothing one by one, but they do in the output's own order.
         if most and len(self._runs) >= _LEAST_RUNS:
             share = len(self._runs & _runs(values)) / len(self._runs)
-            return f"{share:.0%} of the content of" if share >= _RUN_SHARE else None
+            return (
+                evidence(f"{share:.0%} of the content of", self._own, True) if share >= _WHOLE_SHARE else None
+            )
         return None
 
 
@@ -109,7 +137,9 @@ def _inflated(data: bytes) -> bytes:
         return b""
 
 
-def _values_in(name: str, data: bytes) -> list[str]:
+def values_in(name: str, data: bytes) -> list[str]:
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        data = data[: 2 * MAX_CHARACTERS].decode("utf-16", errors="replace").encode()
     if data.startswith(b"PK"):
         return _values((normal_text("book.xlsx", data) or "")[:MAX_CHARACTERS])
     kind, text = kind_of(name, data), data[:MAX_CHARACTERS].decode(errors="replace")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coevo.engine.context import Context
-from coevo.engine.probes import EXAMPLE, name_of
+from coevo.engine.probes.examples import name_of
+from coevo.engine.probes.findings import EXAMPLE
 from coevo.engine.state import Reopening, State
 from coevo.engine.steps import moves
 from coevo.engine.vetter import retire

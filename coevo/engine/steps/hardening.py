@@ -19,7 +19,7 @@ MAX_HARDENINGS = 2
 
 def harden(state: State, ctx: Context) -> State:
     result = moves.trial_of(ctx, state.attempt)
-    damage = mutants(ctx.bench.outputs(result), limit=ctx.settings.max_mutants)
+    damage = _mutants(ctx, ctx.bench.outputs(result))
     survivors = ctx.vetter.survivors(ctx.run.suite(state.suite), result, damage)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
     if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
@@ -43,6 +43,14 @@ def harden(state: State, ctx: Context) -> State:
     if _is_blind(damage, survivors):
         return replace(state, unfit="the suite noticed no change to the content of the outputs")
     return state
+
+
+def _mutants(ctx: Context, outputs: Mapping[str, bytes]) -> list[Mutant]:
+    """Files that the instruction does not name may be logs, so they get at most half."""
+    main, limit = ctx.bench.main(outputs), ctx.settings.max_mutants
+    others = {} if ctx.replays_format_1 else {p: data for p, data in outputs.items() if p not in main}
+    rest = mutants(others, limit // 2)
+    return [*mutants(main, limit - len(rest)), *rest]
 
 
 def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> State:
@@ -74,6 +82,7 @@ def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: 
 
 def _is_blind(damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:
     altered = [mutant for mutant in damage if mutant.alters_content]
+    altered = altered or [mutant for mutant in damage if mutant.data is not None]
     return bool(altered) and all(mutant in survivors for mutant in altered)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from coevo.engine.context import Context
-from coevo.engine.probes import EXAMPLE, PROBE, merged
+from coevo.engine.probes.findings import EXAMPLE, PROBE, merged
 from coevo.engine.state import Attempt, Score, Setback, State
 from coevo.files import Tree, digest, read_text, write_atomically
 from coevo.models.reply import Place
@@ -37,7 +37,7 @@ def latest_report(state: State, ctx: Context) -> Report:
 
 def contestable(state: State, ctx: Context) -> list[str]:
     """The failed tests that an appeal may name. An example is never one."""
-    failed = state.setback and state.setback.kind in ("tests", "memorised")
+    failed = state.suite and state.setback and state.setback.kind in ("tests", "memorised")
     if not failed or state.appeals - state.since.appeals >= ctx.settings.max_appeals:
         return []
     names = (failure.name for failure in latest_report(state, ctx).failures)
@@ -47,14 +47,17 @@ def contestable(state: State, ctx: Context) -> list[str]:
 def lock(state: State, ctx: Context, suite: Tree | None, place: Place) -> State:
     if suite is None or (state.suite and suite == ctx.run.suite(state.suite)):
         return replace(state, tester=place)
+    authors = (*state.suite_authors, place) if place != state.tester else state.suite_authors
     ctx.run.save_suite(state.suite + 1, suite)
-    return replace(state, tester=place, suite=state.suite + 1)
+    return replace(state, tester=place, suite=state.suite + 1, suite_authors=authors)
 
 
 def scored(state: State, ctx: Context, attempt: Attempt) -> tuple[State, Report]:
-    suite, probes = ctx.run.suite(state.suite), load(ctx.run.probes(attempt.number), Report)
-    ran = ctx.bench.check(suite, trial_of(ctx, attempt), skill=ctx.installed(attempt.number))
-    report = merged(ran, probes, suite)
+    report = load(ctx.run.probes(attempt.number), Report)
+    if state.suite:
+        suite = ctx.run.suite(state.suite)
+        ran = ctx.bench.check(suite, trial_of(ctx, attempt), skill=ctx.installed(attempt.number))
+        report = merged(ran, report, suite)
     save(ctx.run.check(attempt.number, state.suite), report)
     sound = not any(failure.name.startswith(PROBE) for failure in report.failures)
     score = Score(state.suite, report.passing, len(report.results), report.passed, sound)

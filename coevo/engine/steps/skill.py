@@ -1,6 +1,6 @@
 """Steps that write a skill and put it to work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,15 +9,20 @@ from coevo.engine import routes
 from coevo.engine.bench import Files, put
 from coevo.engine.context import Context
 from coevo.engine.notebook import ANCHORS
-from coevo.engine.regressions import with_cases
+from coevo.engine.probes.examples import on_examples
+from coevo.engine.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, as_report, joined
+from coevo.engine.probes.regressions import on_earlier_tests
+from coevo.engine.probes.run import probe
+from coevo.engine.probes.trial import Trial
 from coevo.engine.state import Attempt, Setback, State
 from coevo.engine.steps import description, moves
-from coevo.files import digest, read_text
+from coevo.files import digest, read_text, texts_in
 from coevo.models.reply import Place
 from coevo.roles import fresh_agent, generator, setbacks
 from coevo.roles.disputes import Dispute
 from coevo.runs.folder import START, save
 from coevo.runs.origin import heir
+from coevo.runs.records import Check
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.skill.candidate import SKILL_FILE, Candidate
@@ -47,18 +52,24 @@ def trial(state: State, ctx: Context) -> State:
     agent = _FreshAgents(ctx, skill, state.fresh_agent)
     if not attempt.scripted:
         agent.attempt(archive, {})
+        attempt = replace(attempt, user=agent.place)
     elif crash := ctx.bench.try_command(skill, archive):
         signature = digest(crash.status, *crash.output.strip().splitlines()[-1:])
         return moves.set_back(
             state, ctx, Setback("crash", signature), setbacks.crash(crash.status, crash.output)
         )
-    if ctx.rules.surrogate:
-        probes = _probe(ctx, skill, Snapshot(archive), agent)
-        probes = with_cases(probes, ctx.heritage.cases, skill.candidate, ctx.settings)
-        save(ctx.run.probes(attempt.number), probes)
-    return replace(state, fresh_agent=agent.place).having(
+    probes = _probe(state, ctx, skill, agent)
+    save(ctx.run.probes(attempt.number), probes)
+    state = replace(state, fresh_agent=agent.place).having(
         replace(attempt, outputs=Snapshot(archive).digest())
     )
+    if ctx.rules.surrogate:
+        return state
+    state, report = moves.scored(state, ctx, state.attempt)
+    if report.failures:
+        setback = Setback("tests", moves.signature(report))
+        return moves.set_back(state, ctx, setback, setbacks.failed_tests(report, None))
+    return state
 
 
 def revise(state: State, ctx: Context) -> State:
@@ -93,7 +104,8 @@ def rehearse(state: State, ctx: Context) -> State:
     archive = ctx.run.rehearsal(attempt.number)
     agent = _FreshAgents(ctx, ctx.installed(attempt.number), state.fresh_agent)
     account = agent.attempt(archive, {})
-    state = replace(state, fresh_agent=agent.place)
+    attempt = replace(attempt, user=agent.place)
+    state = replace(state, fresh_agent=agent.place).having(attempt)
     if not state.suite:
         return state
     report = ctx.bench.check(ctx.run.suite(state.suite), Snapshot(archive), OUTPUTS_ONLY)
@@ -132,10 +144,29 @@ class _FreshAgents:
         self.attempt(archive, inputs)
 
 
-def _probe(ctx: Context, skill: Installed, result: Snapshot, agent: _FreshAgents) -> Report:
-    if skill.candidate.card.command is None:
-        return ctx.prober.examples(agent.apply)
-    return ctx.prober.of_command(skill, result, [str(notes) for notes in ctx.notebook.notes_for("generator")])
+def _probe(state: State, ctx: Context, skill: Installed, agent: _FreshAgents) -> Report:
+    """Stores what the probes found. Gives all that counts for or against the candidate, beside the suite."""
+    number, suite = state.attempt.number, ctx.run.suite(state.suite) if state.suite else {}
+    notes = map(str, ctx.notebook.notes_for("generator"))
+    public = [ctx.task.instruction, *texts_in(ctx.stage.background.values()), *notes]
+    with ctx.workshop.scratch() as scratch:
+        result = Snapshot(ctx.run.trial(number))
+        trial = Trial(ctx.bench, skill, result, suite, ctx.task.instruction, Path(scratch))
+        save(ctx.run.checks(number), findings := probe(trial, public))
+    checks: Sequence[Check] = findings.checks
+    if ctx.replays_format_1:
+        if not ctx.rules.surrogate:
+            return as_report(())
+        checks = [
+            c for c in checks if trial.scripted and c.name in (STORES_NO_ANSWER.name, USES_ITS_INPUTS.name)
+        ]
+    apply = partial(ctx.bench.try_command, skill) if trial.scripted else agent.apply
+    start = ctx.run.candidate(START).files() if ctx.info.origin else {}
+    return joined(
+        on_examples(ctx.bench, ctx.examples, apply),
+        as_report(checks),
+        on_earlier_tests(ctx.heritage.cases, skill.candidate.files(), start, ctx.settings),
+    )
 
 
 def _forebear(state: State, ctx: Context) -> Candidate | None:
@@ -155,6 +186,8 @@ def _take(state: State, ctx: Context, work: generator.Work, place: Place) -> Sta
     if work is None:
         return moves.set_back(state, ctx, Setback("no_skill"), setbacks.no_skill())
     work = heir(start, work) if (start := _forebear(state, ctx)) else work
-    attempt = Attempt(len(state.attempts) + 1, work.digest, scripted=work.card.command is not None)
+    attempt = Attempt(
+        len(state.attempts) + 1, work.digest, scripted=work.card.command is not None, author=place
+    )
     ctx.run.save_candidate(attempt.number, work)
     return replace(state, attempts=(*state.attempts, attempt), chosen=None)

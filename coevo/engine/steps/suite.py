@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from coevo.engine.context import Context
-from coevo.engine.probes import EXAMPLE, PROBE
+from coevo.engine.probes.findings import EXAMPLE, PROBE
 from coevo.engine.state import Setback, State
 from coevo.engine.steps import moves
 from coevo.engine.vetter import retire

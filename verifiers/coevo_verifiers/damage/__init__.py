@@ -2,20 +2,29 @@
 
 import zipfile
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from random import Random
+from typing import Literal
 
 from coevo_verifiers.damage import changes, delimited, json_values, prose, python_source, spreadsheet
 from coevo_verifiers.damage.document import Document
-from coevo_verifiers.kinds import Kind, decoded, kind_of, printable, unpacked_size
+from coevo_verifiers.kinds import Kind, decoded, encoded, kind_of, printable, unpacked_size
 
 MAX_READ_BYTES = 2 << 20
-"""In all, smallest file first. The rest get only the damage that fits any file."""
+"""In all, smallest file first. Each of the rest is altered only near its beginning."""
+CRUDE = ("remove", "empty", "truncate")
+"""The kinds of mutant that merely opening a file may detect."""
 
+Alteration = Literal["numbers", "rows", "words", "halved", "emptied", "removed"]
+
+_HEAD_BYTES = 16 << 10
+_MAX_MUTANT_BYTES = 256 << 20
+_LEAST_MUTANTS = 5
 _MAX_DESCRIPTION = 400
 _MAX_DUPLICATES = 50
 _READERS: dict[Kind, Callable[[str], Document]] = {
@@ -37,12 +46,15 @@ class Mutant:
     description: str
     data: bytes | None
     """None if the file is removed."""
-    alters_content: bool
-    """False if the file is emptied, removed or cut short, which merely opening it may detect."""
+
+    @property
+    def alters_content(self) -> bool:
+        return self.kind not in CRUDE
 
 
 def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[Mutant]:
-    """Up to `limit` different mutants, each with one change to one file."""
+    """Up to `limit` different mutants, each with one change to one file. Large files get fewer."""
+    limit = min(limit, max(_MAX_MUTANT_BYTES // max([1, *map(len, files.values())]), _LEAST_MUTANTS))
     random, documents = Random(seed), _documents(files)
     paths = sorted(changes.shuffled(sorted(files), random), key=lambda path: path not in documents)
     share = limit // max(len(paths), 1)
@@ -50,35 +62,70 @@ def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[
     return list(islice(changes.in_turn(streams), limit))
 
 
-def upheavals(files: Mapping[str, bytes], rearrange: bool = True) -> list[dict[str, bytes | None]]:
+def upheavals(files: Mapping[str, bytes]) -> list[dict[str, bytes | None]]:
     """Up to eight gross damages, each to all the files that it fits. None leaves everything as it was."""
-    random, documents = Random(0), _documents(files)
-    by_kind: dict[int, dict[str, bytes | None]] = {}
-    for path, document in documents.items():
+    damages = [_emptied(files), dict.fromkeys(files), *_wholesale(files, rearrange=True), _halved(files)]
+    return [damage for index, damage in enumerate(damages) if damage and damage not in damages[:index]]
+
+
+def alterations(files: Mapping[str, bytes]) -> dict[Alteration, dict[str, bytes | None]]:
+    """Changes to inputs that call for other outputs, those that are likeliest to be valid first."""
+    numbers, words, rows = _wholesale(files, rearrange=False)
+    altered: dict[Alteration, dict[str, bytes | None]] = {
+        "numbers": numbers,
+        "rows": rows,
+        "words": words,
+        "halved": _halved(files),
+        "emptied": _emptied(files),
+    }
+    return {how: damage for how, damage in altered.items() if damage}
+
+
+def _emptied(files: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    return {path: b"" for path, data in files.items() if data}
+
+
+def _halved(files: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    return {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1}
+
+
+def _wholesale(files: Mapping[str, bytes], rearrange: bool) -> list[dict[str, bytes | None]]:
+    random = Random(0)
+    damages: list[dict[str, bytes | None]] = [{} for _ in range(5 if rearrange else 3)]
+    for path, document in _documents(files).items():
         unchanged = document.edited([])
-        for kind, edits in enumerate(changes.wholesale(document, random, rearrange)):
-            damage = by_kind.setdefault(kind, {})
+        for damage, edits in zip(damages, changes.wholesale(document, random, rearrange), strict=True):
             if edits and (data := document.edited(edits)) != unchanged:
                 damage[path] = data
-    damages: list[dict[str, bytes | None]] = [
-        {path: b"" for path, data in files.items() if data},
-        dict.fromkeys(files),
-        *by_kind.values(),
-        {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1},
-    ]
-    return [damage for index, damage in enumerate(damages) if damage and damage not in damages[:index]]
+    return damages
 
 
 def _documents(files: Mapping[str, bytes]) -> dict[str, Document]:
     documents, room = {}, MAX_READ_BYTES
     for size, path in sorted((unpacked_size(data), path) for path, data in files.items()):
-        kind = kind_of(path, files[path])
-        if kind != "binary" and size <= room:
-            room -= size
-            with suppress(*_MALFORMED):
-                data = files[path]
-                documents[path] = spreadsheet.read(data) if kind == "xlsx" else _READERS[kind](decoded(data))
+        with suppress(*_MALFORMED):
+            if document := _document(path, files[path], whole=size <= room):
+                documents[path] = document
+        room -= size
     return documents
+
+
+def _document(path: str, data: bytes, whole: bool) -> Document | None:
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        codec = "utf-16-le" if data.startswith(BOM_UTF16_LE) else "utf-16-be"
+        inner = _document(path, data.decode(codec).encode(), whole)
+        return inner and replace(inner, encode=lambda text: inner.encode(text).decode().encode(codec))
+    kind = kind_of(path, data)
+    if kind == "binary":
+        return None
+    if kind == "xlsx":
+        return spreadsheet.read(data) if whole else spreadsheet.read_beginning(data, _HEAD_BYTES)
+    end = len(data) if whole else data.rfind(b"\n", 0, _HEAD_BYTES) + 1 or _HEAD_BYTES
+    try:
+        document = _READERS[kind](decoded(data[:end]))
+    except _MALFORMED:  # or cut short. Its words can still be changed where they stand
+        document = replace(prose.read(decoded(data[:end])), tables=())
+    return replace(document, encode=lambda text: encoded(text) + data[end:])
 
 
 def _mutants(
@@ -87,11 +134,11 @@ def _mutants(
     """`share` is about how many will be taken. Most suites catch a missing file, so that comes late."""
     altered = _altered(path, document, random) if document else iter(())
     first = list(islice(altered, max(share - 2, 3)))
-    whole = [Mutant(path, "remove", "the file was removed", None, False)]
+    whole = [Mutant(path, "remove", "the file was removed", None)]
     if data.strip():
-        whole.append(Mutant(path, "empty", "the file was emptied", b"", False))
+        whole.append(Mutant(path, "empty", "the file was emptied", b""))
     if not first and len(data.strip()) > 1:
-        whole.append(Mutant(path, "truncate", "the file's second half was cut off", _first_half(data), False))
+        whole.append(Mutant(path, "truncate", "the file's second half was cut off", _first_half(data)))
     yield from first
     yield from changes.shuffled(whole, random)
     yield from altered
@@ -102,7 +149,7 @@ def _altered(path: str, document: Document, random: Random) -> Iterator[Mutant]:
     for change in changes.single(document, random):
         if (data := document.edited(change.edits)) not in seen and data.strip():
             seen.add(data)
-            yield Mutant(path, change.kind, printable(change.description[:_MAX_DESCRIPTION]), data, True)
+            yield Mutant(path, change.kind, printable(change.description[:_MAX_DESCRIPTION]), data)
         elif (duplicates := duplicates + 1) > _MAX_DUPLICATES:
             return
 

@@ -8,12 +8,14 @@ from functools import partial
 from xml.sax.saxutils import escape
 
 from coevo_verifiers.damage.document import VALUE_TYPES, Document, Field, Row, Table, Type
-from coevo_verifiers.kinds import NUMBER, decoded, encoded
+from coevo_verifiers.kinds import NUMBER, decoded, encoded, unpacked_size
 from coevo_verifiers.workbook import Sheet, sheets
 
 _BETWEEN_SHEETS = "\0"  # never in XML
 _ROW = re.compile(r'<row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>.*?</row>', re.DOTALL)
 _CELL = re.compile(r'<c\b[^>]*?\sr="([A-Z]+)\d+"[^>]*(?<!/)>(.*?)</c>', re.DOTALL)
+_NUMBER_CELL = re.compile(r'<c r="([A-Z]+)(\d+)"(?: s="\d+"| t="n")*><v>([^<]+)</v>')
+_MAX_REPACKED_BYTES = 512 << 20
 
 
 def read(data: bytes) -> Document:
@@ -32,6 +34,21 @@ def read(data: bytes) -> Document:
             spans = [Row(f"sheet {sheet.title}, row {row[1]}", *row.span()) for row in rows[1:]]
             tables.append(Table(sheet.title, spans, "", placed=partial(_renumbered, first=int(rows[1][1]))))
     return Document(text, fields, tables, partial(_packed, archive, [sheet.member for sheet in book]))
+
+
+def read_beginning(data: bytes, size: int) -> Document:
+    """Of a workbook that is too large to read: the numbers in the first rows of its largest sheet."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if unpacked_size(data) > _MAX_REPACKED_BYTES:
+        raise ValueError("it is too large to pack again")
+    member = max(archive.infolist(), key=lambda m: ("/worksheets/" in m.filename, m.file_size)).filename
+    text = decoded(archive.read(member))
+    fields = [
+        Field(f"cell {cell[1]}{cell[2]}", cell[1], "number", cell[3], *cell.span(3))
+        for cell in _NUMBER_CELL.finditer(text, 0, size)
+        if NUMBER.fullmatch(cell[3])
+    ]
+    return Document(text, fields, (), partial(_packed, archive, [member]))
 
 
 def _fields(sheet: Sheet, row: re.Match[str], header: int) -> Iterator[Field]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import shutil
 import socket
 import tempfile
 import time
@@ -18,17 +19,28 @@ MAX_EXAMPLES = 15
 MAX_RUNS = 120
 """For one property, shrinking included."""
 _SHOWN_BYTES = 600
+_COPIED_BYTES = 100_000
 
 
 class Outputs:
     """`outputs / path` is the file that the skill left at `path`."""
 
-    def __init__(self, workdir: str, files: Mapping[str, str]) -> None:
-        self._workdir = workdir
+    def __init__(self, answer: Mapping[str, Any], inputs: Mapping[str, Path]) -> None:
+        """The answer holds what the skill changed. The rest is among the `inputs`, by relative path."""
+        self._workdir = answer["workdir"]
         self._folder = tempfile.mkdtemp()
-        for path, content in files.items():
+        for path, content in answer["files"].items():
             (self / path).parent.mkdir(parents=True, exist_ok=True)
             (self / path).write_bytes(base64.b64decode(content))
+        absent = {self / path for path in answer["absent"]}
+        for name, source in inputs.items():
+            copy = self / name
+            if absent.isdisjoint([copy, *copy.parents]) and not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                if source.stat().st_size > _COPIED_BYTES:
+                    copy.symlink_to(source)
+                else:
+                    shutil.copy(source, copy)
 
     def __truediv__(self, path: str) -> Path:
         return Path(self._folder + os.path.normpath(Path(self._workdir, path)))
@@ -41,6 +53,7 @@ class Outputs:
 class _SkillRunner:
     def __init__(self) -> None:
         self.address: str | None = None
+        self.inputs: dict[str, Path] = {}
         self.start_test(0)
 
     def start_test(self, seconds: float) -> None:
@@ -61,7 +74,7 @@ class _SkillRunner:
         self.latest, answer = files, self._answers[request]
         if answer["failure"]:
             raise AssertionError(answer["failure"])
-        return Outputs(answer["workdir"], answer["files"])
+        return Outputs(answer, self.inputs)
 
     def _keep_to_budget(self) -> None:
         """Past the budget, new examples are discarded. Known ones still run, so a failure can be shown."""
@@ -99,6 +112,11 @@ def pytest_configure(config: pytest.Config) -> None:
     _runner.address = config.getoption("skill_socket")
     if _runner.address:
         from hypothesis import HealthCheck, settings
+
+        here = Path.cwd()
+        for folder in (here, config.rootpath.parent / f"original{here}"):  # which has what the work changed
+            files = filter(Path.is_file, folder.rglob("*")) if here != here.parent else ()
+            _runner.inputs.update({str(file.relative_to(folder)): file for file in files})
 
         settings.register_profile(
             "coevo",

@@ -1,0 +1,1 @@
+"""coevo's own checks of a candidate, which no model writes."""

@@ -1,0 +1,35 @@
+"""What a role says when it hands in, besides the work itself. That is where it warns of its doubts."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+from coevo.agent.actions import fields
+
+MAX_CHARACTERS = 2000
+_SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")
+_OTHER = (
+    "also_right",
+    "retire",
+    "untestable",
+    "found",
+    "gap",
+    "lesson",
+    "assumptions",
+    "command",
+    "name",
+    "description",
+)
+
+
+def remark(reply: str) -> str:
+    """The text outside the blocks, and the summary."""
+    said = []
+    for token in MarkdownIt("commonmark", {"html": False}).parse(re.split(r"(?m)^</think>", reply)[-1]):
+        if token.type == "inline":
+            said.append(token.content)
+        elif token.type == "fence" and token.info.strip().lower() == "done":
+            entries = fields(token.content, (*_SPOKEN, *_OTHER))
+            said += [text for name, text in entries.items() if name in _SPOKEN]
+    text = " ".join(" ".join(said).split())
+    return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}..."
