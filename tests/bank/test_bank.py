@@ -80,7 +80,7 @@ def test_a_write_that_was_cut_short_after_its_commit_is_finished_by_the_next_com
 
 def test_a_bank_of_a_newer_format_is_refused(bank, cli):
     add("bank", "one")
-    Path("bank/bank.json").write_text('{"format": 2}')
+    Path("bank/bank.json").write_text('{"format": 99}')
     git("bank", "commit", "-am", "Upgrade")
     for result in (bank("list"), bank("add", write_skill(".", "two")), cli("export", "bank", "--to", "out")):
         assert result.exit_code == 2

@@ -140,7 +140,7 @@ def test_a_push_that_loses_a_race_is_merged_and_tried_again(tmp_path):
     ("file", "text", "words"),
     [
         ("app.py", "", "other than a bank"),
-        ("bank.json", '{"format": 2}', "newer coevo"),
+        ("bank.json", '{"format": 99}', "newer coevo"),
         (None, "", "git fetch"),
     ],
 )

@@ -162,15 +162,33 @@ def test_formulas_keep_their_stored_results():
     ("name", "data"),
     [
         ("big.csv", b"1,2\n" * MAX_READ_BYTES),
+        ("big.json", b"[" + b"12, " * MAX_READ_BYTES + b"1]"),
+        ("wide.csv", "a,b\r\n1,2\r\n".encode("utf-16")),
         ("cut.json", b'{"a": 1'),
-        ("deep.json", b"[" * 100_000),
         ("quote.csv", b'a,b\n"1,2\n'),
         ("bad.py", b"def (1"),
-        ("bad.xlsx", b"PK\3\4 12"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_large_or_malformed_file_gets_the_damage_that_fits_any_file(name, data):
+def test_size_encoding_and_bad_form_do_not_keep_content_from_being_altered(name, data):
+    altered = altering(name, data, limit=5)
+    assert altered
+    assert all(mutant.data != data and abs(len(mutant.data) - len(data)) < 20 for mutant in altered)
+
+
+def test_a_utf_16_file_stays_in_its_encoding():
+    texts = {mutant.data.decode("utf-16") for mutant in altering("a.csv", "k,v\né,1\n".encode("utf-16"))}
+    assert "k,v\né,2\n" in texts
+
+
+def test_a_workbook_that_is_too_large_to_read_is_altered_in_its_first_rows(monkeypatch):
+    monkeypatch.setattr("coevo_verifiers.damage.MAX_READ_BYTES", 0)
+    (mutant,) = altering("a.xlsx", workbook(("k", "v"), ("x", 100)))
+    assert cells(mutant.data)[1] == ("x", int(mutant.description.split()[-1])) != ("x", 100)
+
+
+@pytest.mark.parametrize(("name", "data"), [("a.png", b"\x89PNG\0 12"), ("bad.xlsx", b"PK\3\4 12")])
+def test_a_binary_file_gets_the_damage_that_fits_any_file(name, data):
     assert {mutant.kind for mutant in mutants({name: data})} == {"empty", "remove", "truncate"}
 
 

@@ -150,7 +150,8 @@ def test_an_input_that_is_altered_unasked_is_a_fault(probed, change):
 
 
 def test_an_input_that_is_saved_again_with_the_same_content_is_kept(probed):
-    code = f"{writes(RIGHT)}\ntext = open(sys.argv[1]).read()\nopen(sys.argv[1], 'w', newline='\\r\\n').write(text)"
+    again = "text = open(sys.argv[1]).read()\nopen(sys.argv[1], 'w', newline='\\r\\n').write(text)"
+    code = f"{writes(RIGHT)}\n{again}"
     assert "keeps its inputs" in having(probed(code), "passed")
 
 
