@@ -21,7 +21,7 @@ class RefusedError(Exception):
 
 def blocks_of(reply: str) -> list[Token]:
     """Raises if the reply's fences can be read in more than one way."""
-    answer = _without_reasoning(re.sub(r"\r\n?", "\n", reply))
+    answer = without_reasoning(re.sub(r"\r\n?", "\n", reply))
     blocks = _fences(answer)
     for index, block in enumerate(blocks):
         # The start of an unlabelled inner block reads as the outer one's end, and its end as a new start.
@@ -45,7 +45,7 @@ def format_1_blocks_of(reply: str) -> Iterator[Token]:
         yield block
 
 
-def _without_reasoning(text: str) -> str:
+def without_reasoning(text: str) -> str:
     """A tag in a block or in backticks is only mentioned. The opening one may have been in the prompt."""
     answer = ""
     for _ in range(_MOST_TAGS):

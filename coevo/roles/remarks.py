@@ -1,10 +1,11 @@
 """What a role says when it hands in, besides the work itself. That is where it warns of its doubts."""
 
-import re
+from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
 from coevo.agent.actions import fields
+from coevo.agent.blocks import RefusedError, without_reasoning
 
 MAX_CHARACTERS = 2000
 _SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")
@@ -25,7 +26,9 @@ _OTHER = (
 def remark(reply: str) -> str:
     """The text outside the blocks, and the summary."""
     said = []
-    for token in MarkdownIt("commonmark", {"html": False}).parse(re.split(r"(?m)^</think>", reply)[-1]):
+    with suppress(RefusedError):  # a reply of format 1 may have been accepted all the same
+        reply = without_reasoning(reply)
+    for token in MarkdownIt("commonmark", {"html": False}).parse(reply):
         if token.type == "inline":
             said.append(token.content)
         elif token.type == "fence" and token.info.strip().lower() == "done":
