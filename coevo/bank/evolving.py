@@ -102,11 +102,19 @@ def _offer(version: Version, run: RunFolder, result: Result) -> Offer:
 def _version(bank: Bank, found: sources.Found, info: RunInfo) -> Version:
     """It replaces the skill that it came from, or that its task gave before. It displaces no other."""
     finder = Finder.of(bank)
-    if info.origin and any(
-        entry.digest == info.origin.digest for _, entry in finder.view.history(found.name)
-    ):
+    if info.origin and _descends(found, info.origin, finder.view):
         return intake.of_frozen(found, "refined", info.task_path)
     return intake.of_frozen(found, "evolved", info.task_path, _name_for(found, info.task, finder))
+
+
+def _descends(found: sources.Found, origin: Origin, view: View) -> bool:
+    """From the bank's skill of its name. A version that was added may have been another skill altogether."""
+    for then, entry in view.history(found.name):
+        if entry.digest == origin.digest:
+            return True
+        if entry.how == "added" and (added := then.require(found.name)).is_intact:
+            return Version.of(found.frozen.files, "refined").is_edit_of(added)
+    return False
 
 
 def _name_for(found: sources.Found, task: TaskReference, finder: Finder) -> str:

@@ -16,7 +16,7 @@ from coevo.errors import InputError
 from coevo.files import Tree
 from coevo.runs.cases import below
 from coevo.skill.candidate import SKILL_FILE, without_frontmatter
-from coevo.skill.files import MEMORY_FILE
+from coevo.skill.ignore import MEMORY_FILE
 from coevo_retrieval.catalogue import Catalogue, Listing
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.topic_index import EmptiedError

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from coevo.errors import InputError
 from coevo.files import Tree, write_tree
 from coevo.runs.cases import below
 from coevo.runs.frozen import EVIDENCE
-from coevo.skill.files import MEMORY_FILE, read_folder
+from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.files import ignored_in, read_folder
+from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import skill_of
 
 _EDITS_TOLD = 5
@@ -30,6 +32,8 @@ def show(before: View, after: View, staging: Path) -> None:
             shutil.rmtree(staging, ignore_errors=True)
             whole = {unit: files[unit]} if unit in files else _inside(files, unit)
             write_tree(staging, {} if _is_hidden(after, unit) else whole)
+            if (staging / unit / SKILL_FILE).is_file() and (shown := git.folder / unit).is_dir():
+                _carry_over(shown, staging / unit, ignored_in(shown))
             _swap(staging / unit, git.folder / unit, staging / ".old")
     shutil.rmtree(staging, ignore_errors=True)
     _index(after, changed)
@@ -40,8 +44,10 @@ def edits(view: View, paths: Iterable[str], wanted: Tree) -> Iterator[str]:
     for unit in _units(paths, view.member):
         folder = view.git.folder / unit
         if unit.startswith(f"{SKILLS}/") and not unit.endswith(EVIDENCE) and folder.is_dir():
+            stays = f"{unit}/{SKILL_FILE}" in wanted  # or else its ignored files would go with it
             try:
-                found, known = read_folder(folder), _contents(below(view.files(unit), f"{unit}/"))
+                found = read_folder(folder, None if stays else lambda _: False)
+                known = _contents(below(view.files(unit), f"{unit}/"))
             except InputError as error:
                 yield str(error)
                 continue
@@ -49,8 +55,8 @@ def edits(view: View, paths: Iterable[str], wanted: Tree) -> Iterator[str]:
                 changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})[:_EDITS_TOLD]
                 yield (
                     f"{folder} has been changed by hand ({', '.join(changed)}). To test and keep that, run "
-                    f"`coevo bank add` on it. To drop it, run `git restore {unit}` and `git clean -f {unit}` "
-                    "in the bank."
+                    f"`coevo bank add` on it. To drop it, run `git restore {unit}` and "
+                    f"`git clean -fdx {unit}` in the bank."
                 )
 
 
@@ -84,6 +90,21 @@ def _inside(files: Tree, unit: str) -> Tree:
 def _is_hidden(view: View, path: str) -> bool:
     top, *rest = path.split("/")
     return top == SKILLS and bool(rest) and view.is_archived(rest[0].removesuffix(EVIDENCE))
+
+
+def _carry_over(old: Path, new: Path, ignored: Callable[[Path], bool]) -> None:
+    """Installed packages and local settings are in no version, and outlast each."""
+    for path in old.iterdir():
+        is_folder, target = path.is_dir() and not path.is_symlink(), new / path.name
+        if target.is_file():
+            continue
+        if is_folder and (target.exists() or not ignored(path)):
+            _carry_over(path, target, ignored)
+        elif is_folder:
+            shutil.copytree(path, target, symlinks=True)
+        elif ignored(path):
+            new.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, target, follow_symlinks=False)
 
 
 def _swap(new: Path, place: Path, aside: Path) -> None:

@@ -29,6 +29,8 @@ class Offer:
     """For its memory."""
     exact: bool = False
     """It was compared with its parent, and so may replace no other version."""
+    named_only: bool = False
+    """Nothing but its name says which skill it is a version of."""
     doubt: str = ""
     """Why it must wait for approval, even if it passes."""
     approved: bool = False
@@ -46,6 +48,11 @@ class _Ruling:
     @property
     def objection(self) -> str:
         offer, current = self.offer, self.current
+        if offer.named_only and current and current.is_intact and not offer.version.is_edit_of(current):
+            return (
+                f'Its name is already taken by what seems another skill: "{current.entry.description[:100]}" '
+                "To keep both, rename this one. To replace that one, run `coevo bank approve`."
+            )
         if found := [line for lines in self.failures.values() for line in lines]:
             more = f"; and {len(found) - _FAILURES_TOLD} more" if len(found) > _FAILURES_TOLD else ""
             return f"It fails {'; '.join(found[:_FAILURES_TOLD])}{more}."

@@ -26,7 +26,7 @@ _OPTIONS = (
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _MODES = {"100644": False, "100755": True}
 _PATHS_AT_A_TIME = 500
-_P = TypeVar("_P", str, Path)
+_P = TypeVar("_P")
 
 
 class GitError(UnavailableError):
@@ -99,6 +99,21 @@ class Git:
         old = old or self.say("hash-object", "-t", "tree", os.devnull)
         paths = _split(self.run("diff-tree", "-r", "-z", "--name-only", old, new, "--", *folders))
         return list(filter(is_storable, paths))
+
+    def written(self, old: str | None, new: str) -> Iterator[tuple[str, File]]:
+        """Each file that any commit after `old` wrote, even if a later one removed it."""
+        commits = self.run("rev-list", new, *([f"^{old}"] if old else []))
+        fields = _split(
+            self.run("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--no-commit-id", given=commits)
+        )
+        found = set()
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            # A colon for each parent, then the modes, then the ids. In each, the commit's own is last.
+            if (mode := about.split()[about.count(":")]) in _MODES:
+                found.add((path, mode, about.split()[-2]))
+        for some in in_lots(sorted(found)):
+            files = self.read({name: Blob(mode, name) for _, mode, name in some})
+            yield from ((path, files[name]) for path, _, name in some)
 
     def history(self, commit: str, path: str) -> list[str]:
         """The commits that changed a file, latest first."""

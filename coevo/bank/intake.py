@@ -13,6 +13,7 @@ from coevo.exports import privacy, sources
 from coevo.exports.inputs import write_inputs
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, Tree, read_tree, walk, write_tree
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
+from coevo.secrets import key_file
 from coevo.skill import spec
 from coevo.skill.load import load_skill
 from coevo.task.load import load_task
@@ -29,8 +30,8 @@ def read(path: Path, task: Path | None = None) -> Version:
         return of_frozen(found, "added", task or task_of(path))
     if not re.search("[a-z0-9]", skill.name.lower()):  # all such would be taken for one skill
         raise InputError(f"{path}: its name, {skill.name}, has none of a-z and 0-9. Give it one that has.")
-    if keys := [name for name in skill.files if Path(name).name == ".env"]:
-        raise InputError(f"{path}: {keys[0]} may hold keys, and a bank forgets nothing. Move it out first.")
+    if problem := key_file(skill.files):
+        raise InputError(f"{path}: {problem}, and a bank forgets nothing. Move it out, or git-ignore it.")
     if problem := next(spec.violations(skill.slug, skill.description), None):
         raise InputError(f"{path}: {problem}")
     return Version.of(portable(skill, skill.slug), "added")

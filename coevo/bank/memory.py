@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from coevo.files import File
+from coevo.secrets import MASK, keys_in
 from coevo_retrieval.words import words
 
 MAX_NOTES = 20
@@ -29,9 +30,15 @@ def one_line(note: str) -> str:
 def with_notes(notes: Sequence[str], new: Iterable[str]) -> list[str]:
     """A note takes the place of those that say nearly the same, since it may correct them. The oldest go."""
     kept = list(notes)
-    for note in filter(words, (one_line(note)[:MAX_NOTE].strip() for note in new)):
+    for note in filter(words, (_without_keys(one_line(note))[:MAX_NOTE].strip() for note in new)):
         kept = [*(old for old in kept if not _alike(old, note)), note]
     return kept[-MAX_NOTES:]
+
+
+def _without_keys(note: str) -> str:
+    for key in [note[start:end] for start, end in keys_in(note)]:
+        note = note.replace(key, MASK)
+    return note
 
 
 def _alike(one: str, other: str) -> bool:

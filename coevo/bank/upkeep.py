@@ -1,6 +1,6 @@
 """What a person does to the skills in a bank. None of it deletes anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from coevo.bank import intake, memory
@@ -14,21 +14,27 @@ from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.records import Admission
 from coevo.settings import Settings
-from coevo.skill.load import is_skill, memory_in
+from coevo.skill.ignore import NEVER, PACKAGES
+from coevo.skill.load import is_skill, memory_in, place_of
 from coevo_retrieval.words import words
+
+_SKIPPED = {*NEVER, *PACKAGES}
 
 
 def skills_in(source: Path) -> list[Path]:
     """`source` is a skill, a run, a batch, a bank, or a folder with those at any depth."""
     source = source.expanduser()
     with file_errors(source):
-        found = [source] if is_skill(source) or not source.is_dir() else _below(source)
+        found = [source] if is_skill(source) or not source.is_dir() else found_below(source)
     if not found:
         raise InputError(f"{source} holds no skill, which is a folder with SKILL.md or a .skill zip.")
     return found
 
 
-def _below(folder: Path) -> list[Path]:
+def found_below(folder: Path, is_wanted: Callable[[Path], bool] = lambda _: False) -> list[Path]:
+    """Skills, and any other folders that are wanted whole."""
+    if is_wanted(folder):
+        return [folder]
     if RunFolder(folder).info_file.exists():
         return [RunFolder(folder).skill()]
     if (folder / "batch.json").exists():
@@ -40,8 +46,8 @@ def _below(folder: Path) -> list[Path]:
     for path in sorted(folder.iterdir()):
         if is_skill(path) and path.suffix != ".zip":
             found.append(path)
-        elif path.is_dir() and not (path.is_symlink() or path.name == ".git" or path.suffix == EVIDENCE):
-            found += _below(path)
+        elif path.is_dir() and not (path.is_symlink() or path.name in _SKIPPED or path.suffix == EVIDENCE):
+            found += found_below(path, is_wanted)
     return found
 
 
@@ -55,7 +61,8 @@ def add(
         for path in paths:
             try:
                 notes = memory.read(memory_in(path))
-                offers[path] = Offer(intake.read(path, task), notes=notes)
+                is_in_place = place_of(path).parent == bank.path / SKILLS
+                offers[path] = Offer(intake.read(path, task), notes=notes, named_only=not is_in_place)
             except InputError as error:
                 results[path] = error
         results |= zip(offers, admit(bank, list(offers.values()), settings), strict=True)

@@ -10,10 +10,14 @@ from coevo.requirements import RequirementError, declared
 from coevo.runs.cases import Case, Cases
 from coevo.runs.origin import as_candidate
 from coevo.skill import frontmatter
+from coevo.skill.additions import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Command, document_in
 from coevo.skill.load import Skill, skill_of
+from coevo_retrieval.topics import Topic, likeness, topic, unit
 
 MAX_CASES = 8
+EDITED = 0.4
+"""The likeness that an edit leaves in a description or a body."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,22 @@ class Version:
             raise InputError(self.unusable)
         return as_candidate(self.skill, self.command)
 
+    def is_edit_of(self, other: "Version") -> bool:
+        """Whether they share more than a name: a task, a script or the like, or much of their words."""
+        if {*self.entry.tasks} & {*other.entry.tasks}:
+            return True
+        if any(
+            "/" in path and file.data and other.files.get(path) == file for path, file in self.files.items()
+        ):
+            return True
+        mine, theirs = (
+            (each.description, without_additions(each.body)) for each in (self.skill, other.skill)
+        )
+        return any(
+            one.strip() and (one == two or likeness(self._topic(one), self._topic(two)) >= EDITED)
+            for one, two in zip(mine, theirs, strict=True)
+        )
+
     def having(self, **facts: Any) -> Self:
         return replace(self, entry=self.entry.model_copy(update=facts))
 
@@ -96,6 +116,10 @@ class Version:
         earlier = {key: case for key, case in self.cases.items() if case.manifest or key in self.earlier}
         named = self.having(name=name, digest=digest_tree(files))
         return replace(named, files=files, evidence={}, earlier=earlier)
+
+    def _topic(self, text: str) -> Topic:
+        name = topic((self.name, 1))
+        return unit({term: weight for term, weight in topic((text, 1)).items() if term not in name})
 
     def _replaces(self, key: str, case: Case) -> bool:
         own = self.own_cases

@@ -16,7 +16,7 @@ from coevo.files import File, Tree
 from coevo.runs.cases import as_tree, below, cases_in
 from coevo.runs.folder import Document, as_file, parse
 from coevo.runs.frozen import EVIDENCE
-from coevo.skill.files import MEMORY_FILE
+from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.spec import slug
 
 

@@ -1,5 +1,6 @@
 """`coevo check`: tasks, skills and frozen skills."""
 
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -57,17 +58,32 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
 
 
 def _meant(path: Path) -> list[Path]:
-    """Evidence stands for its skill, and a run or a folder of skills for each skill in it."""
+    """Evidence stands for its skill, and a run or any other folder for the skills and tasks in it."""
+    from coevo.bank.upkeep import found_below
+    from coevo.files import file_errors
     from coevo.runs.frozen import EVIDENCE
     from coevo.skill.load import is_skill
 
     if path.suffix == EVIDENCE:
         forms = [path.with_suffix(""), path.with_suffix(".skill")]
         return [form for form in forms if form.exists()] or forms[:1]
-    if is_skill(path) or any(path.glob("instruction.md")) or any(path.glob("task.*")):
+    if is_skill(path) or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises if it may not look)
         return [path]
-    children = path.glob("frozen/*" if any(path.glob("run.json")) else "*")
-    return sorted(child for child in children if is_skill(child) and child.suffix != ".zip") or [path]
+    with file_errors(path):
+        places = found_below(path, lambda folder: _is_task(folder) or _is_run(folder))
+        inside = (sorted(filter(is_skill, p.glob("frozen/*"))) if _is_run(p) else [p] for p in places)
+        return [each for some in inside for each in some] or [path]
+
+
+def _is_task(folder: Path) -> bool:
+    from coevo.task.benchflow import DOCUMENT
+    from coevo.task.load import CONFIG, INSTRUCTION
+
+    return any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT))
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "run.json").is_file()
 
 
 def _check(path: Path, task: Path | None, settings: "Settings | None") -> Finding:
@@ -99,12 +115,14 @@ def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None
 
 def _check_skill(found: Finding, path: Path, task: Path | None, settings: "Settings | None") -> None:
     from coevo.runs.frozen import evidence_dir, examine, is_frozen, task_of
-    from coevo.skill.load import load_skill
+    from coevo.skill import lint
+    from coevo.skill.load import load_skill, place_of
     from coevo.skill.spec import violations
 
     skill = load_skill(path)
     found |= {"name": skill.name, "description": skill.description, "warnings": list(skill.warnings)}
     found["problems"] += [f"{path}: {problem}" for problem in violations(skill.name, skill.description)]
+    found["warnings"] += [f"{path}: {warning}." for warning in lint.warnings(skill, place_of(path))]
     found["frozen"] = is_frozen(path)
     if not found["frozen"]:
         if settings:

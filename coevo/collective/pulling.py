@@ -31,7 +31,8 @@ class Synced:
     @property
     def warnings(self) -> list[str]:
         return self.notes + [
-            f"Both sides changed {name}. Yours is now {apart}. Join them: coevo bank merge {name} {apart}"
+            f"Both sides changed {name}. Yours is now {apart}. "
+            f"If they do one job: coevo bank merge {name} {apart}"
             for name, apart in self.conflicts.items()
         ]
 

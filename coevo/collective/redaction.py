@@ -1,16 +1,13 @@
 """Taking secrets and home paths out of text, before it is stored or sent."""
 
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from coevo.collective.credentials import LONGEST, WORD_START, Span, names_a_secret, secrets_in
 from coevo.collective.shortening import gap
-
-MASK = "[redacted]"
+from coevo.secrets import LONGEST, MASK, WORD_START, Span, secret_variables, secrets_in
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SLASH = r"(?:\\{0,4}/|\\{1,8})"
@@ -45,7 +42,7 @@ class Redactor:
     def __init__(self, texts: Iterable[str]) -> None:
         self._secrets = {text: list(secrets_in(text)) for text in set(texts)}
         values = {text[start:end] for text, spans in self._secrets.items() for start, end in spans}
-        values |= {value for name, value in os.environ.items() if names_a_secret(name) and value[:1] != "/"}
+        values |= {*secret_variables().values()}
         self._values = [value for value in values if _TELLING.fullmatch(value)]
         # /root is the working folder of many a task, and names nobody.
         own = [re.escape(str(home)) + r"(?![\w-])" for home in [Path.home()] if len(home.parts) > 2]

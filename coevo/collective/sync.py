@@ -9,6 +9,7 @@ from coevo.bank.records import INFO, RECORDS, BankInfo
 from coevo.bank.view import View
 from coevo.collective.pulling import Synced, pull, skills_at
 from coevo.errors import CoevoError, InputError
+from coevo.secrets import key_file
 
 REMOTE = "origin"
 _TRIES = 6
@@ -39,6 +40,7 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
             mine.git.run("config", f"remote.{REMOTE}.url", address)
         if (merged := bank.now()).commit == theirs.commit:
             return
+        _refuse_keys(merged, theirs)
         try:
             git.run("push", "--quiet", "--", address, f"{merged.commit}:refs/heads/{BRANCH}")
         except GitError:
@@ -47,6 +49,16 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
         else:
             synced.sent = skills_at(git.changed(theirs.commit, str(merged.commit), RECORDS))
             return
+
+
+def _refuse_keys(mine: View, theirs: View) -> None:
+    """A push sends the history too, with what was committed by hand or by an earlier release."""
+    for path, file in mine.git.written(theirs.commit, str(mine.commit)):
+        if problem := key_file({path: file}):
+            raise InputError(
+                f"Nothing was sent. In the history of {mine.git.folder}, {problem}. Take it out of the "
+                f"folder, and fill a new bank from this one: coevo bank add {mine.git.folder} --bank NEW"
+            )
 
 
 def _address(git: Git, remote: str | None) -> str:

@@ -14,8 +14,10 @@ from coevo.exports.sources import Found, find, is_single
 from coevo.files import Tree, write_tree
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
+from coevo.secrets import key_file
 from coevo.settings import Settings
-from coevo.skill.files import MEMORY_FILE, zipped
+from coevo.skill.files import zipped
+from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import ARCHIVES, memory_in
 from coevo.task.load import INSTRUCTION, load_task
 from coevo.task.model import Task
@@ -136,6 +138,8 @@ class _Parcel:
     @property
     def _files(self) -> Tree:
         memory = memory_in(self.found.path) if self.choices.with_memory else None
+        if memory and (problem := key_file({MEMORY_FILE: memory})):
+            raise InputError(f"{self.found.path}: {problem}. Take it out first.")
         return {**self.found.frozen.files, **({MEMORY_FILE: memory} if memory else {})}
 
     def _write_evidence(self, folder: Path) -> None:

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.exports.sources import Found
-from coevo.files import walk
+from coevo.files import MIB, File, walk
 from coevo.runs.frozen import run_of
 from coevo.runs.records import Manifest
 from coevo.sandbox.secrets import Secrets
+from coevo.secrets import key_file, secret_variables
 
-_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$")
+_SEARCHED = MIB
+"""Of each input, for keys that are not this machine's."""
 _SHORTEST_KEY = 12
 """Local servers take a word, such as `ollama` or `placeholder`, as their key."""
 _CREDENTIALS = re.compile(r"""(?<=://)[^/@\s"\\]+@""")
@@ -28,6 +30,8 @@ def screened(found: Found) -> Found:
         held += [f"the path {path} of this machine" for path in paths if _pattern(path).search(file.text)]
         if held:
             raise InputError(f"{found.path}: {name} holds {held[0]}, so it cannot be exported.")
+    if problem := key_file({**frozen.files, **frozen.evidence}):
+        raise InputError(f"{found.path}: {problem}, so it cannot be exported.")
     manifest = _scrubbed(frozen.manifest, paths, secrets.values())
     return replace(found, frozen=replace(frozen, manifest=manifest))
 
@@ -39,6 +43,9 @@ def refuse_secrets(found: Found, copy: Path, source: Path) -> None:
         for name, key in secrets.items():
             if key.are_in(path):
                 raise InputError(f"{source}: {path.name} holds the value of ${name}. Take it out first.")
+        with path.open("rb") as stream:
+            if problem := key_file({path.relative_to(copy).as_posix(): File(stream.read(_SEARCHED))}):
+                raise InputError(f"{source}: {problem}. Take it out first.")
 
 
 def _scrubbed(manifest: Manifest, paths: Iterable[Path], secrets: Iterable[Secrets]) -> Manifest:
@@ -56,11 +63,8 @@ def _secrets(found: Found) -> dict[str, Secrets]:
     allowed = {*found.frozen.manifest.variables}
     if found.run:
         allowed |= {*found.run.settings.allow_env, *found.run.settings.secrets}
-    return {
-        name: Secrets([value])
-        for name, value in os.environ.items()
-        if name in allowed or (_SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY)
-    }
+    allowed |= {name for name, value in secret_variables().items() if len(value) >= _SHORTEST_KEY}
+    return {name: Secrets([value]) for name, value in os.environ.items() if name in allowed}
 
 
 def _host_paths(found: Found) -> list[Path]:

@@ -14,6 +14,7 @@ from coevo.roles.generator import FOLDER
 from coevo.roles.templates import render
 from coevo.sandbox.workshop import Workshop
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
+from coevo.skill.ignore import belonging
 from coevo.skill.rules import faults
 
 _LOCKED = "tests/"
@@ -64,6 +65,7 @@ class Editor:
     def _skill(
         self, start: Candidate | None, said: Mapping[str, str], files: Tree, reply_format: int
     ) -> Candidate:
+        files = belonging(files, kept=start.resources if start else ()) if reply_format > 1 else files
         if SKILL_FILE not in files:
             raise RefusedError(f"{FOLDER}/{SKILL_FILE} does not exist.")
         card = start.card if start else Card(name=said.get("name", ""), description="", body="", command=None)

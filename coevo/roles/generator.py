@@ -13,6 +13,7 @@ from coevo.roles.sources import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.stage import Stage
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
+from coevo.skill.ignore import belonging
 from coevo.skill.rules import faults
 from coevo.skill.skill_dir import made_relative
 from coevo_retrieval.findings import Passage
@@ -81,7 +82,8 @@ def _write(
         if (said := fields(done, ("appeal", "argument"))).get("appeal"):
             return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
         workdir, is_old = stage.workshop.workdir, agent.format == 1
-        candidate = _candidate(done, desk.work(), start, assumed, workdir).needing(stage.secrets)
+        files = desk.work() if is_old else belonging(desk.work(), kept=start.resources if start else ())
+        candidate = _candidate(done, files, start, assumed, workdir).needing(stage.secrets)
         sources = [passage for notes in stage.notes_for("generator") for passage in notes.cited]
         found = faults(
             candidate, workdir, None if is_old else start, agent.format

@@ -13,16 +13,16 @@ from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, document_in
+from coevo.skill.files import EVIDENCE as EVIDENCE
+from coevo.skill.files import MANIFEST as MANIFEST
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
 from coevo.task.feedback import with_feedback
 from coevo.task.load import INSTRUCTION
 
-EVIDENCE = ".evidence"
 INPUTS = "task"
 
-MANIFEST = "manifest.json"
 _CHECKSUM = "manifest.sha256"
 SUITE = "suite/"
 _TESTED = "tested.md"
@@ -118,7 +118,7 @@ def examine(skill: Path) -> tuple[Frozen, list[str]]:
     skill, folder = place_of(skill), evidence_dir(skill)
     manifest = load(folder / MANIFEST, Manifest)
     try:
-        evidence = dict(read_folder(folder, without=INPUTS))
+        evidence = dict(read_folder(folder, ignored=lambda path: path == folder / INPUTS))
         files = read_folder(skill) if skill.is_dir() else read_zip(skill)
         packed = None if skill.is_dir() else skill.read_bytes()
         inputs = digest_folder(folder / INPUTS) if (folder / INPUTS).is_dir() else None

@@ -1,24 +1,29 @@
 """A skill's files in a folder or a zip. Reading writes nothing, and reads nothing outside the skill."""
 
 import io
+import json
+import os
 import stat
+import subprocess
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from coevo.errors import InputError
-from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
+from coevo.skill.ignore import NEVER, IgnoreRules
 
-MEMORY_FILE = ".memory.md"
-"""Notes on a skill's use. They lie in its folder, and are no part of it."""
-_IGNORED = LITTER | {".git", "__MACOSX", MEMORY_FILE}
+EVIDENCE = ".evidence"
+MANIFEST = "manifest.json"
 
 
-def read_folder(folder: Path, without: str | None = None) -> Tree:
-    """A link that stays inside the folder is read as what it leads to."""
+def read_folder(folder: Path, ignored: Callable[[Path], bool] | None = None) -> Tree:
+    """Without what is ignored. A link that stays inside the folder is read as what it leads to."""
     found, size = {}, 0
-    for count, path in enumerate(_below(folder, folder.resolve(), without), start=1):
+    for count, path in enumerate(_below(folder, folder.resolve(), ignored or ignored_in(folder)), start=1):
         status = path.stat()
         if stat.S_ISREG(status.st_mode):
             found[path] = bool(status.st_mode & stat.S_IXUSR)
@@ -27,6 +32,18 @@ def read_folder(folder: Path, without: str | None = None) -> Tree:
             raise InputError(f"{path}: not a regular file. Remove it.")
         _require_small(folder, count, size)
     return {path.relative_to(folder).as_posix(): File(path.read_bytes(), x) for path, x in found.items()}
+
+
+def ignored_in(folder: Path) -> Callable[[Path], bool]:
+    """Tells whether a path below a skill's folder is ignored. What git tracks or a run froze never is."""
+    rules = IgnoreRules(lambda name: _regular_file(folder / name))
+    recorded = cache(lambda: {str(p) for n in _recorded(folder) for p in (n, *PurePosixPath(n).parents)})
+
+    def is_ignored(path: Path) -> bool:
+        name = path.relative_to(folder).as_posix()
+        return rules.ignores(name, path.is_dir()) and name not in recorded()
+
+    return is_ignored
 
 
 def read_zip(file: Path) -> Tree:
@@ -50,9 +67,27 @@ def zipped(name: str, files: Tree) -> bytes:
     return buffer.getvalue()
 
 
-def _below(folder: Path, root: Path, without: str | None = None) -> Iterator[Path]:
+def _regular_file(path: Path) -> File | None:
+    if path.is_symlink() or not path.is_file():
+        return None
+    _require_small(path, 0, path.stat().st_size)
+    return File(path.read_bytes())
+
+
+def _recorded(folder: Path) -> Iterator[str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # `check` tells of damaged evidence
+        yield from json.loads(Path(f"{folder.resolve()}{EVIDENCE}", MANIFEST).read_bytes())["files"]
+    with suppress(FileNotFoundError):
+        # A repository's own configuration could name a program as its monitor.
+        command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", "ls-files", "-z"]
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        listing = subprocess.run(command, capture_output=True, env=env, check=False).stdout
+        yield from os.fsdecode(listing).split("\0")
+
+
+def _below(folder: Path, root: Path, ignored: Callable[[Path], bool]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name in _IGNORED or path.name == without:
+        if path.name in NEVER or ignored(path):
             continue
         if path.is_symlink() and not (path.exists() and path.resolve().is_relative_to(root)):
             raise InputError(f"{path}: a link that leads out of the skill, or nowhere. Put a copy there.")
@@ -60,7 +95,7 @@ def _below(folder: Path, root: Path, without: str | None = None) -> Iterator[Pat
             raise InputError(f"{path}: a link to a folder that holds it. Remove it.")
         yield path
         if path.is_dir():
-            yield from _below(path, root)
+            yield from _below(path, root, ignored)
 
 
 def _members(file: Path, entries: Iterable[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
@@ -76,7 +111,7 @@ def _members(file: Path, entries: Iterable[zipfile.ZipInfo]) -> dict[str, zipfil
             raise InputError(f"{file}: {entry.filename} is encrypted, or not compressed with deflate.")
         if str(path) in members:
             raise InputError(f"{file}: holds {path} twice.")
-        if path.parts and not written.endswith("/") and _IGNORED.isdisjoint(path.parts):
+        if path.parts and not written.endswith("/") and NEVER.isdisjoint(path.parts):
             members[str(path)] = entry
     folders = {str(above) for name in members for above in PurePosixPath(name).parents}
     if both := folders & members.keys():

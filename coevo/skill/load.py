@@ -12,7 +12,8 @@ from coevo.errors import InputError
 from coevo.files import File, Tree, digest_tree, file_errors
 from coevo.skill import frontmatter, spec
 from coevo.skill.candidate import SKILL_FILE
-from coevo.skill.files import MEMORY_FILE, read_folder, read_zip
+from coevo.skill.files import read_folder, read_zip
+from coevo.skill.ignore import MEMORY_FILE
 
 ARCHIVES = (".skill", ".zip")
 

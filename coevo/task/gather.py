@@ -1,6 +1,5 @@
 """Finding the inputs in a folder of the user's, which may hold anything else besides."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,15 +7,10 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.files import LITTER, file_errors
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.secrets import is_named_for_keys
 from coevo.settings import CONFIG_FILE
 
 MAX_FILES = 100_000
-
-_CREDENTIALS = re.compile(
-    r".*\.(env|pem|key|p12|pfx|jks|kdbx|ppk|tfstate)|id_(rsa|dsa|ecdsa|ed25519)"
-    r"|(credentials?|secrets?|token|client_secret.*|service[-_]account.*)(\.(json|toml|ya?ml|ini|txt))?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -68,7 +62,7 @@ def _against(path: Path, apart: Collection[Path]) -> str | None:
     if path.name == "node_modules" or _all_in(path, "pyvenv.cfg"):
         return "installed packages"
     if path.is_file():
-        return "named like credentials" if _CREDENTIALS.fullmatch(path.name) else None
+        return "named like credentials" if is_named_for_keys(path.name) else None
     return None if path.is_dir() else "no regular file"
 
 

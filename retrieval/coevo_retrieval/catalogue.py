@@ -14,7 +14,10 @@ EXTRA_TIMES = 0.15
 MAX_EXTRA_CHARACTERS = 30_000
 SHORTLIST = 30
 FITS = 0.25
-ALIKE = 0.4
+ALIKE = 0.6
+"""Skills for neighbouring jobs, or for one job with different tools, come just below it."""
+ALIKE_NAMESAKES = 0.4
+COPIED = 0.8
 
 
 @dataclass(frozen=True)
@@ -73,16 +76,13 @@ class Catalogue:
         return [Match(name, scores[name], scores[name] >= FITS) for name in _best_first(scores)[:limit]]
 
     def look_alikes(self, name: str) -> list[str]:
-        """The most alike first. What an agent chooses by, the name and description, counts for half."""
+        """Those that seem to do the same job, the most alike first."""
         with self._index() as index:
             if not (own := index.get(name)):
                 return []
             shortlist = index.nearest(own.whole, SHORTLIST) | index.nearest(own.label, SHORTLIST)
-        scores = {
-            other: (likeness(own.whole, entry.whole) + likeness(own.label, entry.label)) / 2
-            for other, entry in shortlist.items()
-        }
-        return [other for other in _best_first(scores) if other != name and scores[other] >= ALIKE]
+        scores = {other: _overlap(own, entry) for other, entry in shortlist.items() if other != name}
+        return [other for other in _best_first(scores) if scores[other] >= _bar(name, other)]
 
     @contextmanager
     def _index(self) -> Iterator[TopicIndex]:
@@ -96,6 +96,17 @@ def _entry(listing: Listing) -> Entry:
     label = f"{listing.name}\n{listing.description}"
     extra = listing.extra[:MAX_EXTRA_CHARACTERS]
     return Entry(topic((label, LABEL_TIMES), (listing.body, 1), (extra, EXTRA_TIMES)), topic((label, 1)))
+
+
+def _overlap(one: Entry, other: Entry) -> float:
+    """A copied text or a copied description is enough by itself."""
+    both = likeness(one.whole, other.whole), likeness(one.label, other.label)
+    return max(both) if max(both) >= COPIED else sum(both) / 2
+
+
+def _bar(name: str, other: str) -> float:
+    """Namesakes differ only in a number or an ending, as `report` and `reports-2` do."""
+    return ALIKE_NAMESAKES if topic((name, 1)).keys() == topic((other, 1)).keys() else ALIKE
 
 
 def _favouring_rare_terms(asked: Topic, index: TopicIndex) -> Topic:

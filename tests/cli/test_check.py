@@ -1,6 +1,8 @@
 import json
+from pathlib import Path
 
 import coevo
+from tests.bank.skills import write_skill
 from tests.tiny_task import make_task
 
 
@@ -45,3 +47,15 @@ def test_the_suite_judges_the_skill_as_it_is_now(cli, finished, tmp_path):
 def test_a_tilde_that_names_no_user_is_part_of_a_name(cli):
     ran = cli("check", "~$nobody/task")
     assert (ran.exit_code, "no such task" in ran.stdout) == (2, True)
+
+
+def test_a_folder_is_searched_at_any_depth_for_skills_and_tasks(cli):
+    write_skill("repo/plugins/geo/skills", "maps", "Run `scripts/gone.py`.")
+    write_skill("repo/node_modules/tool", "theirs")
+    write_skill("repo/jobs/sums/environment/skills", "given")
+    Path("repo/jobs/sums/instruction.md").write_text("Add the rows up.")
+    task, skill = json.loads(cli("check", "repo", "--json").stdout)
+    assert (task["path"], skill["path"]) == ("repo/jobs/sums", "repo/plugins/geo/skills/maps")
+    assert task["ok"]
+    assert skill["ok"]
+    assert "scripts/gone.py" in skill["warnings"][0]

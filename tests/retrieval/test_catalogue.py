@@ -232,3 +232,13 @@ def test_a_file_that_cannot_be_opened_is_named(file):
 def test_importing_it_loads_no_numerical_library():
     script = "import sys, coevo_retrieval.catalogue; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_one_job_with_two_tools_looks_alike_only_under_one_name(file):
+    def charts(name, tool, more):
+        return Listing(name, f"Draw bar charts with {tool}.", f"Label the axes. {more}")
+
+    first = charts("inkplot", "inkplot", "Inkplot saves vector figures for journals, in serif fonts.")
+    second = charts("webgraph", "webgraph", "Webgraph serves dashboards, with hover and zoom in a browser.")
+    catalogue = filled(file, [first, second, replace(second, name="inkplot-2")])
+    assert catalogue.look_alikes("inkplot") == ["inkplot-2"]

@@ -1,11 +1,14 @@
-"""Where a text holds a secret: known by its shape, by what stands before it, or by being random.
+"""What counts as a secret. A text holds one by its shape, by what stands before it, or by being random.
 
+Logs are redacted of all that may be one. A file is refused only for what surely is, so placeholders pass.
 Of detect-secrets, only patterns and arithmetic are used. Its scans can send what they find to be verified.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from pathlib import PurePosixPath
 
 from detect_secrets.plugins import (
     aws,
@@ -27,8 +30,11 @@ from detect_secrets.plugins import (
 from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 from detect_secrets.plugins.keyword import DENYLIST
 
+from coevo.files import File, Tree
+
 Span = tuple[int, int]
 
+MASK = "[redacted]"
 LONGEST = 16_000
 """Of a secret, in characters. A private key is the longest."""
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -52,8 +58,8 @@ _DETECTORS = (
     twilio.TwilioKeyDetector,
 )
 _NEWER_TOKENS = rf"""{WORD_START}(?:sk-(?:ant|proj|or)-[\w-]{{8}} | sk-[A-Za-z0-9]{{20}} | AIza[\w-]{{30}}
-    | (?:github_pat|gh[pousr]|hf|npm|gsk|whsec|[rs]k_(?:live|test))_[A-Za-z0-9]{{16}}
-    | (?:xox[a-z]|xapp)-\d[\w-]{{10}} | ya29\.[\w-]{{20}})"""
+    | (?:github_pat|hf|npm|gsk|whsec|[rs]k_test)_[A-Za-z0-9]{{16}}
+    | (?:xox[cde]|xapp)-\d[\w-]{{10}} | ya29\.[\w-]{{20}})"""
 _TOKENS = (
     *(shape for each in _DETECTORS for shape in each().denylist),
     re.compile(_NEWER_TOKENS, re.VERBOSE),
@@ -124,27 +130,95 @@ _MOST_IN_WORDS = 0.7
 _LEAST_CHANGES = 0.42
 """Of neighbours that differ in kind: capital, small letter or digit. By chance it is 0.62; in names, 0.3."""
 
+_KEY_FILE = re.compile(
+    r""".*\.(env|pem|key|p12|pfx|jks|kdbx|ppk|tfstate) | id_(rsa|dsa|ecdsa|ed25519)
+    | \.env\.(?!.*(example|sample|template|dist)).*
+    | \.(envrc|netrc|npmrc|pypirc|git-credentials|credentials\.json)
+    | (credentials?|secrets?|token|client_secret.*|service[-_]account.*)(\.(json|toml|ya?ml|ini|txt))?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PUBLIC_KEY = re.compile(r"(?<=-BEGIN )(?:CERTIFICATE|PUBLIC KEY)-+[^-]+")
+_PLACEHOLDER = re.compile(r"example|your|placeholder|dummy|sample|change_?me|x{5}|\.\.\.", re.IGNORECASE)
+_LEAST_UNGUESSABLE = 12
+_ALLOWED = "pragma: allowlist secret"
+"""The comment by which detect-secrets is told that a line holds no real key."""
+
 
 def secrets_in(text: str) -> Iterator[Span]:
-    """In no order, and they may overlap."""
+    """All that may be one. In no order, and they may overlap."""
+    yield from _shaped(text)
+    yield from _placed(text)
+    for run in _RUNS:
+        yield from (found.span() for found in run.finditer(text) if _is_random(found[0]))
+
+
+def keys_in(text: str, is_prose: bool = False) -> Iterator[Span]:
+    """Those secrets that cannot be taken for a placeholder. Manuals are full of made-up values."""
+    for start, end in (*_shaped(text), *(() if is_prose else _placed(text))):
+        value = text[start:end]
+        if _is_unguessable(value) and not (is_prose and value.startswith("eyJ")):  # a sample JWT
+            yield start, end
+
+
+def key_file(files: Tree) -> str | None:
+    """Names the first that holds a key, and the line, but never the key."""
+    return next(filter(None, (_key_in(name, file) for name, file in files.items())), None)
+
+
+def is_named_for_keys(name: str) -> bool:
+    return bool(_KEY_FILE.fullmatch(PurePosixPath(name).name))
+
+
+def secret_variables() -> dict[str, str]:
+    """Those of this process whose names say that they are secret. PWD, and a key's path, are not."""
+    named = (name for name in os.environ if any(n.end() == len(name) for n in _NAME.finditer(name)))
+    return {name: os.environ[name] for name in named if not os.path.exists(os.environ[name])}  # noqa: PTH110 (takes any text)
+
+
+def _key_in(name: str, file: File) -> str | None:
+    if b"\0" in file.data or PurePosixPath(name).name == ".env":
+        return f"{name} may hold keys" if is_named_for_keys(name) else None
+    if is_named_for_keys(name):  # here, even a short password is real
+        text = _PUBLIC_KEY.sub(lambda found: "\n" * found[0].count("\n"), file.text)
+        spans = [span for span in secrets_in(text) if not _is_placeholder(text[slice(*span)])]
+    else:
+        spans = list(keys_in(text := file.text, is_prose=name.lower().endswith(".md")))
+    lines = text.split("\n") if spans else []
+    numbers = (text.count("\n", 0, start) for start, _ in sorted(spans))
+    return next((f"{name} holds a key, in line {n + 1}" for n in numbers if _ALLOWED not in lines[n]), None)
+
+
+def _is_placeholder(value: str) -> bool:
+    return len(value) < 100 and bool(_PLACEHOLDER.search(value))
+
+
+def _is_unguessable(value: str) -> bool:
+    """It has a long run of characters that are no words, and neither repeat nor count up."""
+    for run in () if _is_placeholder(value) else re.findall(r"[A-Za-z0-9]{12,}", value):
+        codes = [0, 0, *map(ord, run)]
+        steps = zip(codes, codes[1:], codes[2:], strict=False)
+        is_name = len(run) < 32 and re.fullmatch(r"(?:[A-Z]?[a-z]{2,}+)+\d*", run)
+        if not is_name and sum({c - a, c - b}.isdisjoint((0, 1)) for a, b, c in steps) >= _LEAST_UNGUESSABLE:
+            return True
+    return False
+
+
+def _shaped(text: str) -> Iterator[Span]:
     for shape in _TOKENS:
         for found in shape.finditer(text):
             rest = _REST_OF_TOKEN.match(text, found.end())
             yield found.start(), (rest or found).end()
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         yield from (found.span() for found in _PRIVATE_KEY.finditer(text))
+
+
+def _placed(text: str) -> Iterator[Span]:
     for place in _PLACES:
         placed = place.finditer(text)
         yield from (
             found.span("secret") for found in placed if not _STANDS_FOR_ONE.fullmatch(found["secret"])
         )
     yield from _assigned(text)
-    for run in _RUNS:
-        yield from (found.span() for found in run.finditer(text) if _is_random(found[0]))
-
-
-def names_a_secret(variable: str) -> bool:
-    return any(found.end() == len(variable) for found in _NAME.finditer(variable))
 
 
 def _assigned(text: str) -> Iterator[Span]:

@@ -1,0 +1,82 @@
+"""What a bank takes in, and what it lets out."""
+
+from pathlib import Path
+
+import pytest
+
+from coevo.files import File, digest_tree
+from coevo.runs.frozen import attest, file_hashes, freeze, load_frozen
+from tests.bank.skills import add, body_of, git, write_skill
+from tests.planted_secrets import drawn
+
+TOKEN = "ghp_" + drawn(36)
+SCHEMAS = {"body": "Write the ALTER TABLE, and its rollback.", "description": "Migrates Postgres schemas."}
+BIRDS = {"body": "Plot each ringed stork's route.", "description": "Maps how birds migrate."}
+
+
+def test_an_unrelated_skill_of_the_same_name_waits_for_approval(bank):
+    add("bank", "migrate", **SCHEMAS)
+    second = add("bank", "migrate", **BIRDS)
+    assert (second.status, body_of("bank", "migrate")) == ("candidate", SCHEMAS["body"])
+    assert "Migrates Postgres schemas." in second.reason
+    assert bank("approve", second.candidate).exit_code == 0
+    assert body_of("bank", "migrate") == BIRDS["body"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"body": "Ask first."},
+        {"description": "Changes tables."},
+        {"body": "Back up. Write the ALTER TABLE.", "description": "Migrates MySQL or Postgres schemas."},
+    ],
+)
+def test_an_edited_skill_is_the_next_version(edit):
+    add("bank", "migrate", **SCHEMAS)
+    assert add("bank", "migrate", **SCHEMAS | edit).version == 2
+
+
+def test_a_skill_that_is_rewritten_in_the_bank_is_the_next_version(bank):
+    add("bank", "migrate", **SCHEMAS)
+    assert "version 2" in bank("add", write_skill("bank/skills", "migrate", **BIRDS)).stdout
+
+
+def test_ignored_files_in_a_bank_outlast_a_new_version_and_are_not_archived_away(bank):
+    files = {".gitignore": "local/\n"}
+    add("bank", "maps", files=files)
+    folder = write_skill("bank/skills", "maps", files={**files, "local/key": TOKEN, "a/node_modules/b": "c"})
+    assert add("bank", "maps", "Do it anew.", files=files).version == 2
+    assert bank("archive", "maps").exit_code == 2
+    assert [(folder / name).read_text() for name in ("local/key", "a/node_modules/b")] == [TOKEN, "c"]
+    assert "local" not in git("bank", "ls-tree", "-r", "HEAD")
+
+
+def test_a_key_is_refused_in_a_skill_and_masked_in_a_note(bank):
+    assert "scripts/a.sh holds a key, in line 2" in str(
+        add("bank", "maps", files={"scripts/a.sh": f"\n{TOKEN}"})
+    )
+    add("bank", "maps")
+    assert bank("note", "maps", f"Log in with {TOKEN} first.").stdout == "- Log in with [redacted] first.\n"
+
+
+def test_a_key_that_only_the_history_holds_is_not_pushed(bank):
+    add("bank", "maps")
+    git(".", "init", "-q", "--bare", "remote")
+    Path("bank/login.txt").write_text(TOKEN)
+    for step in ("add", "rm"):
+        git("bank", step, "login.txt")
+        git("bank", "commit", "-m", step)
+    result = bank("sync", "remote")
+    assert (result.exit_code, git("remote", "for-each-ref")) == (2, "")
+    assert "login.txt holds a key" in result.stderr
+
+
+def test_a_frozen_skill_with_a_key_is_neither_exported_nor_banked(evolve, cli, bank):
+    frozen = load_frozen(evolve(one_pass=True).skill)
+    files = {**frozen.files, "login.txt": File(TOKEN.encode())}
+    changes = {"files": file_hashes(files), "digest": digest_tree(files)}
+    freeze(Path("old"), frozen.manifest.name, files, frozen.suite)
+    skill = attest(Path("old"), frozen.manifest.model_copy(update=changes))
+    for result in (cli("export", skill, "--to", "out"), bank("add", skill)):
+        assert "login.txt holds a key" in result.stderr
+    assert not Path("out").exists()
