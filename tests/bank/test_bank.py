@@ -84,7 +84,7 @@ def test_a_bank_of_a_newer_format_is_refused(bank, cli):
     git("bank", "commit", "-am", "Upgrade")
     for result in (bank("list"), bank("add", write_skill(".", "two")), cli("export", "bank", "--to", "out")):
         assert result.exit_code == 2
-        assert "newer coevo, in format 2" in result.stderr
+        assert "newer coevo, in format 99" in result.stderr
 
 
 @pytest.mark.parametrize(

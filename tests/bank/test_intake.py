@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+import coevo
 from coevo.files import File, digest_tree
 from coevo.runs.frozen import attest, file_hashes, freeze, load_frozen
+from tests import tiny_task as tiny
 from tests.bank.skills import add, body_of, git, write_skill
 from tests.planted_secrets import drawn
 
@@ -80,3 +82,21 @@ def test_a_frozen_skill_with_a_key_is_neither_exported_nor_banked(evolve, cli, b
     for result in (cli("export", skill, "--to", "out"), bank("add", skill)):
         assert "login.txt holds a key" in result.stderr
     assert not Path("out").exists()
+
+
+def test_litter_in_the_generators_folder_is_not_frozen(evolve, model):
+    litter = "cd /skill && mkdir -p a/.git tmp && touch a/.git/HEAD tmp/a .memory.md && echo tmp > .gitignore"
+    model.script(generator=[f"```bash\n{litter}\n```\n", tiny.skill()])
+    files = load_frozen(evolve(one_pass=True).skill).files
+    assert [name for name in files if not name.startswith("scripts/")] == [".gitignore", "SKILL.md"]
+
+
+@pytest.mark.thorough
+def test_a_run_does_not_displace_the_skill_that_has_since_taken_its_origins_name(task, model, bank):
+    origin = write_skill("mine", "add-amounts", description="Adds up amounts.")
+    bank("add", origin)
+    bank("approve", add("bank", "add-amounts", **BIRDS).candidate)
+    chosen = {"sandbox": "bubblewrap", "search": False, "bank": "bank", "max_mutants": 0}
+    result = coevo.evolve(task, coevo.Settings(**model.settings | chosen), skill=origin)
+    assert result.banked.name == "add-amounts-2"
+    assert body_of("bank", "add-amounts") == BIRDS["body"]
