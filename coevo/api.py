@@ -23,7 +23,7 @@ from coevo.runs.origin import Start
 from coevo.runs.records import Result
 from coevo.settings import Settings
 from coevo.skill.load import memory_in
-from coevo.task.brief import OwnFiles
+from coevo.task.brief import OwnFiles, Paths, as_paths
 from coevo.task.model import Task
 
 
@@ -32,8 +32,8 @@ def evolve(
     settings: Settings | None = None,
     *,
     inputs: str | os.PathLike[str] | None = None,
-    example: str | os.PathLike[str] | None = None,
-    example_inputs: str | os.PathLike[str] | None = None,
+    example: Paths = None,
+    example_inputs: Paths = None,
     skill: str | os.PathLike[str] | None = None,
     from_trajectories: Sequence[str | os.PathLike[str]] = (),
     run_dir: str | os.PathLike[str] | None = None,
@@ -42,7 +42,7 @@ def evolve(
     """Evolve a skill for a task. Without `settings`, they are read from the variables and coevo.toml.
 
     With `inputs`, a folder, `task` is the job in words, or a Markdown file. `example` is then a sample of the
-    wanted output or, with `example_inputs`, exactly what those must give.
+    wanted output or, with `example_inputs`, exactly what those must give. Both may be lists, in one order.
 
     With `skill`, a folder or a zip, the run improves a copy of that skill. `from_trajectories` are logs or
     runs of earlier attempts, to draft from.
@@ -94,9 +94,8 @@ def resume(
     return register(go_on(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
 
 
-def _attempts(sources: Sequence[str | os.PathLike[str]], task: Task) -> str:
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
-    return distilling.briefing([Path(path) for path in paths], task) if paths else ""
+def _attempts(sources: Paths, task: Task) -> str:
+    return distilling.briefing(list(paths), task) if (paths := as_paths(sources)) else ""
 
 
 def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder) -> Opening:

@@ -104,8 +104,11 @@ def _check(path: Path, task: Path | None, settings: "Settings | None") -> Findin
 
 def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None:
     from coevo.task.load import load_task
+    from coevo.task.pairing import require_paired
 
     task = load_task(path, settings.allow_env if settings else ())
+    found["warnings"] += task.warnings
+    require_paired(task)
     found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.needs_docker)}
     if settings:
         from coevo.engine.audit import audit

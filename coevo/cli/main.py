@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from coevo.cli import bank, batch, check, doctor, evaluate, export, learn, logs, report, runs, solve, tasks
+from coevo.cli.options import overridden
 from coevo.cli.output import Status, say, show_json
 from coevo.errors import CoevoError, InputError
 
@@ -12,6 +13,11 @@ _LANGGRAPH_NOTE = "During task with name"
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for flag in overridden(self, args):
+            say(f"Warning: {flag} takes one value, so only the last that you gave counts.")
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

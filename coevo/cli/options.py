@@ -38,6 +38,16 @@ def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
     return value
 
 
+def overridden(command: click.Command, args: list[str], parent: click.Context | None = None) -> list[str]:
+    """The flags that take one value, and are given several. click keeps the last without a word."""
+    ctx = click.Context(command, parent, resilient_parsing=True, **command.context_settings)
+    _, rest, order = command.make_parser(ctx).parse_args(list(args))
+    if isinstance(command, click.Group) and rest and (inner := command.get_command(ctx, rest[0])):
+        return overridden(inner, rest[1:], ctx)
+    single = (p for p in command.params if isinstance(p, click.Option) and not (p.multiple or p.is_flag))
+    return [option.opts[0] for option in single if order.count(option) > 1]
+
+
 def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
@@ -68,16 +78,28 @@ network = click.option(
     type=click.Choice(["none", "task", "all"]),
     help="Network for roles and skills: never, unless the task forbids it, or always.",
 )
+inputs = click.option(
+    "--inputs",
+    type=PATH,
+    multiple=True,  # so that a second is refused, and not dropped
+    metavar="FOLDER",
+    help="The inputs of a job that is given in words. They are never changed.",
+)
 own_files = _group(
-    click.option("--inputs", type=PATH, metavar="FOLDER", help="The job's inputs. They are never changed."),
+    inputs,
     click.option(
-        "--example", type=PATH, metavar="FILE", help="A sample of the wanted output, whose form is followed."
+        "--example",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A sample of the wanted output, whose form is followed. Repeat it for several.",
     ),
     click.option(
         "--example-inputs",
         type=PATH,
+        multiple=True,
         metavar="PATH",
-        help="The inputs that must give exactly --example, which makes it a test.",
+        help="The inputs that must give exactly --example, which makes it a test. One for each --example.",
     ),
 )
 filters = _group(

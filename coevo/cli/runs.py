@@ -57,20 +57,23 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
 @click.command()
 @click.argument("run", type=options.PATH)
 @click.option(
-    "--feedback", metavar="TEXT", help="Add these words to the task, and revise the skill for them."
+    "--feedback",
+    multiple=True,
+    metavar="TEXT",
+    help="Add these words to the task, and revise the skill for them.",
 )
 @options.models
 @options.role_models
 @options.caps
 @options.as_json
-def resume(run: Path, feedback: str | None, as_json: bool, **flags: Any) -> None:
+def resume(run: Path, feedback: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
     from coevo.cli.batch import refuse_batch
     from coevo.cli.watch import watch
 
     refuse_batch(run)
-    changes = options.given(flags)
-    watch(lambda report: coevo.resume(run, feedback=feedback, on_progress=report, **changes), as_json)
+    changes, words = options.given(flags), "\n".join(feedback) if feedback else None
+    watch(lambda report: coevo.resume(run, feedback=words, on_progress=report, **changes), as_json)
 
 
 @click.command()

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("task")
-@click.option(
-    "--inputs", type=options.PATH, metavar="FOLDER", help="The job's inputs, if TASK is a sentence."
-)
+@options.inputs
 @options.bank
 @options.models
 @options.caps
@@ -30,12 +28,14 @@ if TYPE_CHECKING:
 @options.variables
 @options.run_dir
 @options.as_json
-def solve(task: str, inputs: Path | None, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+def solve(task: str, inputs: tuple[Path, ...], run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     """Do TASK with a skill from the bank. If none fits, one is created; if one fails, it is refined."""
     from coevo.cli.terminal import interruptible
     from coevo.runs.folder import new_folder
     from coevo.skill.spec import slug
+    from coevo.task.brief import OwnFiles
 
+    folder = own.inputs if (own := OwnFiles.of(inputs, None, None)) else None
     settings, steps = coevo.Settings.load(**options.given(flags)), set[str]()
     run_dir = run_dir or new_folder(slug(task if inputs else Path(task).stem or "task"))
     go_on = f"To go on, run the same command with --run-dir {shlex.quote(str(run_dir))}"
@@ -48,7 +48,7 @@ def solve(task: str, inputs: Path | None, run_dir: Path | None, as_json: bool, *
 
     try:
         with interruptible(lambda: go_on):
-            solved = coevo.solve(task, settings, inputs=inputs, run_dir=run_dir, on_progress=on_progress)
+            solved = coevo.solve(task, settings, inputs=folder, run_dir=run_dir, on_progress=on_progress)
     except UnavailableError as error:
         error.add_note(go_on)
         raise

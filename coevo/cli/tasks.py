@@ -16,12 +16,12 @@ from coevo.errors import InputError
 @click.command()
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @options.own_files
-def init(folder: Path, inputs: Path | None, example: Path | None, example_inputs: Path | None) -> None:
+def init(folder: Path, **own: tuple[Path, ...]) -> None:
     """Start a task in DIR."""
     from coevo.task.brief import OwnFiles
     from coevo.task.scaffold import create_task
 
-    brief = create_task(folder, OwnFiles.of(inputs, example, example_inputs))
+    brief = create_task(folder, OwnFiles.of(own["inputs"], own["example"], own["example_inputs"]))
     for entry in brief.left_out:
         show(f"Left out: {entry}")
     if brief.is_large:

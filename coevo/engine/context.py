@@ -74,7 +74,7 @@ class Context:
             recalled=self.heritage.briefing,
             secrets=settings.secrets,
         )
-        self._examples = examples_of(task, self.workshop.workdir)
+        self._examples = examples_of(task, self.workshop.workdir, as_saved=self.gateway.format == 1)
         assert settings.max_revisions is not None
         self.rules = Rules(
             settings.max_revisions,

@@ -34,6 +34,7 @@ from coevo.task.brief import Brief
 from coevo.task.feedback import as_feedback
 from coevo.task.load import load_task
 from coevo.task.model import Task
+from coevo.task.pairing import require_paired
 
 OnProgress = Callable[[Progress], None]
 
@@ -60,6 +61,8 @@ def begin(
         run.require_empty()
         try:
             task = load_task(brief.write(run.own_task / loaded.name)) if brief else loaded
+            if not settings.replay:  # a recording may be older than this refusal
+                require_paired(task)
             if start:
                 run.save_candidate(START, start.candidate)
             if heritage:

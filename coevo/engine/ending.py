@@ -124,6 +124,7 @@ def _notes_on_run(ctx: Context) -> Iterator[str]:
         yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
     elif ctx.workshop.network:
         yield "The roles had the network, so they could bypass the leak filter."
+    yield from ctx.task.warnings
     if ctx.info.left_out:
         yield f"Left out of the inputs: {some(ctx.info.left_out)}."
 

@@ -13,6 +13,7 @@ from coevo.sandbox import bubblewrap
 from coevo.settings import Role, SandboxKind, Settings
 from coevo.task.brief import Brief
 from coevo.task.model import Task
+from coevo.task.pairing import require_paired
 from coevo.task.workshop import is_given_network
 
 REPEATED_EFFECTS = (
@@ -53,6 +54,7 @@ def has_network(task: Task, settings: Settings) -> bool:
 
 
 def forecast(task: Task, settings: Settings, brief: Brief | None, has_attempts: bool) -> Forecast:
+    require_paired(task)
     settings = settled(settings, task, _sandbox(task, settings))
     models = {} if settings.replay else chosen_models(settings)
     caps = {"max_tokens_total", "max_cost", "max_revisions"}
@@ -131,6 +133,7 @@ def _to_others(task: Task, settings: Settings) -> Iterator[Outflow]:
 
 
 def _warnings(task: Task, settings: Settings) -> Iterator[str]:
+    yield from task.warnings
     if has_network(task, settings):
         yield REPEATED_EFFECTS
     if (need := task.environment.needs_docker) and settings.sandbox != "docker":

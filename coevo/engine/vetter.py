@@ -31,11 +31,15 @@ class Vetter:
             return objection
         if faults := basis.faults(untouched.results, self.instruction, self.anchors()):
             return "Each test needs a basis.\n" + "\n".join(faults)
-        for example in self.examples:
-            report = self.bench.check_example(suite, example.inputs, example.expected)
-            if objection := vetting.against_example(example.name, report):
-                return objection
-        return None
+        return next(filter(None, (self._against(suite, example) for example in self.examples)), None)
+
+    def _against(self, suite: Tree, example: ExampleFiles) -> str | None:
+        reports = []
+        for form in example.forms():
+            reports.append(self.bench.check_example(suite, form.inputs, form.expected))
+            if not vetting.against_example(example.name, reports[-1]):
+                return None
+        return vetting.against_example(example.name, max(reversed(reports), key=lambda r: r.passing))
 
     def with_outputs(self, suite: Tree, result: Snapshot, locked: Tree) -> str | None:
         """An objection to what a tester who has seen `result` has added to the `locked` suite."""

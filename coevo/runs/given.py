@@ -23,6 +23,6 @@ def read_given(
         return load_task(Path(task), settings.allow_env), None
     secrets = Variables().passing(settings.secrets).secrets
     words = secrets.mask_text(words_of(task))
-    brief = Brief.of(words, own, [settings.bank] if settings.bank else [], secrets)
+    brief = Brief.of(words, own, [settings.bank] if settings.bank else [], secrets, bool(settings.replay))
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
     return replace(Task.blank(Path(name)), instruction=brief.instruction), brief

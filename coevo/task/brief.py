@@ -2,10 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
@@ -13,11 +14,19 @@ from coevo.errors import InputError
 from coevo.files import MAX_TREE_BYTES, file_errors, write_atomically
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.task.documents import places
-from coevo.task.gather import Gathered, gather
+from coevo.task.gather import gather
 from coevo.task.load import INSTRUCTION, SAMPLE
+from coevo.task.pairing import pair_inputs
 
-_EXAMPLE = "examples/given"
+_EXAMPLE = "given"
 _MEANING_AT_THE_TOP = ("dockerfile", "requirements.txt", "skills", "output", "docker-compose.")
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+"""One, several or none."""
+
+
+def as_paths(given: Paths) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given or ()))
 
 
 @dataclass(frozen=True)
@@ -25,18 +34,26 @@ class OwnFiles:
     """As the user names them."""
 
     inputs: Path
-    example: Path | None = None
-    example_inputs: Path | None = None
+    examples: tuple[Path, ...] = ()
+    example_inputs: tuple[Path, ...] = ()
+    """Those of each example, or none."""
 
     @classmethod
-    def of(cls, *given: str | os.PathLike[str] | None) -> Self | None:
+    def of(cls, *given: Paths) -> Self | None:
         """From the three flags, in the order of the fields."""
-        inputs, example, example_inputs = (None if path is None else Path(path) for path in given)
-        if example_inputs and not example:
+        inputs, examples, example_inputs = map(as_paths, given)
+        if len(set(inputs)) > 1:
+            raise InputError("--inputs is given more than once. Put the inputs in one folder, and name that.")
+        if example_inputs and not examples:
             raise InputError("--example-inputs needs --example, the output that they must give.")
-        if example and not inputs:
+        if example_inputs and len(example_inputs) != len(examples):
+            raise InputError(
+                f"There are {len(examples)} of --example and {len(example_inputs)} of --example-inputs. "
+                "Give one of each for every example. Either may be a folder of several files."
+            )
+        if examples and not inputs:
             raise InputError(f"--example needs --inputs. A task folder keeps it in {SAMPLE}/ or examples/.")
-        return cls(inputs, example, example_inputs) if inputs else None
+        return cls(inputs[0], examples, example_inputs) if inputs else None
 
 
 @dataclass(frozen=True)
@@ -48,22 +65,35 @@ class Brief:
 
     @classmethod
     def of(
-        cls, words: str, own: OwnFiles, apart: Collection[Path] = (), secrets: Secrets = NO_SECRETS
+        cls,
+        words: str,
+        own: OwnFiles,
+        apart: Collection[Path] = (),
+        secrets: Secrets = NO_SECRETS,
+        is_replay: bool = False,
     ) -> Self:
         """The inputs get a folder of their own in environment/, so that none is taken for configuration."""
-        others = [path.expanduser().resolve() for path in (*apart, *filter(None, [own.example]))]
+        others = [path.expanduser().resolve() for path in (*apart, *own.examples)]
         folder = _folder_for(own.inputs)
-        parts = {f"environment/{folder}": gather(own.inputs, "--inputs", others, secrets)}
-        wanted = gather(own.example, "--example", secrets=secrets) if own.example else Gathered()
-        if own.example_inputs:
-            parts[f"{_EXAMPLE}/input/{folder}"] = gather(
-                own.example_inputs, "--example-inputs", others, secrets
-            )
-        parts[f"{_EXAMPLE}/expected" if own.example_inputs else SAMPLE] = wanted
-        # The generator and the tester work apart, so the task must say where the result goes.
-        outputs = sorted({name.partition("/")[0] for name in wanted.files}) or ["output/"]
+        inputs = gather(own.inputs, "--inputs", others, secrets)
+        parts, outputs = {f"environment/{folder}": inputs}, list[str]()
+        for number, (example, source) in enumerate(zip_longest(own.examples, own.example_inputs), start=1):
+            wanted = gather(example, "--example", secrets=secrets)
+            name = _EXAMPLE if number == 1 else f"{_EXAMPLE}-{number}"
+            if source:
+                given = gather(source, "--example-inputs", others, secrets)
+                if not is_replay:
+                    pair_inputs(given.files, inputs.files, words, source)
+                parts |= {f"examples/{name}/input/{folder}": given, f"examples/{name}/expected": wanted}
+            else:
+                parts[SAMPLE if number == 1 else f"{SAMPLE}/{name}"] = wanted
+            # The generator and the tester work apart, so the task must say where the result goes.
+            # A later example of the same kind shows the same output again.
+            kinds = {Path(output).suffix for output in outputs}
+            tops = {file.partition("/")[0] for file in wanted.files}
+            outputs += sorted(top for top in tops if Path(top).suffix not in kinds)
         return cls(
-            secrets.mask_text(f"{words}\n\n{places(folder, outputs)}"),
+            secrets.mask_text(f"{words}\n\n{places(folder, outputs or ['output/'])}"),
             {f"{at}/{name}": path for at, part in parts.items() for name, path in part.files.items()},
             tuple(f"{name} ({why})" for part in parts.values() for name, why in part.left_out.items()),
         )

@@ -42,6 +42,11 @@ def places(inputs: str, outputs: Sequence[str]) -> str:
     )
 
 
+def split_places(instruction: str) -> tuple[str, str]:
+    """Its author's words, and the line that coevo added."""
+    return _PLACES.sub("", instruction), "".join(_PLACES.findall(instruction))
+
+
 def as_instruction(text: str, file: Path) -> str:
     if not (instruction := _LEADING_COMMENTS.sub("", text).strip()) or _PLACES.fullmatch(instruction):
         raise InputError(f"{file}: empty. Describe the job, its inputs and the files that it must produce.")

@@ -9,6 +9,7 @@ from coevo.files import LITTER, file_errors
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.secrets import is_named_for_keys
 from coevo.settings import CONFIG_FILE
+from coevo.task.ignored import BY_PRODUCT
 
 MAX_FILES = 100_000
 
@@ -57,6 +58,8 @@ def _against(path: Path, apart: Collection[Path]) -> str | None:
         return "named by another flag"
     if path.name.startswith("."):
         return "hidden"
+    if BY_PRODUCT.fullmatch(path.name):
+        return "left by another program"
     if path.name in (CONFIG_FILE.name, "coevo-runs") or _all_in(path, "run.json", ".lock"):
         return "coevo's own"
     if path.name == "node_modules" or _all_in(path, "pyvenv.cfg"):

@@ -14,6 +14,7 @@ from coevo.task.compose import Compose, read_compose
 from coevo.task.config import TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, as_instruction, has_frontmatter, read_document
 from coevo.task.environment import describe_environment
+from coevo.task.ignored import ignored_in
 from coevo.task.model import Example, HiddenTests, Instance, Task
 from coevo.task.sentence import reads_as_sentence
 from coevo.task.variables import resolve
@@ -60,6 +61,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     )
     hidden_tests = _hidden_tests(tests)
     has_own_image = environment.dockerfile or environment.image
+    read = (DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, "environment", "docs", SAMPLE)
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
@@ -73,6 +75,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
         instances=tuple(_instances(path / "instances", hidden_tests)),
         variables=resolve(config, compose.env, allow_env),
         sample=_folder(path / SAMPLE),
+        ignored=ignored_in(path, (*read, tests.name, solution.name)),
     )
 
 

@@ -13,6 +13,7 @@ from coevo.task.config import TaskConfig
 from coevo.task.feedback import with_feedback
 from coevo.task.variables import Variables
 from coevo_verifiers.box import TESTS, VERIFIER
+from coevo_verifiers.kinds import printable
 from coevo_verifiers.oracle import SCRIPT
 
 
@@ -69,6 +70,8 @@ class Task:
     variables: Variables = field(default_factory=Variables)
     sample: Path | None = None
     """A folder of outputs whose form is to be followed. Unlike an example's, their inputs are not known."""
+    ignored: tuple[str, ...] = ()
+    """The paths in its folder that nothing reads, but for usual ones such as a README."""
 
     @classmethod
     def blank(cls, path: Path) -> Self:
@@ -89,6 +92,11 @@ class Task:
     def instruction_file(self) -> Path:
         names = ("instruction.md", "task.md")
         return next((self.path / name for name in names if (self.path / name).is_file()), self.path)
+
+    @property
+    def warnings(self) -> list[str]:
+        names = ", ".join(map(printable, self.ignored))
+        return [f"These are in the task's folder, but coevo does not read them: {names}."] if names else []
 
     @property
     def category(self) -> str | None:

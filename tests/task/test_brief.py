@@ -65,7 +65,7 @@ def test_what_is_private_or_no_input_is_left_out_and_named(tmp_path):
     for name, target in {**links, "b.csv": "a.csv"}.items():
         (inputs / name).symlink_to(target)
     os.mkfifo(inputs / "pipe")
-    brief = Brief.of(WORDS, OwnFiles(inputs, inputs / "want.csv"), secrets=Secrets(["key-0123456789"]))
+    brief = Brief.of(WORDS, OwnFiles(inputs, (inputs / "want.csv",)), secrets=Secrets(["key-0123456789"]))
     assert set(brief.files) == {*(f"environment/in/{name}" for name in (*kept, "b.csv")), "sample/want.csv"}
     named = {entry.rpartition(" (")[0] for entry in brief.left_out}
     assert named >= {*links, ".env", ".git", "sub/server.pem", "old", "log", "pipe", "want.csv"}

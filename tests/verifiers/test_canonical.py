@@ -65,8 +65,10 @@ def test_the_normal_form_of_json_keeps_its_value_and_is_stable(value):
 @given(
     st.sampled_from(["a.txt", "a.csv", "a.json"]), *[st.text('1.0,"a \r\n', max_size=6).map(str.encode)] * 2
 )
-def test_there_is_a_difference_just_when_the_normal_forms_differ(name, one, other):
-    assert (difference(name, one, other) is None) == (canonical(name, one) == canonical(name, other))
+def test_files_with_one_normal_form_have_no_difference(name, one, other):
+    are_alike = canonical(name, one) == canonical(name, other)
+    assert (difference(name, one, other, as_saved=True) is None) == are_alike
+    assert difference(name, one, other) is None or not are_alike
 
 
 def test_a_difference_points_at_the_line():

@@ -6,17 +6,19 @@ import io
 import json
 import math
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
-from coevo_verifiers import workbook
+from coevo_verifiers import spreadsheet, workbook
 from coevo_verifiers.kinds import NUMBER, decoded, encoded, kind_of, printable
 
 MAX_DIFF_LINES = 40
 _MAX_LINE = 200
 _COMPARED_LINES = 1000  # difflib's time grows with the square of this
 _CONTEXT = 2
+_UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
@@ -58,13 +60,38 @@ def normal_text(name: str, data: bytes) -> str | None:
     return text and text + "\n"
 
 
-def difference(name: str, expected: bytes, actual: bytes | None) -> str | None:
-    """None if the files are alike."""
-    label = printable(name)
+def readings(name: str, data: bytes) -> list[bytes]:
+    """What a person may have meant by a file: itself, then each form with less of how it was saved."""
+    kind = kind_of(name, b"")
+    if kind in ("xlsx", "binary") or (text := text_of(data)) is None:
+        return [data]
+    forms = [text := re.sub(r"\r\n?", "\n", text)]
+    if kind in ("csv", "tsv"):
+        with suppress(csv.Error):
+            forms += spreadsheet.cleaned(text, "," if kind == "csv" else "\t")
+    return list(dict.fromkeys([data, *map(str.encode, forms)]))
+
+
+def difference(name: str, expected: bytes, actual: bytes | None, as_saved: bool = False) -> str | None:
+    """None if `actual` is like a reading of `expected`. Otherwise, how it differs from the nearest."""
     if actual is None:
-        return f"{label} is missing."
+        return f"{printable(name)} is missing."
     if expected == actual:
         return None
+    if as_saved:
+        return _difference(name, expected, actual)
+    if expected.startswith(_UTF_16) and actual.startswith(_UTF_16) and (text := text_of(actual)):
+        actual = text.encode()
+    found = []
+    for form in readings(name, expected):
+        if (lines := _difference(name, form, actual)) is None:
+            return None
+        found.append(lines)
+    return min(reversed(found), key=lambda lines: lines.count("\n") or math.inf)
+
+
+def _difference(name: str, expected: bytes, actual: bytes) -> str | None:
+    label = printable(name)
     wanted, found = normal_text(name, expected), normal_text(name, actual)
     if wanted is None:
         at = _shared(expected, actual)

@@ -1,6 +1,7 @@
 """Holding a candidate to the task's examples, which no appeal overturns."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from coevo.engine.bench import Bench, Files
@@ -8,7 +9,6 @@ from coevo.engine.examples import ExampleFiles
 from coevo.engine.probes.findings import EXAMPLE
 from coevo.sandbox.base import Completed
 from coevo.sandbox.snapshot import Snapshot
-from coevo_verifiers.canonical import difference
 from coevo_verifiers.suite import CaseResult, Report
 
 Apply = Callable[[Path, Files], Completed | None]
@@ -16,17 +16,17 @@ Apply = Callable[[Path, Files], Completed | None]
 
 
 def on_examples(bench: Bench, examples: Sequence[ExampleFiles], apply: Apply) -> Report:
+    def run(example: ExampleFiles, inputs: Files) -> Files | Completed:
+        wanted = {path for naming in (example, *example.renamed) for path in naming.expected}
+        with bench.workshop.scratch() as scratch:
+            return apply(archive := Path(scratch, "result.tar"), inputs) or Snapshot(archive).read(wanted)
+
     results, skill_log = [], ""
     for example in examples:
-        with bench.workshop.scratch() as scratch:
-            if crash := apply(archive := Path(scratch, "result.tar"), example.inputs):
-                message, skill_log = f"the skill failed on its inputs ({crash.status})", crash.output
-            else:
-                made = {**example.inputs, **Snapshot(archive).read(example.expected)}
-                differences = (
-                    difference(path, data, made.get(path)) for path, data in example.expected.items()
-                )
-                message = "\n".join(filter(None, differences))
+        if isinstance(miss := example.mismatch(partial(run, example)), Completed):
+            message, skill_log = f"the skill failed on its inputs ({miss.status})", miss.output
+        else:
+            message = miss or ""
         name = name_of(example)
         results.append(CaseResult(name=name, status="failed" if message else "passed", message=message))
     log = "".join(

@@ -1,0 +1,78 @@
+"""Expected files, as spreadsheet programs save them."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coevo_verifiers.canonical import canonical, difference, readings
+
+CLEAN = 'town,rent\n"Köln, Süd",1234.5\nŒuf,-7\n'
+SAVED = [
+    'town,rent,,\r\n"Köln, Süd",1234.5,,\r\n,,,\r\nŒuf,-7,,\r\n,,,\r\n',
+    "town;rent\r\nKöln, Süd;1234,5\r\nŒuf;-7\r\n;\r\n",
+    "town;rent;\nKöln, Süd;1.234,50;\nŒuf;-7,00;\n",
+    "town\trent\r\nKöln, Süd\t1234.5\r\nŒuf\t-7\r\n",
+    "sep=|\r\ntown|rent\r\nKöln, Süd|1234,5\r\nŒuf|-7\r\n",
+]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", SAVED)
+def test_a_saved_table_is_the_clean_one_and_no_other(text, encoding):
+    saved = text.encode(encoding)
+    assert difference("a.csv", saved, CLEAN.encode()) is None
+    assert canonical("a.csv", readings("a.csv", saved)[-1]) == CLEAN.encode()
+    for right, wrong in [("1234.5", "12345"), ("-7", "7"), ("ö", "o"), ("Œuf,-7\n", "")]:
+        assert difference("a.csv", saved, CLEAN.replace(right, wrong).encode())
+
+
+@pytest.mark.parametrize(
+    ("saved", "made"),
+    [
+        (b"rent\r\n1,5\r\n2\r\n", b"rent\n1.5\n2\n"),
+        (b"a;1,5\nb;2,5\n", b"a,1.5\nb,2.5\n"),
+        (b"k;v\na;1,5\n;\n", b"k;v\na;1,5\n"),
+        (b"code;rent\n1.250.300;2,5\n", b"code,rent\n1.250.300,2.5\n"),
+        (b"rooms;rent\n1.250;2,5\n", b"rooms,rent\n1250,2.5\n"),
+        ("k,v\r\na,1.0\r\n".encode("utf-16"), "k,v\na,1\n".encode("utf-16")),
+    ],
+)
+def test_other_right_outputs(saved, made):
+    assert difference("a.csv", saved, made) is None
+
+
+@pytest.mark.parametrize("made", [b"k;v\n\xc3\xa9;1\n", b"k,v\n\xe9,1\n", b"k,v,\n\xc3\xa9,1,\n"])
+def test_an_output_gets_no_such_allowance(made):
+    assert difference("a.csv", "k,v\né,1\n".encode(), made)
+
+
+def test_json_may_be_in_utf_16():
+    assert difference("a.json", '{"é": 1.0}'.encode("utf-16"), b'{"\\u00e9":1}') is None
+
+
+def test_a_difference_shows_only_the_wrong_value():
+    lines = difference("a.csv", "k;v\na;1,5\nb;2\n;\n".encode("utf-16"), b"k,v\na,1.5\nb,3\n").split("\n")
+    assert lines[3:] == [" k,v", " a,1.5", "-b,2", "+b,3"]
+
+
+def test_the_form_that_seals_hash_keeps_how_a_file_was_saved():
+    assert canonical("a.csv", b"k;v\r\n\xe9;1,5\r\n,\r\n") == b"k;v\n\xe9;1,5\n,\n"
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.tuples(st.text('aé,;"', min_size=1), st.decimals(-9999, 9999, places=2)), max_size=4),
+    st.sampled_from(",;\t"),
+    st.integers(0, 2),
+)
+def test_any_table_survives_being_saved(rows, separator, padding):
+    def written(rows, separator):
+        csv.writer(out := io.StringIO(), delimiter=separator).writerows(rows)
+        return out.getvalue()
+
+    local = [(key, str(value).replace(".", "," if separator == ";" else ".")) for key, value in rows]
+    saved = written([[*row, *[""] * padding] for row in [("k", "v"), *local, ("", "")]], separator)
+    assert difference("a.csv", saved.encode("cp1252"), written([("k", "v"), *rows], ",").encode()) is None
