@@ -176,7 +176,8 @@ def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
         yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
     if attempt.rehearsed is False:
         yield "A fresh agent did not get the task right with this skill: its instructions need work."
-    if attempt.receipt and attempt.receipt.passed and state.suite and not state.passes(attempt):
+    sound = attempt.score is None or attempt.score.sound
+    if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):
         yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
     if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, ctx)):
         yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
