@@ -62,12 +62,17 @@ class Oracle:
             return oracle.settle(lambda: self._judge(result, damage), lambda: self._judge(None))
         except OracleError as error:
             raise UnavailableError(
-                f"{self._tests.folder}: the hidden tests can no longer run. No round was spent.\n"
+                f"{self._tests.folder}: the hidden tests cannot run. No round was spent.\n"
                 f"{str(error)[-2000:]}"
             ) from error
 
     def _judge(self, result: Snapshot | None, damage: Files | None = None) -> Judgement:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
+        # A module that the work removed is its own to answer for.
+        removed = (
+            (f"{change.path}/" for change in result.changes() if change.kind == "deleted") if result else ()
+        )
+        asked = "\n".join([self._task.instruction, *removed])
         try:
             with self._bench.judging(
                 result,
@@ -83,8 +88,8 @@ class Oracle:
                 for place in {TESTS, self._tests.place}:
                     sandbox.write(place, self._files)
                 if self._tests.scripted:
-                    return oracle.run_script(sandbox, self._tests.place)
-                return oracle.run_pytest_files(sandbox, self._bench.workshop.pytest, self._task.instruction)
+                    return oracle.run_script(sandbox, self._tests.place, asked, self._files)
+                return oracle.run_pytest_files(sandbox, self._bench.workshop.pytest, asked, self._files)
         except TransferError as error:
             return Judgement(reward=None, log=str(error))
 

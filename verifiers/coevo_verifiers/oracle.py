@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from pydantic import BaseModel, ConfigDict
 
 from coevo_verifiers.box import TESTS, VERDICTS, Box
+from coevo_verifiers.dependencies import PYTEST_SUMMARY, missing_dependency
 from coevo_verifiers.suite import Pytest
 
 SCRIPT = "test.sh"
@@ -21,8 +22,6 @@ _SET_UP_FAILED = re.compile(
     r"|error: Failed to (fetch|download)).*$",
     re.MULTILINE,
 )
-_PYTEST_SUMMARY = re.compile(r"\b\d+ (passed|failed|errors?)\b.* in [\d.]+s")
-_MISSING_MODULE = re.compile(r"No module named '(\w+)")
 
 
 class OracleError(Exception):
@@ -43,8 +42,17 @@ class Judgement(BaseModel):
         return self.reward == 1
 
 
-def run_script(box: Box, folder: str = TESTS) -> Judgement:
-    """Harbor's protocol: the verdict is the reward file, never the exit status."""
+class _Lacking(Judgement):
+    """The tests lack a module. No control could show that, as they may import it only once there is work."""
+
+
+def run_script(
+    box: Box, folder: str = TESTS, instruction: str = "", names: Collection[str] = ()
+) -> Judgement:
+    """Harbor's protocol: the verdict is the reward file, never the exit status.
+
+    `names` are those of the tests' own files.
+    """
     ran = box.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
     # Whatever else the script left there may be too large to read.
     others = " ".join(f"! -name {name}" for name in _REWARD_FILES)
@@ -53,23 +61,19 @@ def run_script(box: Box, folder: str = TESTS) -> Judgement:
     reward = next((_reward(files[name].text) for name in _REWARD_FILES if name in files), None)
     if reward is None:
         return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} wrote no readable reward ({ran.status})")
-    if (
-        reward != 1
-        and not _PYTEST_SUMMARY.search(ran.output)
-        and (cause := _SET_UP_FAILED.search(ran.output))
-    ):
+    if reward != 1 and not PYTEST_SUMMARY.search(ran.output) and (cause := _SET_UP_FAILED.search(ran.output)):
         return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} could not set itself up: {cause[0]}")
+    if reward != 1 and (module := missing_dependency(ran.output, instruction, names)):
+        return _lacking(module, ran.output)
     return Judgement(reward=reward, log=ran.output)
 
 
-def run_pytest_files(box: Box, pytest: Pytest, instruction: str) -> Judgement:
-    report = pytest.run(box, TESTS)
+def run_pytest_files(box: Box, pytest: Pytest, instruction: str, names: Collection[str] = ()) -> Judgement:
+    report = pytest.run(box, TESTS, "-rfEs")  # with the reasons for skips
+    if not report.passed and (module := missing_dependency(report.log, instruction, names)):
+        return _lacking(module, report.log)
     uncollected = "\n".join(result.message for result in report.results if result.status == "uncollected")
-    # A module that the instruction never mentions is not one that the work should have made.
-    missing = [name for name in _MISSING_MODULE.findall(uncollected) if name not in instruction]
-    if missing:
-        problem = f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt"
-    elif "SyntaxError" in uncollected and f"{TESTS}/" in uncollected:
+    if "SyntaxError" in uncollected and f"{TESTS}/" in uncollected:
         problem = "they have a syntax error"
     elif report.problem:
         problem = report.problem
@@ -83,10 +87,18 @@ def settle(on_result: Callable[[], Judgement], on_untouched: Callable[[], Judgem
     first = on_result()
     if first.reward is not None:
         return first
-    if (control := on_untouched()).reward is None:
+    if (control := first if isinstance(first, _Lacking) else on_untouched()).reward is None:
         raise OracleError(control.log)
     second = on_result()
     return second if second.reward is not None else Judgement(reward=0, log=second.log)
+
+
+def _lacking(module: str, log: str) -> Judgement:
+    return _Lacking(
+        reward=None,
+        log=f"{log}\nThe hidden tests could not run: they import {module}, which is not installed. List it "
+        f"in tests/requirements.txt or, if it is the work, name it in the instruction as {module}.py",
+    )
 
 
 def _reward(text: str) -> float | None:
