@@ -1,4 +1,7 @@
-"""A run's searches. Each is sent once, and is on record with what was dropped, which no role is shown."""
+"""A run's searches. Each is on record with what was dropped, which no role is shown.
+
+One that was answered is never sent again. One that failed is, and does not count towards the cap.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -43,20 +46,27 @@ class Searches:
         name = digest(normalise(self._filter.query(query) or query))[:16] + ".json"
         file = self._folder / name
         with self._turns.setdefault(name, threading.Lock()):
-            if not file.exists():
-                if len(list(self._folder.glob("*.json"))) >= self._cap:
-                    return None
-                save(file, self._find(query, name))
-        findings = load(file, Findings)
-        return Answer(findings.passages, findings.problems)
+            findings = load(file, Findings) if file.exists() else None
+            if self._recorded and (self._recorded / name).exists():
+                save(file, findings := load(self._recorded / name, Findings))
+            elif not (findings and self._is_final(findings)) and self._spent() < self._cap:
+                save(file, findings := self._find(query, findings))
+        return Answer(findings.passages, findings.problems) if findings else None
 
-    def _find(self, query: str, name: str) -> Findings:
-        if self._recorded and (self._recorded / name).exists():
-            return load(self._recorded / name, Findings)
+    def _is_final(self, findings: Findings) -> bool:
+        return bool(self._recorded) or not self._library.has_failed(findings)
+
+    def _spent(self) -> int:
+        return sum(map(self._is_final, on_record(self._folder)))
+
+    def _find(self, query: str, earlier: Findings | None) -> Findings:
         try:
-            return self._library.look_up(query)
+            found = self._library.look_up(query)
         except RetrievalError as error:
             raise UnavailableError(str(error)) from error
+        # A role may have cited what the folders gave while the engine was down.
+        passages = dict.fromkeys((*found.passages, *(earlier.passages if earlier else ())))
+        return found.model_copy(update={"passages": tuple(passages)})
 
 
 def on_record(folder: Path) -> list[Findings]:

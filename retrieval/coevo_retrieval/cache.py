@@ -24,12 +24,19 @@ class Search(BaseModel):
     problems: tuple[str, ...]
 
 
+def is_failure(problem: str) -> bool:
+    """Of an engine's problem. To find nothing is an answer, and asking again would not change it."""
+    return not problem.endswith(": no results")
+
+
 @dataclass(frozen=True)
 class Cache:
     folder: Path
 
     def search(self, sent: str) -> Search | None:
-        return _read(self._path("searches", normalise(sent)), Search)
+        """None too if an engine failed, so that the query is sent again."""
+        search = _read(self._path("searches", normalise(sent)), Search)
+        return None if search and any(map(is_failure, search.problems)) else search
 
     def keep_search(self, search: Search) -> None:
         _write(self._path("searches", normalise(search.sent)), search)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from coevo_retrieval.cache import Cache
+from coevo_retrieval.cache import Cache, is_failure
 from coevo_retrieval.findings import Findings, Haul
 from coevo_retrieval.folders import read_folder
 from coevo_retrieval.leaks import LeakFilter
@@ -45,6 +45,11 @@ class Library:
             dropped=tuple(entry for haul in hauls for entry in haul.dropped),
             problems=tuple(problem for haul in hauls for problem in haul.problems),
         )
+
+    def has_failed(self, findings: Findings) -> bool:
+        """Whether an engine gave no answer, so that another look-up may find more."""
+        engines = tuple(f"{engine.name}: " for engine in self._web.engines)
+        return any(problem.startswith(engines) and is_failure(problem) for problem in findings.problems)
 
     @cached_property
     def _local(self) -> list[Haul]:

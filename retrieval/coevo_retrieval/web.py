@@ -97,7 +97,6 @@ class Web:
                 dropped.append(outcome)
                 if outcome.kind == "unread" and hit.snippet:
                     snippets.append(_snippet(hit))
-        # Failures are kept too: a resumed run must be told what the first one was told.
         search = Search(
             sent=sent,
             pages=tuple(pages),
