@@ -18,6 +18,10 @@ class UnavailableError(CoevoError):
     """A model, sandbox or oracle could not be used. This is never a verdict on a skill."""
 
 
+class DiskFullError(UnavailableError):
+    """No other work would fare better, so this ends the command."""
+
+
 def explain(error: "ValidationError") -> str:
     """Pydantic's findings on one line, without its links and type codes."""
     findings = []

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from coevo.disk import naming
 from coevo.errors import InputError
 
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
@@ -80,7 +81,8 @@ def write_tree(folder: Path, tree: Tree) -> None:
     for name, file in tree.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(file.data)
+        with naming(path):
+            path.write_bytes(file.data)
         path.chmod(0o755 if file.executable else 0o644)
 
 
@@ -115,7 +117,12 @@ def write_atomically(path: Path, text: str) -> None:
     """A reader sees the old text or the new, even if this process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", errors="replace")
+    try:
+        with naming(path):
+            partial.write_text(text, encoding="utf-8", errors="replace")
+    except OSError:
+        partial.unlink(missing_ok=True)
+        raise
     partial.replace(path)
 
 

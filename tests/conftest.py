@@ -12,7 +12,7 @@ from coevo.cli.main import main
 from tests import tiny_task
 from tests.scripted_model import ScriptedModel
 
-pytest_plugins = ["tests.docker_base", "tests.finished_run"]
+pytest_plugins = ["tests.docker_base", "tests.finished_run", "tests.small_disk"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -49,21 +49,21 @@ BARE = Base("coevo-test-bare:1", "COEVO_TEST_BARE_IMAGE", "debian:stable-slim", 
 @pytest.fixture(scope="session")
 def base_image():
     """The tag of an image with python3 and pip."""
-    return _required("docker", lambda: provide(BASE))
+    return required("docker", lambda: provide(BASE))
 
 
 @pytest.fixture(scope="session")
 def bare_image():
     """The tag of an image without Python."""
-    return _required("docker", lambda: provide(BARE))
+    return required("docker", lambda: provide(BARE))
 
 
 @pytest.fixture(scope="session")
 def needs_bubblewrap():
-    _required("bubblewrap", bubblewrap.probe)
+    required("bubblewrap", bubblewrap.probe)
 
 
-def _required(kind, get):
+def required(kind, get):
     try:
         return get()
     except UnavailableError as error:

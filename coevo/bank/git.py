@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from coevo.disk import disk_full, is_full, reports_no_space
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File
 
@@ -65,6 +66,8 @@ class Git:
             raise UnavailableError("A bank needs git. Install the package `git`.") from error
         if ran.returncode and not (may_fail and ran.returncode == 1):
             said = ran.stderr.decode(errors="replace").strip()
+            if reports_no_space(said) or is_full(self.folder):
+                raise disk_full(self.folder)
             raise GitError(f"{self.folder}: git {arguments[0]} failed: {said}")
         return ran.stdout
 

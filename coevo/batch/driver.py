@@ -8,7 +8,7 @@ from coevo.batch.folder import BatchFolder, Note
 from coevo.batch.plan import Job
 from coevo.batch.results import Results, Row
 from coevo.batch.work import work
-from coevo.errors import CoevoError, UnavailableError
+from coevo.errors import CoevoError, DiskFullError, UnavailableError
 from coevo.models.ledger import Allowance
 
 OnChange = Callable[[Results, Sequence[Row], dict[Job, Note]], None]
@@ -66,6 +66,8 @@ def run_batch(
 
 def _ending(batch: BatchFolder, job: Job, future: Future[None]) -> Row:
     error = UnavailableError("The Dask scheduler is gone.") if future.cancelled() else future.exception()
+    if isinstance(error, DiskFullError):  # the ledger may have no space for the reason
+        raise error
     if isinstance(error, CoevoError):
         batch.ledger.stop(str(error))
     elif error:  # such as Dask's, for a run that has outlived several workers

@@ -11,9 +11,10 @@ from coevo.bank.evolving import Opening, bank_for, opening, register
 from coevo.bank.finding import Finder
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.batch.plan import Job
+from coevo.disk import disk_errors
 from coevo.engine.driver import OnProgress, begin, go_on
 from coevo.engine.progress import Progress
-from coevo.errors import CoevoError, InputError, UnavailableError
+from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.models.gateway import HaltedError
 from coevo.models.provider import reachable_models
 from coevo.runs.folder import save
@@ -33,7 +34,7 @@ def work(folder: Path, job: Job) -> None:
     elif (recorded := BatchFolder(settings.replay)).info_file.exists():
         settings = settings.updated({"replay": recorded.run(job).path})
     # This waits, since a worker that was given up for lost may be at it still.
-    with FileLock(batch.note_file(job).with_suffix(".lock")):
+    with disk_errors(batch.path), FileLock(batch.note_file(job).with_suffix(".lock")):
         _noting(batch, job, settings)
 
 
@@ -53,7 +54,10 @@ def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
 
     jot(trouble=None, reason="")
     try:
-        _run(batch, job, settings, on_progress)
+        with disk_errors():
+            _run(batch, job, settings, on_progress)
+    except DiskFullError:
+        raise
     except HaltedError:
         pass
     except CoevoError as error:

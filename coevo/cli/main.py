@@ -7,6 +7,7 @@ import click
 from coevo.cli import bank, batch, check, doctor, evaluate, export, learn, logs, report, runs, solve, tasks
 from coevo.cli.options import overridden
 from coevo.cli.output import Status, say, show_json
+from coevo.disk import disk_errors
 from coevo.errors import CoevoError, InputError
 
 _LANGGRAPH_NOTE = "During task with name"
@@ -20,7 +21,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with disk_errors():
+                return super().invoke(ctx)
         except CoevoError as error:
             status = Status.BAD_INPUT if isinstance(error, InputError) else Status.UNAVAILABLE
             say(f"Error: {error}")

@@ -4,20 +4,21 @@ import os
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from coevo.disk import disk_errors
 from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.ending import conclude, freeze
 from coevo.engine.progress import Progress
 from coevo.engine.settle import settled
 from coevo.engine.state import State
-from coevo.errors import InputError
+from coevo.errors import CoevoError, InputError
 from coevo.models.gateway import CapReachedError, HaltedError
 from coevo.models.ledger import Ledger
 from coevo.models.provider import Provider
@@ -57,9 +58,9 @@ def begin(
     halt = threading.Event()
     model = open_model(settings, halt, ledger)
     existed = run.path.exists()
-    with run.held():
+    with disk_errors(), run.held():
         run.require_empty()
-        try:
+        with _cleared_unless_resumable(run, keep_folder=existed), disk_errors(run.path):
             task = load_task(brief.write(run.own_task / loaded.name)) if brief else loaded
             if not settings.replay:  # a recording may be older than this refusal
                 require_paired(task)
@@ -79,10 +80,17 @@ def begin(
             )
             run.save_info(info)
             return _finish(task, run, model, halt, on_progress)
-        except InputError:
-            if not run.checkpoint.exists():  # the task must change, so there will be nothing to resume
-                run.clear(keep_folder=existed)
-            raise
+
+
+@contextmanager
+def _cleared_unless_resumable(run: RunFolder, keep_folder: bool) -> Iterator[None]:
+    try:
+        yield
+    except CoevoError as error:
+        # After bad input the task must change, so only a run that has taken a step is worth keeping.
+        if not (run.checkpoint if isinstance(error, InputError) else run.info_file).exists():
+            run.clear(keep_folder)
+        raise
 
 
 def require_room(task: Task, run: RunFolder) -> None:
@@ -100,7 +108,7 @@ def go_on(
     run.info()  # before the lock, which would make a folder that is not there
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
-    with run.held():
+    with disk_errors(), run.held():
         info = run.info() if feedback is None else _told(run.info(), feedback)
         if (result := run.result()) and not result.stopped and len(result.feedback) == len(info.feedback):
             return result
@@ -151,9 +159,9 @@ def _drive(
 ) -> Result:
     run.scratch.mkdir(mode=0o700, exist_ok=True)
     try:
-        context = Context(task, run, model, halt, on_progress or (lambda _: None))
         # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
-        with ThreadPoolExecutor(max_workers=1) as pool:
+        with disk_errors(run.path), ThreadPoolExecutor(max_workers=1) as pool:
+            context = Context(task, run, model, halt, on_progress or (lambda _: None))
             try:
                 pool.submit(_run_graph, context).result()
             finally:
@@ -179,6 +187,7 @@ def _run_graph(context: Context) -> None:
     with (
         tracing_context(enabled=False),
         closing(sqlite3.connect(context.run.checkpoint, check_same_thread=False)) as database,
+        disk_errors(context.run.path),  # before the database closes, which frees its log
     ):
         saver = SqliteSaver(database)
         graph = build_graph(context).compile(checkpointer=saver)

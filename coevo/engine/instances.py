@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from coevo.disk import disk_errors
 from coevo.engine.bench import Bench
 from coevo.engine.context import Context
 from coevo.engine.oracle import Oracle
-from coevo.errors import CoevoError
+from coevo.errors import CoevoError, DiskFullError
 from coevo.runs.folder import load, save
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.installed import Installed
@@ -22,7 +23,10 @@ def run_instances(ctx: Context, skill: Installed) -> dict[str, Judgement]:
     for instance, record in records.items():
         if not record.exists():
             try:
-                save(record, _judge(ctx, instance, skill))
+                with disk_errors(ctx.run.path):
+                    save(record, _judge(ctx, instance, skill))
+            except DiskFullError:
+                raise
             except CoevoError as error:
                 save(record, Judgement(reward=None, log=str(error)))
     return {instance.name: load(record, Judgement) for instance, record in records.items()}

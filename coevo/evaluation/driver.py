@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import get_args
 
-from coevo.errors import CoevoError, InputError, UnavailableError
+from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.evaluation.cases import Case
 from coevo.evaluation.folder import TRIAL, EvaluationFolder
 from coevo.evaluation.plan import Plan
@@ -121,6 +121,8 @@ class _Work:
             return run_trial(
                 key, case, self._model(key.model, key), self.settings, self.folder.trial_dir(key)
             )
+        except DiskFullError:
+            raise
         except CoevoError as error:
             self.refusal = error if isinstance(error, InputError) else self.refusal
             return Trial(**dict(key), outcome="error", reason=str(error))

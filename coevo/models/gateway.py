@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from coevo.disk import space_reserved
 from coevo.errors import UnavailableError
 from coevo.models.journal import Exchange, Journal, Question
 from coevo.models.notes import notes_on
@@ -129,7 +130,8 @@ class Gateway:
 
     def _call(self, place: Place, messages: Sequence[Message]) -> Reply:
         self._admit()
-        return self._model.complete(place, messages).model_copy(update={"format": FORMAT})
+        with space_reserved(self._journal.folder):  # a reply that cannot be kept would be paid for again
+            return self._model.complete(place, messages).model_copy(update={"format": FORMAT})
 
     def _record(self, exchange: Exchange) -> None:
         self._journal.add(exchange)

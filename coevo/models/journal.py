@@ -105,6 +105,7 @@ class Journal:
         self._file = file
         self._transcripts = transcripts
         self._lock = threading.Lock()
+        self.folder = file.parent
         self.album = Album(file.parent)
         self._conversations: dict[tuple[str, int], list[Exchange]] = {}
         self._void: list[Exchange] = []

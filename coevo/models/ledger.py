@@ -13,6 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
+from coevo.disk import disk_errors
+from coevo.errors import DiskFullError
 from coevo.files import write_atomically
 from coevo.models.gateway import CapReachedError, HaltedError
 from coevo.models.reply import Reply
@@ -79,7 +81,8 @@ class Ledger:
             page.next_request[provider] = max(page.next_request.get(provider, 0), time.time() + seconds)
 
     def charge(self, reply: Reply) -> None:
-        with self._writing() as page:
+        # The reply must reach its journal, from which the next command counts again.
+        with suppress(DiskFullError), disk_errors(), self._writing() as page:
             page.tokens += reply.tokens
             page.cost += reply.cost or 0
 

@@ -66,7 +66,7 @@ class Spec:
 class Completed:
     exit_code: int
     output: str
-    exceeded: Literal["time", "memory", "process"] | None = None
+    exceeded: Literal["time", "memory", "process", "size"] | None = None
 
     @property
     def ok(self) -> bool:

@@ -1,5 +1,6 @@
 """A running container, which lives only while this process holds its input open."""
 
+import math
 import os
 import posixpath
 import selectors
@@ -13,6 +14,7 @@ from typing import IO, Any
 import docker
 from docker.utils.socket import next_frame_header, read_exactly
 
+from coevo.disk import MIN_FREE_BYTES, disk_full, reports_no_space
 from coevo.errors import UnavailableError
 from coevo.sandbox.base import Completed, Sandbox, Spec
 from coevo.sandbox.docker_engine import engine_errors, hanging_up, remove
@@ -37,19 +39,21 @@ _KILL_ALL = "kill -9 -1 2>/dev/null"
 # Process 1 cannot be killed from inside and needs no new process to act, so it works even after a
 # fork bomb. Each line of input makes it kill what commands left, and say how often the kernel has
 # enforced the memory and the process limit (under either version of cgroups). The end of its input ends
-# the container.
+# the container. A line that is not empty also asks for the disk's free blocks and their size.
 _KEEPER = """
 exec 2>/dev/null; trap '' {1..16} {18..31}; cd /sys/fs/cgroup
-while read -r -t 86400; do
+while read -r -t 86400 asked; do
+    free=; [ "$asked" ] && free=$(stat -f -c '%a %S' /)
     KILL; memory=0; processes=0
     for file in memory.events memory/memory.oom_control; do
         while read -r key n; do [ "$key" = oom_kill ] && memory=$n; done < $file
     done
     for file in pids.events pids/pids.events; do read -r key processes < $file; done
-    echo $memory $processes
+    echo $memory $processes $free
 done
 """
 _PATIENCE_S = 30
+_STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
 
 _Modes = Callable[[Collection[str]], Mapping[str, int]]
@@ -108,7 +112,20 @@ class DockerSandbox(Sandbox):
             return replace(completed, exceeded="memory")
         if before[1] != self._enforced[1]:
             return replace(completed, exceeded="process")
-        return replace(completed, exceeded="time") if late.is_set() else completed
+        if late.is_set():
+            return replace(completed, exceeded="time")
+        return replace(completed, exceeded="size") if self._has_overfilled() else completed
+
+    def _has_overfilled(self) -> bool:
+        """Raises if the engine's disk is full, unless the work is more than a result may hold."""
+        free = self._ask_keeper(b"free")[2:]  # empty if the image has no `stat`
+        if not (free and all(map(bytes.isdigit, free))) or math.prod(map(int, free)) >= MIN_FREE_BYTES:
+            return False
+        with engine_errors():
+            found = self._api.containers(filters={"id": self._id}, size=True)
+        if any(container.get("SizeRw", 0) > self.spec.limits.snapshot_bytes for container in found):
+            return True
+        raise disk_full(_STORAGE)
 
     def _stop_in_time(self, done: threading.Event, late: threading.Event) -> None:
         if done.wait(self.spec.limits.seconds):
@@ -122,13 +139,16 @@ class DockerSandbox(Sandbox):
         remove(self._api, self._id)
 
     def _kill_all(self) -> tuple[bytes, bytes]:
+        memory, processes = [*self._ask_keeper(b""), b"", b""][:2]
+        return memory, processes
+
+    def _ask_keeper(self, question: bytes) -> list[bytes]:
         with engine_errors(), selectors.DefaultSelector() as answer:
-            os.write(self._keeper.fileno(), b"\n")
+            os.write(self._keeper.fileno(), question + b"\n")
             answer.register(self._keeper, selectors.EVENT_READ)
             if not answer.select(_PATIENCE_S) or (size := next_frame_header(self._keeper)[1]) < 0:
                 raise UnavailableError("A Docker container stopped while it was in use.")
-            memory, _, processes = read_exactly(self._keeper, size).strip().partition(b" ")
-        return memory, processes
+            return bytes(read_exactly(self._keeper, size)).split()
 
     # The SDK's own calls for archives would replace a folder by a file, and cannot hang up on a download,
     # during which the engine keeps the container locked.
@@ -138,7 +158,8 @@ class DockerSandbox(Sandbox):
             reply = self._api.put(self._archive, archive, params={"path": "/", "noOverwriteDirNonDir": "1"})
             if not reply.ok:
                 self._kill_all()  # raises if the fault is the container's and not the files'
-                raise TransferError(reply.json()["message"])
+                message = reply.json()["message"]
+                raise disk_full(_STORAGE) if reports_no_space(message) else TransferError(message)
 
     def _entries(self, path: str) -> Generator[Entry, None, None]:
         parent = posixpath.dirname(path).lstrip("/")

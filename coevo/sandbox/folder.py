@@ -14,6 +14,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+import psutil
+
+from coevo.disk import MIN_FREE_BYTES, disk_errors, disk_full, free_bytes, is_full
 from coevo.sandbox.base import QUESTIONS, Completed, Image, Sandbox, Spec
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
 from coevo.sandbox.inputs import Inputs, Mark, mark
@@ -53,7 +56,7 @@ class FolderSandbox(Sandbox):
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed: ...
 
     def run(self, command: str) -> Completed:
-        return self._execute(self._arguments(command))
+        return self._execute_with_space(self._arguments(command))
 
     def remove(self, paths: Iterable[str]) -> None:
         if gone := set(paths):
@@ -61,9 +64,33 @@ class FolderSandbox(Sandbox):
             super().remove(gone)
 
     def _unpack(self, archive: IO[bytes]) -> None:
-        unpacked = self._execute(["tar", "-xpf", "-", "--no-same-owner", "-C", self._top], stdin=archive)
+        unpacked = self._execute_with_space(["tar", "-xpf", "-", "--no-same-owner", "-C", self._top], archive)
         if not unpacked.ok:
-            raise TransferError(unpacked.output.strip())
+            raise TransferError(unpacked.output.strip() or unpacked.status)
+
+    def _execute_with_space(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
+        """Raises if the disk was full, whatever the exit status: a command may pass over a failed write."""
+        disk = self._root.path.parent
+        free, written = free_bytes(disk), _bytes_written()
+        ran = self._execute(arguments, stdin)
+        # A command that fails often deletes what it had written, and so leaves space behind.
+        outgrew = ran.exit_code and not ran.exceeded and _bytes_written() - written > free - MIN_FREE_BYTES
+        if not (outgrew or is_full(disk)):
+            return ran
+        if self._is_oversized():
+            return replace(ran, exceeded="size")
+        raise disk_full(disk.parent)
+
+    def _is_oversized(self) -> bool:
+        """Whether the work is more than a result may hold, so that no disk would have been enough."""
+        made = [found for path, found in self._scan().items() if self._baseline.get(path) != found]
+        sizes = [found[2] for found in made if stat.S_ISREG(found[0])]
+        limits = self.spec.limits
+        return (
+            len(made) > limits.snapshot_files
+            or sum(sizes) > limits.snapshot_bytes
+            or max(sizes, default=0) >= limits.file_bytes
+        )
 
     @property
     def _top(self) -> str:
@@ -128,7 +155,9 @@ class FolderImage(Image):
     @contextmanager
     def open(self, spec: Spec) -> Iterator[Sandbox]:
         with ExitStack() as stack:
-            stack.callback(_remove, private := tempfile.mkdtemp(dir=self._scratch))
+            with disk_errors(self._scratch):
+                stack.callback(_remove, private := tempfile.mkdtemp(dir=self._scratch))
+            stack.enter_context(disk_errors(self._scratch))  # looks at the disk before the folder is removed
             if spec.answer:
                 socket = stack.enter_context(listening(spec.answer))
                 spec = replace(spec, mounts={**spec.mounts, QUESTIONS: socket})
@@ -150,6 +179,14 @@ class FolderImage(Image):
         for name in ("python", "python3"):
             (venv / "bin" / name).symlink_to(interpreter)
         return venv
+
+
+def _bytes_written() -> int:
+    """By this process and all the commands that have ended, to any file or pipe. Only Linux counts them."""
+    try:
+        return int(psutil.Process().io_counters().write_chars)
+    except (AttributeError, psutil.Error):
+        return 0
 
 
 def _remove(folder: str) -> None:

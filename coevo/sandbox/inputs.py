@@ -84,8 +84,8 @@ class Inputs:
     @cached_property
     def _marks_hold(self) -> bool:
         """Not on tmpfs, where a write through a memory map can leave every time stamp as it was."""
-        with tempfile.TemporaryFile(dir=self._store) as file:
-            file.truncate(1)
+        with tempfile.TemporaryFile(dir=self._store, buffering=0) as file:
+            file.write(b"0")  # on a full disk, a write to a mapped hole would kill this process
             before = os.fstat(file.fileno())
             self._await_tick(before.st_ctime_ns)
             with mmap.mmap(file.fileno(), 1) as mapped:

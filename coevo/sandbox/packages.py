@@ -24,6 +24,7 @@ from platformdirs import user_cache_path
 from pydantic import TypeAdapter
 from uv import find_uv_bin
 
+from coevo.disk import disk_errors, disk_full, reports_no_space
 from coevo.errors import UnavailableError
 from coevo.files import MIB, digest
 from coevo.requirements import RequirementError
@@ -82,8 +83,7 @@ class Python:
         platform = f"{self.version} {self.machine} {self.glibc} {self.is_the_hosts}"
         key = digest(platform, *missing, "--", *constraints)
         folder = user_cache_path("coevo") / "packages" / key[:32]
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
+        with disk_errors(), FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
                     (target := Path(staging, "target")).mkdir()
@@ -112,6 +112,8 @@ class Python:
             )
         except subprocess.TimeoutExpired as error:
             raise UnavailableError(f"{failed} within {_INSTALL_SECONDS} s.") from error
+        if ran.returncode and reports_no_space(ran.stderr):  # uv has cleared away what it wrote
+            raise disk_full(f"the package caches in {user_cache_path()}")
         if "No solution found" in ran.stderr:
             raise RequirementError(f"{failed}:\n{ran.stderr.strip()}")
         if ran.returncode:

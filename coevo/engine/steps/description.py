@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from coevo.engine.context import Context
 from coevo.engine.state import State
-from coevo.errors import UnavailableError
+from coevo.errors import DiskFullError, UnavailableError
 from coevo.files import digest
 from coevo.models.gateway import CapReachedError
 from coevo.models.reply import Place
@@ -39,6 +39,8 @@ def describe(state: State, ctx: Context) -> State:
         save(
             ctx.run.description_trial(number), _try(ctx, ctx.run.candidate(number), writer, chooser, reviser)
         )
+    except DiskFullError:
+        raise
     except (_NoAnswerError, UnavailableError, CapReachedError) as error:
         return replace(state, undescribed=str(error).rstrip("."))
     return state
