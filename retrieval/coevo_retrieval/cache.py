@@ -23,6 +23,10 @@ class Search(BaseModel):
     dropped: tuple[Dropped, ...]
     problems: tuple[str, ...]
 
+    @property
+    def has_failed(self) -> bool:
+        return any(map(is_failure, self.problems))
+
 
 def is_failure(problem: str) -> bool:
     """Of an engine's problem. To find nothing is an answer, and asking again would not change it."""
@@ -34,9 +38,7 @@ class Cache:
     folder: Path
 
     def search(self, sent: str) -> Search | None:
-        """None too if an engine failed, so that the query is sent again."""
-        search = _read(self._path("searches", normalise(sent)), Search)
-        return None if search and any(map(is_failure, search.problems)) else search
+        return _read(self._path("searches", normalise(sent)), Search)
 
     def keep_search(self, search: Search) -> None:
         _write(self._path("searches", normalise(search.sent)), search)

@@ -54,7 +54,7 @@ class Web:
     def gather(self, sent: str) -> Haul:
         # A query that two threads ask at once is sent once, so both get what a replay will get.
         with self._turns.setdefault(normalise(sent), threading.Lock()):
-            if search := self.cache.search(sent):
+            if (search := self.cache.search(sent)) and (self.offline or not search.has_failed):
                 return self._recall(search)
             if not self.engines:
                 return Haul()

@@ -132,8 +132,9 @@ def test_a_stalled_page_does_not_hold_up_the_look_up(library, web):
     assert [entry.reason for entry in findings.dropped] == ["the look-up ran out of time"]
 
 
-@pytest.mark.parametrize("offline", [False, True])
-@pytest.mark.parametrize("mode", ["up", "rate-limited"])
+@pytest.mark.parametrize(
+    ("mode", "offline"), [("up", False), ("up", True), ("empty", False), ("rate-limited", True)]
+)
 def test_a_repeated_query_gives_the_same_findings_without_the_network(library, web, mode, offline):
     web.mode = mode
     first = library().look_up(QUERY)
