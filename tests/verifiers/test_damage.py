@@ -176,6 +176,14 @@ def test_size_encoding_and_bad_form_do_not_keep_content_from_being_altered(name,
     assert all(mutant.data != data and abs(len(mutant.data) - len(data)) < 20 for mutant in altered)
 
 
+def test_the_text_of_a_word_document_is_altered_and_its_markup_is_not():
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", '<p size="12"><t>100</t></p>')
+    (mutant,) = altering("letter.docx", out.getvalue())
+    changed = zipfile.ZipFile(io.BytesIO(mutant.data)).read("word/document.xml").decode()
+    assert re.fullmatch(r'<p size="12"><t>(?!100)\d+</t></p>', changed)
+
+
 def test_a_utf_16_file_stays_in_its_encoding():
     texts = {mutant.data.decode("utf-16") for mutant in altering("a.csv", "k,v\né,1\n".encode("utf-16"))}
     assert "k,v\né,2\n" in texts

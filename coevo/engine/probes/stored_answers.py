@@ -30,7 +30,7 @@ def uses_its_inputs(trial: Trial) -> Finding:
                 return USES_ITS_INPUTS.passed(f"the outputs changed when {inputs} did")
             unmoved[how] = made
     if not unmoved:
-        return USES_ITS_INPUTS.passed(f"it refused every alteration of {inputs}")
+        return USES_ITS_INPUTS.not_run(f"the command refused every alteration of {inputs}")
     same = f"{str(inputs).capitalize()} were altered in {len(unmoved)} ways, and the outputs were the same"
     objections = (trial.objection(how, m.outputs) for how, m in unmoved.items() if how in _OF_VALUES)
     if test := next(filter(None, objections), None):

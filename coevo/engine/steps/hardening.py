@@ -11,7 +11,8 @@ from coevo.files import Tree
 from coevo.roles import tester
 from coevo.runs.folder import save
 from coevo.runs.records import Hardening, MutantRecord
-from coevo_verifiers.damage import Mutant, mutants
+from coevo_verifiers.damage import MAX_READ_BYTES, Mutant, mutants
+from coevo_verifiers.kinds import kind_of
 
 MAX_HARDENINGS = 2
 """How often survivors go back to the tester. Later ones are only counted."""
@@ -48,8 +49,10 @@ def harden(state: State, ctx: Context) -> State:
 def _mutants(ctx: Context, outputs: Mapping[str, bytes]) -> list[Mutant]:
     """Files that the instruction does not name may be logs, so they get at most half."""
     main, limit = ctx.bench.main(outputs), ctx.settings.max_mutants
-    others = {} if ctx.replays_format_1 else {p: data for p, data in outputs.items() if p not in main}
-    rest = mutants(others, limit // 2)
+    if ctx.replays_format_1:  # which altered the content of no such file, and so has no reply about that
+        unread = {p for p, data in main.items() if len(data) > MAX_READ_BYTES or kind_of(p, data) == "binary"}
+        return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
+    rest = mutants({path: data for path, data in outputs.items() if path not in main}, limit // 2)
     return [*mutants(main, limit - len(rest)), *rest]
 
 

@@ -117,7 +117,9 @@ def _document(path: str, data: bytes, whole: bool) -> Document | None:
         return inner and replace(inner, encode=lambda text: inner.encode(text).decode().encode(codec))
     kind = kind_of(path, data)
     if kind == "binary":
-        return None
+        return (
+            prose.read_office(data) if whole and path.lower().endswith((".docx", ".pptx", ".odt")) else None
+        )
     if kind == "xlsx":
         return spreadsheet.read(data) if whole else spreadsheet.read_beginning(data, _HEAD_BYTES)
     end = len(data) if whole else data.rfind(b"\n", 0, _HEAD_BYTES) + 1 or _HEAD_BYTES

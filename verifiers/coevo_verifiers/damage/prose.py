@@ -1,11 +1,17 @@
 """Plain text, and the text between the tags of HTML or XML."""
 
+import io
 import re
+import zipfile
+from dataclasses import replace
+from functools import partial
 
 from coevo_verifiers.damage.document import Document, Field, Row, Table, newline_of, type_of
-from coevo_verifiers.kinds import without_markup
+from coevo_verifiers.damage.spreadsheet import packed
+from coevo_verifiers.kinds import decoded, without_markup
 
 _WORD = re.compile(r"(?:(?<![\w-])-(?=\d))?\w+(?:(?:[.:/-]|(?<=\d),(?=\d))\w+)*")
+_OFFICE_TEXT = re.compile(r"word/document\.xml|ppt/slides/slide\d+\.xml|content\.xml")
 
 
 def read(text: str) -> Document:
@@ -31,3 +37,11 @@ def _lines(text: str) -> tuple[list[Row], list[Field]]:
                 Field(f"line {number}", column, type_of(word[0]), word[0], *word.span(), str, record)
             )
     return rows, fields
+
+
+def read_office(data: bytes) -> Document:
+    """The text of a Word or OpenDocument file, or of a presentation's slides."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = list(filter(_OFFICE_TEXT.fullmatch, archive.namelist()))
+    document = read_markup("\0".join(decoded(archive.read(member)) for member in members))
+    return replace(document, encode=partial(packed, archive, members))

@@ -33,7 +33,7 @@ def read(data: bytes) -> Document:
         if rows[1:] and int(rows[-1][1]) - int(rows[0][1]) < len(rows) and not re.search(r"<f\b", part):
             spans = [Row(f"sheet {sheet.title}, row {row[1]}", *row.span()) for row in rows[1:]]
             tables.append(Table(sheet.title, spans, "", placed=partial(_renumbered, first=int(rows[1][1]))))
-    return Document(text, fields, tables, partial(_packed, archive, [sheet.member for sheet in book]))
+    return Document(text, fields, tables, partial(packed, archive, [sheet.member for sheet in book]))
 
 
 def read_beginning(data: bytes, size: int) -> Document:
@@ -48,7 +48,7 @@ def read_beginning(data: bytes, size: int) -> Document:
         for cell in _NUMBER_CELL.finditer(text, 0, size)
         if NUMBER.fullmatch(cell[3])
     ]
-    return Document(text, fields, (), partial(_packed, archive, [member]))
+    return Document(text, fields, (), partial(packed, archive, [member]))
 
 
 def _fields(sheet: Sheet, row: re.Match[str], header: int) -> Iterator[Field]:
@@ -79,7 +79,7 @@ def _renumbered(row: str, position: int, first: int) -> str:
     return re.sub(r'(<(?:row|c)\b[^>]*?\sr="[A-Z]*)\d+', rf"\g<1>{first + position}", row)
 
 
-def _packed(archive: zipfile.ZipFile, members: list[str], text: str) -> bytes:
+def packed(archive: zipfile.ZipFile, members: list[str], text: str) -> bytes:
     parts = dict(zip(members, map(_resized, text.split(_BETWEEN_SHEETS)), strict=True))
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as packed:
