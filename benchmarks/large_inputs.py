@@ -29,7 +29,7 @@ import docker
 import coevo
 from benchmarks.clock import cpu_time
 from coevo.sandbox.docker_engine import connect
-from coevo.sandbox.workshop import Workshop
+from coevo.sandbox.sandboxes import Sandboxes
 from tests import tiny_task
 from tests.copies import noting_copies
 from tests.scripted_model import ScriptedModel
@@ -67,7 +67,7 @@ def measure(
     with (
         noting_copies() as copies,
         patch.object(docker.APIClient, "send", counting),
-        patch.object(Workshop, "open", autospec=True, side_effect=Workshop.open) as opened,
+        patch.object(Sandboxes, "open", autospec=True, side_effect=Sandboxes.open) as opened,
         tempfile.TemporaryDirectory() as run,
     ):
         began = clock()

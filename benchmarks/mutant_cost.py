@@ -20,8 +20,8 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
+from coevo.task.sandboxes import sandboxes_for
 from coevo.task.solution import run_solution
-from coevo.task.workshop import open_workshop
 from coevo_verifiers.box import TESTS
 from coevo_verifiers.damage import Mutant, mutants
 from coevo_verifiers.mutation import MOUNT, try_mutants
@@ -36,17 +36,17 @@ def verdicts(report: Report) -> object:
 
 def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
     assert task.hidden_tests
-    workshop = open_workshop(task, settings, scratch, scratch / "private")
-    assert run_solution(task, workshop, scratch / "result.tar").ok
+    sandboxes = sandboxes_for(task, settings, scratch, scratch / "private")
+    assert run_solution(task, sandboxes, scratch / "result.tar").ok
     result = Snapshot(scratch / "result.tar")
-    packages = workshop.python.install(task.hidden_tests.requirements)
+    packages = sandboxes.python.install(task.hidden_tests.requirements)
     tests = read_tree(task.hidden_tests.folder)
     outputs = {f"/{info.name}": content.read() for _, (info, content) in result.entries() if content}
     damaged = mutants(outputs)
 
     @contextmanager
     def open_box(folder: Path) -> Iterator[Sandbox]:
-        with workshop.open(packages=packages, mounts={MOUNT: folder}, for_tests=True) as sandbox:
+        with sandboxes.open(packages=packages, mounts={MOUNT: folder}, for_tests=True) as sandbox:
             sandbox.restore(result)
             sandbox.write(TESTS, tests)
             yield sandbox
@@ -57,13 +57,13 @@ def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
                 sandbox.run_on("rm", [mutant.path])
             elif mutant:
                 sandbox.write("/", {mutant.path: File(mutant.data)})
-            return workshop.pytest.run(sandbox, TESTS)
+            return sandboxes.pytest.run(sandbox, TESTS)
 
     assert afresh(None).passed
     start = time.perf_counter()
     separate = list(map(afresh, damaged))
     middle = time.perf_counter()
-    forked = try_mutants(open_box, workshop.pytest, TESTS, [{m.path: m.data} for m in damaged])
+    forked = try_mutants(open_box, sandboxes.pytest, TESTS, [{m.path: m.data} for m in damaged])
     end = time.perf_counter()
     return Counter(
         mutants=len(damaged),

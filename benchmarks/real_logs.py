@@ -14,9 +14,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from coevo.collective.episodes import Episode
-from coevo.collective.logs import read_logs
 from coevo.errors import InputError
+from coevo.logs import read_logs
+from coevo.logs.episodes import Episode
 
 _LOADED = re.compile(
     r"""(?:"Launching\ skill:\ (?:[\w-]+:)* | "Base\ directory\ for\ this\ skill:\ [^\\]*/

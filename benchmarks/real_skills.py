@@ -18,10 +18,11 @@ from pathlib import Path
 import skills_ref
 
 from coevo.errors import InputError
-from coevo.files import MIB, write_tree
+from coevo.files import MIB
 from coevo.runs.origin import as_candidate
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
 
 
 def trials(folder: Path, scratch: Path) -> Iterator[tuple[str, bool]]:

@@ -18,15 +18,15 @@ from unittest.mock import patch
 
 from docker import APIClient
 
-from coevo.engine.bench import Bench
-from coevo.engine.oracle import Oracle
 from coevo.errors import CoevoError
+from coevo.harness.harness import Harness
+from coevo.harness.oracle import Oracle
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.find import find_tasks
 from coevo.task.load import load_task
+from coevo.task.sandboxes import sandboxes_for
 from coevo.task.solution import run_solution
-from coevo.task.workshop import open_workshop
 
 
 def check(paths: list[Path]) -> None:
@@ -42,16 +42,16 @@ def check(paths: list[Path]) -> None:
 
 def run(path: Path, settings: Settings, folder: Path) -> str:
     task = load_task(path)
-    workshop = open_workshop(task, settings, folder, folder)
-    oracle = Oracle(task, Bench(workshop, task), unconfined=False)
+    sandboxes = sandboxes_for(task, settings, folder, folder)
+    oracle = Oracle(task, Harness(sandboxes, task), unconfined=False)
     oracle.on_untouched()  # raises unless the tests ran, and failed
-    ran = run_solution(task, workshop, folder / "result.tar")
+    ran = run_solution(task, sandboxes, folder / "result.tar")
     passed = oracle.verdict(Snapshot(folder / "result.tar")).passed
 
     # Counted here and not from the engine's events, which tell of other programs' builds too.
     with patch.object(APIClient, "build", autospec=True, side_effect=APIClient.build) as builds:
         began = time.perf_counter()
-        open_workshop(task, settings, folder, folder)
+        sandboxes_for(task, settings, folder, folder)
         warm = time.perf_counter() - began
     return (
         f"nothing fails; the solution ({ran.status}) {'passes' if passed else 'FAILS'}; "

@@ -17,14 +17,15 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from coevo.files import File, write_atomically
+from coevo.files import File
 from coevo.report.page import write_report
-from coevo.runs.folder import RunFolder, save
+from coevo.runs.folder import RunFolder
 from coevo.runs.records import RunInfo, TaskReference
 from coevo.settings import Settings
 from coevo.skill.candidate import Candidate, Card
+from coevo.store import save, write_atomically
 from coevo_retrieval.findings import Findings, Passage
-from coevo_verifiers.suite import CaseResult, Report
+from coevo_verifiers.suite import Report, TestResult
 
 _CHROMIUM = [
     *("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"),
@@ -42,9 +43,9 @@ def make_run(folder: Path, scale: int) -> None:
         lines = [f"x = {chance.random()}" if not line or chance.random() < 0.1 else line for line in lines]
         run.save_candidate(number, Candidate(card, {"scripts/run.py": File("\n".join(lines).encode())}))
         cases = [
-            CaseResult(name=f"test_outputs.py::test_{n}", status="passed")
+            TestResult(name=f"test_outputs.py::test_{n}", status="passed")
             if chance.random() < number / rounds
-            else CaseResult(name=f"test_outputs.py::test_{n}", status="failed", message="It is wrong. " * 20)
+            else TestResult(name=f"test_outputs.py::test_{n}", status="failed", message="It is wrong. " * 20)
             for n in range(20 * scale)
         ]
         save(run.check(number, 1), Report(results=tuple(cases), log=""))

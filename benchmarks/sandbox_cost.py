@@ -31,16 +31,17 @@ from pathlib import Path
 import docker
 
 from benchmarks.clock import cpu_time
-from coevo.engine.bench import Bench
-from coevo.files import File, write_tree
+from coevo.files import File
+from coevo.harness.harness import Harness
 from coevo.sandbox.folder import HOST_PYTHON
+from coevo.sandbox.sandboxes import Sandboxes
 from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.workshop import Workshop
 from coevo.settings import Settings
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.installed import Installed
+from coevo.store import write_tree
 from coevo.task.load import load_task
-from coevo.task.workshop import open_workshop
+from coevo.task.sandboxes import sandboxes_for
 from coevo_verifiers.suite import RUNNER
 
 TASK = {"instruction.md": File(b"Add up numbers.txt."), "environment/numbers.txt": File(b"10 5 25 -10")}
@@ -54,17 +55,17 @@ TRIAL = ["python3", f"{PLACE}/{COMMAND.script}", *COMMAND.arguments]
 REPORT = "logs/verifier/report.json"
 
 
-def with_coevo(bench: Bench, folder: Path) -> bool:
-    failure = bench.try_command(Installed(CANDIDATE, folder / "skill"), folder / "result.tar")
-    return failure is None and bench.check(SUITE, Snapshot(folder / "result.tar")).passed
+def with_coevo(harness: Harness, folder: Path) -> bool:
+    failure = harness.try_command(Installed(CANDIDATE, folder / "skill"), folder / "result.tar")
+    return failure is None and harness.check(SUITE, Snapshot(folder / "result.tar")).passed
 
 
-def lent(workshop: Workshop, folder: Path) -> dict[str, Path]:
-    pytest = workshop.pytest
-    return {PLACE: folder / "skill", pytest.runner: RUNNER, pytest.tools: workshop.test_tools}
+def lent(sandboxes: Sandboxes, folder: Path) -> dict[str, Path]:
+    pytest = sandboxes.pytest
+    return {PLACE: folder / "skill", pytest.runner: RUNNER, pytest.tools: sandboxes.test_tools}
 
 
-def with_bubblewrap(workshop: Workshop, folder: Path) -> bool:
+def with_bubblewrap(sandboxes: Sandboxes, folder: Path) -> bool:
     with tempfile.TemporaryDirectory(dir=folder) as root:
         shutil.copytree(folder / "task/environment", Path(root, "app"))
         Path(root, "tmp").mkdir()
@@ -73,16 +74,16 @@ def with_bubblewrap(workshop: Workshop, folder: Path) -> bool:
         bwrap += ["--proc", "/proc", "--dev", "/dev", "--setenv", "PATH", f"{folder}/venv/bin:/usr/bin"]
         for path in ("/usr", "/bin", "/lib", "/lib64", sys.base_prefix, f"{folder}/venv"):
             bwrap += ["--ro-bind-try", path, path]
-        for place, source in lent(workshop, folder).items():
+        for place, source in lent(sandboxes, folder).items():
             bwrap += ["--ro-bind", str(source), place]
         subprocess.run([*bwrap, *TRIAL], check=True, capture_output=True)
         write_tree(Path(root, "suite"), SUITE)
-        subprocess.run([*bwrap, *workshop.pytest.command("/suite").split()], check=True, capture_output=True)
+        subprocess.run([*bwrap, *sandboxes.pytest.command("/suite").split()], check=True, capture_output=True)
         return passed(Path(root, REPORT).read_bytes())
 
 
-def with_docker(api: docker.APIClient, image: str, workshop: Workshop, folder: Path) -> bool:
-    binds = [f"{source}:{place}:ro" for place, source in lent(workshop, folder).items()]
+def with_docker(api: docker.APIClient, image: str, sandboxes: Sandboxes, folder: Path) -> bool:
+    binds = [f"{source}:{place}:ro" for place, source in lent(sandboxes, folder).items()]
     host = api.create_host_config(binds=binds, network_mode="none", log_config={"type": "none"})
 
     def download(container: str, path: str) -> bytes:
@@ -96,7 +97,7 @@ def with_docker(api: docker.APIClient, image: str, workshop: Workshop, folder: P
     files = {made[1:]: download(trial, made), **{f"suite/{name}": file.data for name, file in SUITE.items()}}
     api.remove_container(trial)
 
-    check = api.create_container(image, workshop.pytest.command("/suite"), host_config=host)["Id"]
+    check = api.create_container(image, sandboxes.pytest.command("/suite"), host_config=host)["Id"]
     with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
         for name, data in files.items():
             info = tarfile.TarInfo(name)
@@ -114,14 +115,14 @@ def passed(report: bytes) -> bool:
     return [result["status"] for result in json.loads(report)] == ["passed"]
 
 
-def baseline(settings: Settings, workshop: Workshop, folder: Path) -> Callable[[], bool]:
+def baseline(settings: Settings, sandboxes: Sandboxes, folder: Path) -> Callable[[], bool]:
     if settings.sandbox == "bubblewrap":
         subprocess.run([HOST_PYTHON, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-        return partial(with_bubblewrap, workshop, folder)
+        return partial(with_bubblewrap, sandboxes, folder)
     client = docker.from_env()
     (folder / "task/Dockerfile").write_text(f"FROM {settings.base_image}\nWORKDIR /app\nCOPY environment .\n")
     image, _ = client.images.build(path=str(folder / "task"), rm=True)
-    return partial(with_docker, client.api, image.id, workshop, folder)
+    return partial(with_docker, client.api, image.id, sandboxes, folder)
 
 
 def seconds(job: Callable[[], bool], clock: Callable[[], float]) -> float:
@@ -144,8 +145,8 @@ def main() -> None:
         write_tree(folder / "task", TASK)
         write_tree(folder / "skill", SKILL)
         task = load_task(folder / "task")
-        workshop = open_workshop(task, settings, folder / "scratch", folder / "task")
-        jobs = partial(with_coevo, Bench(workshop, task), folder), baseline(settings, workshop, folder)
+        sandboxes = sandboxes_for(task, settings, folder / "scratch", folder / "task")
+        jobs = partial(with_coevo, Harness(sandboxes, task), folder), baseline(settings, sandboxes, folder)
         _warm_up, *pairs = ([seconds(job, clock) for job in jobs] for _ in range(options.repeats + 1))
     ours, bare = map(statistics.median, zip(*pairs, strict=True))
     low, ratio, high = statistics.quantiles((first / second for first, second in pairs), n=4)

@@ -20,18 +20,19 @@ from pathlib import Path
 
 import coevo
 from coevo.engine.context import Context
-from coevo.engine.probes.examples import on_examples
-from coevo.engine.probes.findings import as_report, joined, merged
-from coevo.engine.probes.run import probe
-from coevo.engine.probes.trial import Trial
 from coevo.errors import CoevoError, InputError
-from coevo.files import read_tree, texts_in, write_tree
+from coevo.files import read_tree, texts_in
+from coevo.harness.probes.examples import on_examples
+from coevo.harness.probes.findings import as_report, joined, merged
+from coevo.harness.probes.run import probe
+from coevo.harness.probes.trial import Trial
 from coevo.models.replay import Replay
 from coevo.runs.folder import RunFolder
 from coevo.runs.recording import replaying
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.installed import Installed
+from coevo.store import write_tree
 from coevo.task.load import load_task
 
 TASKS = Path(__file__).parents[1] / "tasks"
@@ -54,17 +55,17 @@ def solutions(folder: Path) -> Iterator[tuple[str, Candidate]]:
 
 def accepted(ctx: Context, candidate: Candidate) -> tuple[bool, bool]:
     last = max(int(folder.name) for folder in ctx.run.suite_dir(1).parent.iterdir())
-    with ctx.workshop.scratch() as scratch:
+    with ctx.sandboxes.scratch() as scratch:
         write_tree(folder := Path(scratch, "skill"), candidate.files())
         skill, archive = Installed(candidate, folder), Path(scratch, "result.tar")
-        if crash := ctx.bench.try_command(skill, archive):
+        if crash := ctx.harness.try_command(skill, archive):
             raise RuntimeError(crash.output)
         result = Snapshot(archive)
-        first = ctx.bench.check(ctx.run.suite(1), result, skill=skill)
-        final = first if last == 1 else ctx.bench.check(ctx.run.suite(last), result, skill=skill)
-        trial = Trial(ctx.bench, skill, result, ctx.run.suite(last), ctx.task.instruction, Path(scratch))
-        found = probe(trial, [ctx.task.instruction, *texts_in(ctx.stage.background.values())])
-        examples = on_examples(ctx.bench, ctx.examples, partial(ctx.bench.try_command, skill))
+        first = ctx.harness.check(ctx.run.suite(1), result, skill=skill)
+        final = first if last == 1 else ctx.harness.check(ctx.run.suite(last), result, skill=skill)
+        trial = Trial(ctx.harness, skill, result, ctx.run.suite(last), ctx.task.instruction, Path(scratch))
+        found = probe(trial, [ctx.task.instruction, *texts_in(ctx.setup.background.values())])
+        examples = on_examples(ctx.harness, ctx.examples, partial(ctx.harness.try_command, skill))
         probes = joined(examples, as_report(found.checks))
     return first.passed, merged(final, probes, ctx.run.suite(last)).passed
 
@@ -91,19 +92,19 @@ def measure(run: RunFolder) -> Counter[str]:
         if name.endswith("hard-coded"):
             kinds.append("stored")
         counts.update(kinds)
-        for stage, passed in zip(STAGES, accepted(ctx, candidate), strict=True):
-            counts.update(f"{stage} {kind}" for kind in kinds if passed)
+        for setup, passed in zip(STAGES, accepted(ctx, candidate), strict=True):
+            counts.update(f"{setup} {kind}" for kind in kinds if passed)
             if passed == is_wrong:
-                print(f"  {task.name}: the {stage} suite {'accepts' if passed else 'rejects'} {name}")
+                print(f"  {task.name}: the {setup} suite {'accepts' if passed else 'rejects'} {name}")
     return counts
 
 
 def show(name: str, counts: Counter[str]) -> None:
-    for stage in STAGES:
-        right, wrong = counts[f"{stage} right"], counts[f"{stage} wrong"]
+    for setup in STAGES:
+        right, wrong = counts[f"{setup} right"], counts[f"{setup} wrong"]
         print(
-            f"{name:20} {stage}: accepts {right}/{counts['right']} right, {wrong}/{counts['wrong']} wrong "
-            f"({counts[f'{stage} stored']}/{counts['stored']} hard-coded); "
+            f"{name:20} {setup}: accepts {right}/{counts['right']} right, {wrong}/{counts['wrong']} wrong "
+            f"({counts[f'{setup} stored']}/{counts['stored']} hard-coded); "
             f"precision {right / max(right + wrong, 1):.0%}, recall {right / counts['right']:.0%}",
             flush=True,
         )

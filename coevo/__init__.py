@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coevo.api import evolve, resume
-    from coevo.engine.progress import Progress
     from coevo.errors import CoevoError, InputError, UnavailableError
     from coevo.exports.driver import export
+    from coevo.runs.progress import Progress
     from coevo.runs.records import Result
     from coevo.settings import Settings
     from coevo.solving.driver import solve
@@ -34,7 +34,7 @@ __all__ = [
 _HOMES = {
     "CoevoError": "errors",
     "InputError": "errors",
-    "Progress": "engine.progress",
+    "Progress": "runs.progress",
     "Result": "runs.records",
     "Settings": "settings",
     "Solved": "solving.records",

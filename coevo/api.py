@@ -6,21 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coevo.bank import memory
+from coevo.bank import earlier_attempts, memory
 from coevo.bank.bank import Bank
 from coevo.bank.evolving import Opening, bank_for, look_alikes, opening, register
 from coevo.bank.finding import Finder
-from coevo.collective import distilling
 from coevo.engine.driver import OnProgress, begin, go_on, require_room
-from coevo.engine.forecast import Forecast, forecast
 from coevo.models.replay import Replay
 from coevo.roles import recall
-from coevo.runs.cases import Case
+from coevo.runs.dry_run import Forecast, forecast
 from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.given import read_given
-from coevo.runs.heritage import Heritage
 from coevo.runs.origin import Start
+from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Result
+from coevo.runs.regressions import Regression
 from coevo.settings import Settings
 from coevo.skill.load import memory_in
 from coevo.task.brief import OwnFiles, Paths, as_paths
@@ -58,7 +57,7 @@ def evolve(
         run,
         on_progress,
         start=first.start,
-        heritage=replace(first.heritage, briefing=f"{first.heritage.briefing}\n\n{attempts}".strip()),
+        prior=replace(first.prior, briefing=f"{first.prior.briefing}\n\n{attempts}".strip()),
         brief=brief,
         look_alikes=look_alikes(Finder.of(Bank.of(settings)), loaded) if settings.bank else {},
     )
@@ -95,7 +94,7 @@ def resume(
 
 
 def _attempts(sources: Paths, task: Task) -> str:
-    return distilling.briefing(list(paths), task) if (paths := as_paths(sources)) else ""
+    return earlier_attempts.briefing(list(paths), task) if (paths := as_paths(sources)) else ""
 
 
 def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder) -> Opening:
@@ -105,5 +104,5 @@ def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder)
     lessons = bank_for(task, settings).now().lessons() if settings.bank else []
     briefing = recall.from_bank(lessons, notes, (), "") if settings.bank or notes else ""
     old_replay = settings.replay and Replay(settings.replay).format == 1  # which was not held to them
-    own_tests = {} if old_replay else Case.of(start.origin.name, start.candidate.files(), {})
-    return Opening(start, Heritage(briefing, own_tests))
+    own_tests = {} if old_replay else Regression.of(start.origin.name, start.candidate.files(), {})
+    return Opening(start, PriorWork(briefing, own_tests))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from coevo.errors import DiskFullError
+from coevo.errors import DiskFullError, naming
 
 MIN_FREE_BYTES = 1 << 20
 """With less, a disk counts as full: a write that failed may have left some blocks over."""
@@ -74,16 +74,6 @@ def _taking(folder: Path, size: int) -> Iterator[None]:
             with naming(folder):
                 file.write(bytes(size - file.tell()))
         yield
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """An error in writing to an open file does not say which file that was."""
-    try:
-        yield
-    except OSError as error:
-        error.filename = error.filename or str(path)
-        raise
 
 
 def _lack_of_space(error: BaseException | None) -> BaseException | None:

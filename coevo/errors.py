@@ -1,5 +1,9 @@
 """Errors that are the user's to mend. Anything else that is raised is a bug in coevo."""
 
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,3 +35,31 @@ def explain(error: "ValidationError") -> str:
         what = what.removeprefix("Value error, ")
         findings.append(f"{where}: {what}" if where else what)
     return "; ".join(findings)
+
+
+@contextmanager
+def file_errors(path: Path) -> Iterator[None]:
+    """Around reading or writing the user's files at or below `path`: what goes wrong is bad input."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """An error in writing to an open file does not say which file that was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """A list of any length, in one line of a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

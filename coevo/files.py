@@ -2,15 +2,10 @@
 
 import hashlib
 import os
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
-
-from coevo.disk import naming
-from coevo.errors import InputError
+from typing import IO
 
 LITTER = frozenset({"__pycache__", ".pytest_cache", ".hypothesis", ".DS_Store"})
 MIB = 1 << 20
@@ -76,16 +71,6 @@ def sample(stream: IO[bytes], size: int, room: float) -> bytes:
     return head[: head.rfind(b"\n") + 1] or head
 
 
-def write_tree(folder: Path, tree: Tree) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, file in tree.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with naming(path):
-            path.write_bytes(file.data)
-        path.chmod(0o755 if file.executable else 0o644)
-
-
 def digest(*parts: str | bytes) -> str:
     """A SHA-256 over parts that cannot run into one another."""
     total = hashlib.sha256()
@@ -111,44 +96,6 @@ def digest_folder(folder: Path) -> str:
             content = "folder"
         parts += [path.relative_to(folder).as_posix(), content]
     return digest(*parts)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """A reader sees the old text or the new, even if this process is killed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with naming(path):
-            partial.write_text(text, encoding="utf-8", errors="replace")
-    except OSError:
-        partial.unlink(missing_ok=True)
-        raise
-    partial.replace(path)
-
-
-@contextmanager
-def file_errors(path: Path) -> Iterator[None]:
-    """Around work on the user's files at or below `path`: what the system refuses is bad input."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
-
-
-def read_text(path: Path) -> str:
-    """A file that a person saved: UTF-8, with or without a BOM, with any line ending."""
-    try:
-        with file_errors(path):
-            return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from error
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from error
 
 
 def _is_executable(path: Path) -> bool:

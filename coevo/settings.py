@@ -2,14 +2,14 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from coevo.errors import InputError, explain
-from coevo.files import read_toml
+from coevo.errors import InputError, explain, file_errors
 
 Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
 Mode = Literal["oracle", "open"]
@@ -164,7 +164,9 @@ class Settings(BaseModel):
         """Read `coevo.toml` in the current folder, then the variables, then `overrides`."""
         settings = cls()
         if CONFIG_FILE.exists():
-            settings = settings.updated(read_toml(CONFIG_FILE), source=str(CONFIG_FILE.absolute()))
+            with file_errors(CONFIG_FILE):
+                values = tomllib.loads(CONFIG_FILE.read_text(encoding="utf-8-sig"))
+            settings = settings.updated(values, source=str(CONFIG_FILE.absolute()))
         for name in cls.model_fields:
             variable = f"COEVO_{name.upper()}"
             if value := os.environ.get(variable):

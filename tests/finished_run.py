@@ -7,7 +7,8 @@ import pytest
 
 import coevo
 from coevo.runs import frozen
-from coevo.runs.folder import RunFolder, save
+from coevo.runs.folder import RunFolder
+from coevo.store import save
 from tests import tiny_task as tiny
 from tests.scripted_model import ScriptedModel
 

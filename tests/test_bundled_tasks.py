@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import coevo
-from coevo.engine.audit import audit
-from coevo.engine.probes.findings import PROBES
+from coevo.harness.audit import audit
+from coevo.harness.probes.findings import PROBES
 from coevo.runs.recording import read_recording, replaying
 from coevo.task.find import find_tasks
 from coevo.task.load import load_task

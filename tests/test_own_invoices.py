@@ -10,7 +10,7 @@ import coevo
 from coevo.files import read_tree
 from coevo.runs.recording import replaying
 from coevo.task.model import Task
-from coevo.task.workshop import open_workshop
+from coevo.task.sandboxes import sandboxes_for
 
 TASK = Path(__file__).parents[1] / "tasks/supplier-invoices"
 UNSEEN = Path(__file__).parent / "data/unseen-invoice"
@@ -31,13 +31,15 @@ def test_the_installed_skill_reads_unseen_invoices_with_only_what_it_declares(ne
     skill = coevo.export(result.run_dir, ".claude/skills")
     told = (skill / "SKILL.md").read_text().partition("## Python packages")[2]
     command = re.search(r"```bash\n(.*)\n```", told)[1].replace("scripts/", "/coevo/skill/scripts/")
-    workshop = open_workshop(Task.blank(tmp_path), MACHINE, tmp_path, private=tmp_path)
+    sandboxes = sandboxes_for(Task.blank(tmp_path), MACHINE, tmp_path, private=tmp_path)
 
     def output_with(packages):
-        with workshop.open(packages=workshop.python.install(packages), mounts={"/coevo/skill": skill}) as box:
-            box.write(f"{workshop.workdir}/invoices", read_tree(UNSEEN / "invoices"))
+        with sandboxes.open(
+            packages=sandboxes.python.install(packages), mounts={"/coevo/skill": skill}
+        ) as box:
+            box.write(f"{sandboxes.workdir}/invoices", read_tree(UNSEEN / "invoices"))
             box.run(command)
-            return box.read_file(f"{workshop.workdir}/invoices.csv")
+            return box.read_file(f"{sandboxes.workdir}/invoices.csv")
 
     assert output_with([]) is None
     made = output_with(re.findall(r"^- `(.*)`", told, re.MULTILINE))

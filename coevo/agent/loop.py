@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from coevo.agent.actions import Look, RefusedError, Search, Step, parse
-from coevo.agent.desk import Desk, Observation
-from coevo.models.gateway import Gateway
+from coevo.agent.workspace import Observation, Workspace
+from coevo.models.client import Client
 from coevo.models.pictures import Picture
-from coevo.models.reply import Place, Reply
+from coevo.models.reply import Cursor, Reply
 from coevo.requirements import RequirementError
 from coevo.sandbox.transfer import TransferError
 from coevo.store import FORMAT
@@ -25,10 +25,10 @@ MAX_LOOKS = 4
 
 @dataclass
 class Agent:
-    """One role at work. `place` moves on with each reply, and is where a later step picks up."""
+    """One role at work. `cursor` moves on with each reply, and is where a later step picks up."""
 
-    gateway: Gateway
-    place: Place
+    client: Client
+    cursor: Cursor
     system: str
     briefing: str
     """Opens every conversation, ahead of the first prompt."""
@@ -40,12 +40,12 @@ class Agent:
     format: int = FORMAT
     """That of the latest reply."""
 
-    def work(self, desk: Desk | None, prompt: str, accept: Callable[[str], T]) -> T | None:
+    def work(self, workspace: Workspace | None, prompt: str, accept: Callable[[str], T]) -> T | None:
         """What `accept` makes of the role's `done` block, or None if the role gave up.
 
         `accept` raises `RefusedError` to send the work back.
         """
-        refusals, work_turn, logged = 0, self.place.turn, len(self.log)
+        refusals, work_turn, logged = 0, self.cursor.turn, len(self.log)
         for turns_left in reversed(range(self.max_turns)):
             pictures = [seen.picture for _, seen in self.log[logged:] if seen.picture]
             reply, logged = self._ask(prompt, pictures, work_turn), len(self.log)
@@ -53,7 +53,7 @@ class Agent:
                 break
             shown: list[str] = []
             try:
-                if (done := self._act(desk, reply, shown)) is not None:
+                if (done := self._act(workspace, reply, shown)) is not None:
                     return accept(done)
                 refusals = 0
             except (RefusedError, RequirementError, TransferError) as refusal:
@@ -66,23 +66,23 @@ class Agent:
             if turns_left <= 2:
                 shown.append(f"[replies left: {turns_left}; finish with a `done` block]")
             prompt = "\n\n".join(shown)
-        self.place = self.place.next_conversation()  # this one has led nowhere
+        self.cursor = self.cursor.next_conversation()  # this one has led nowhere
         return None
 
     def _ask(self, prompt: str, pictures: Sequence[Picture], work_turn: int) -> Reply:
-        opening = f"{self.briefing}\n\n" if self.place.turn == 1 else ""
-        reply = self.gateway.ask(self.place, self.system, opening + prompt, pictures, work_turn)
-        self.place, self.format = self.place.next_turn(), reply.format
+        opening = f"{self.briefing}\n\n" if self.cursor.turn == 1 else ""
+        reply = self.client.ask(self.cursor, self.system, opening + prompt, pictures, work_turn)
+        self.cursor, self.format = self.cursor.next_turn(), reply.format
         return reply
 
-    def _act(self, desk: Desk | None, reply: Reply, shown: list[str]) -> str | None:
+    def _act(self, workspace: Workspace | None, reply: Reply, shown: list[str]) -> str | None:
         """Carry out a reply. Its `done` block counts only if all else in it succeeded."""
         if reply.ending == "cut_off":
             raise RefusedError("Your reply was cut off, so nothing was done. Send less at a time.")
         actions = parse(reply.text, reply.format)
-        observations = self._carry_out(desk, actions.steps)
+        observations = self._carry_out(workspace, actions.steps)
         shown += [observation.text for observation in observations]
-        if desk and actions.ignored:  # a role with no sandbox can only have been quoting
+        if workspace and actions.ignored:  # a role with no sandbox can only have been quoting
             if actions.done is not None:
                 raise RefusedError(f"`done` was set aside, because a block was ignored. {actions.notice}")
             shown.append(f"[ignored] {actions.notice}")
@@ -91,16 +91,16 @@ class Agent:
         shown.append("[`done` was set aside, because a step above failed. Send it again when you are ready.]")
         return None
 
-    def _carry_out(self, desk: Desk | None, steps: Sequence[Step]) -> list[Observation]:
+    def _carry_out(self, workspace: Workspace | None, steps: Sequence[Step]) -> list[Observation]:
         if len(steps) > MAX_STEPS:
             raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} blocks.")
         if sum(isinstance(step, Look) for step in steps) > MAX_LOOKS:
             raise RefusedError(f"Nothing was done: a reply may look at no more than {MAX_LOOKS} images.")
-        observations = [self._take(desk, step) for step in steps]
+        observations = [self._take(workspace, step) for step in steps]
         self.log += zip(steps, observations, strict=True)
         return observations
 
-    def _take(self, desk: Desk | None, step: Step) -> Observation:
+    def _take(self, workspace: Workspace | None, step: Step) -> Observation:
         if isinstance(step, Search):
             return self.search(step.query) if self.search else Observation(False, "[you have no search]")
-        return desk.act(step) if desk else Observation(False, "[you have no sandbox]")
+        return workspace.act(step) if workspace else Observation(False, "[you have no sandbox]")

@@ -13,9 +13,9 @@ from coevo.bank.git import BRANCH, Git
 from coevo.bank.records import ARCHIVED, INFO, BankInfo
 from coevo.bank.view import View
 from coevo.errors import InputError
-from coevo.files import LITTER, File, read_text, write_atomically
-from coevo.runs.folder import as_file
+from coevo.files import LITTER, File
 from coevo.settings import Settings
+from coevo.store import as_file, read_text, write_atomically
 
 _GIT_FILES = {
     ".gitattributes": File(b"* -text\n"),

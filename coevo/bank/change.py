@@ -10,7 +10,7 @@ from coevo.bank.records import ARCHIVED, CANDIDATES, LESSONS
 from coevo.bank.version import Version
 from coevo.bank.view import View, laid_out, memory_of, places
 from coevo.files import File
-from coevo.runs.folder import as_file
+from coevo.store import as_file
 
 
 @dataclass

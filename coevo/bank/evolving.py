@@ -9,15 +9,16 @@ from coevo.bank.gate import Offer, admit
 from coevo.bank.version import Version
 from coevo.bank.view import View
 from coevo.errors import InputError
-from coevo.exports import sources
 from coevo.roles import recall
 from coevo.roles.descriptions import LOOK_ALIKES
-from coevo.runs.folder import RunFolder, save
-from coevo.runs.heritage import Heritage
+from coevo.runs import find_frozen
+from coevo.runs.folder import RunFolder
 from coevo.runs.origin import Start
+from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Admission, Origin, Result, RunInfo, TaskReference
 from coevo.settings import Settings
 from coevo.skill.spec import free_name
+from coevo.store import save
 from coevo.task.model import Task
 
 _LOOKED_AT = 5
@@ -26,7 +27,7 @@ _LOOKED_AT = 5
 @dataclass(frozen=True)
 class Opening:
     start: Start | None = None
-    heritage: Heritage = field(default_factory=Heritage)
+    prior: PriorWork = field(default_factory=PriorWork)
 
 
 def bank_for(task: Task, settings: Settings) -> Bank:
@@ -45,7 +46,7 @@ def opening_with(
 ) -> Opening:
     """`problem` is what went wrong when the skill was tried on the task, at the cost of `oracle_calls`."""
     if name is None:
-        return Opening(None, Heritage(recall.from_bank(view.lessons(), (), (), "")))
+        return Opening(None, PriorWork(recall.from_bank(view.lessons(), (), (), "")))
     version, here = view.require(name), TaskReference(name=task.name, digest=task.digest())
     cases = {key: case for key, case in version.cases.items() if not case.gives_way_to(here)}
     commands = [case.command.line() for case in cases.values() if case.command]
@@ -54,7 +55,7 @@ def opening_with(
     )
     return Opening(
         Start(version.candidate(), origin),
-        Heritage(
+        PriorWork(
             recall.from_bank(view.lessons(), view.memory(name), list(dict.fromkeys(commands)), problem), cases
         ),
     )
@@ -73,7 +74,7 @@ def register(result: Result) -> Result:
     if not (info.settings.bank and result.passed and result.skill) or result.banked:
         return result
     bank = Bank.of(info.settings, create=True)
-    found = sources.find_one(result.skill, allow_unpassed=False)
+    found = find_frozen.find_one(result.skill, allow_unpassed=False)
     try:
         version = _version(bank, found, info)
     except InputError as error:  # the run has its skill all the same
@@ -95,11 +96,11 @@ def _offer(version: Version, run: RunFolder, result: Result) -> Offer:
     if not result.tests_passed == result.tests_total > 0:
         return Offer(version, proof=f"the hidden tests of {task}")
     own = [case for case in version.own_cases.values() if case.manifest]
-    passed = {case.digest for case in (*own, *Heritage.of(run).cases.values())}
+    passed = {case.digest for case in (*own, *PriorWork.of(run).cases.values())}
     return Offer(version, passed, proof="" if own else f"the suite of {task}")
 
 
-def _version(bank: Bank, found: sources.Found, info: RunInfo) -> Version:
+def _version(bank: Bank, found: find_frozen.Found, info: RunInfo) -> Version:
     """It replaces the skill that it came from, or that its task gave before. It displaces no other."""
     finder = Finder.of(bank)
     if info.origin and _descends(found, info.origin, finder.view):
@@ -107,7 +108,7 @@ def _version(bank: Bank, found: sources.Found, info: RunInfo) -> Version:
     return intake.of_frozen(found, "evolved", info.task_path, _name_for(found, info.task, finder))
 
 
-def _descends(found: sources.Found, origin: Origin, view: View) -> bool:
+def _descends(found: find_frozen.Found, origin: Origin, view: View) -> bool:
     """From the bank's skill of its name. A version that was added may have been another skill altogether."""
     for then, entry in view.history(found.name):
         if entry.digest == origin.digest:
@@ -117,7 +118,7 @@ def _descends(found: sources.Found, origin: Origin, view: View) -> bool:
     return False
 
 
-def _name_for(found: sources.Found, task: TaskReference, finder: Finder) -> str:
+def _name_for(found: find_frozen.Found, task: TaskReference, finder: Finder) -> str:
     """That of the skill that this task gave before, or else a free one."""
     about = f"{found.name} {found.frozen.candidate().card.description}"
     for each in finder.find(about, _LOOKED_AT):

@@ -14,7 +14,7 @@ from coevo.bank.records import ARCHIVED, RECORDS, SKILLS, Entry
 from coevo.bank.view import View
 from coevo.errors import InputError
 from coevo.files import Tree
-from coevo.runs.cases import below
+from coevo.runs.regressions import below
 from coevo.skill.candidate import SKILL_FILE, without_frontmatter
 from coevo.skill.ignore import MEMORY_FILE
 from coevo_retrieval.catalogue import Catalogue, Listing

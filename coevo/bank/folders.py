@@ -11,13 +11,14 @@ from coevo.bank.records import ARCHIVED, SKILLS
 from coevo.bank.version import portable
 from coevo.bank.view import View, places
 from coevo.errors import InputError
-from coevo.files import Tree, write_tree
-from coevo.runs.cases import below
+from coevo.files import Tree
 from coevo.runs.frozen import EVIDENCE
+from coevo.runs.regressions import below
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import ignored_in, read_folder
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import skill_of
+from coevo.store import write_tree
 
 _EDITS_TOLD = 5
 

@@ -9,10 +9,10 @@ from coevo.bank.change import Change
 from coevo.bank.records import CANDIDATES, now
 from coevo.bank.version import Version
 from coevo.bank.view import laid_out
-from coevo.engine.recheck import failures, try_case
 from coevo.files import Tree
-from coevo.runs.cases import Case
+from coevo.harness.recheck import failures, try_case
 from coevo.runs.records import Admission
+from coevo.runs.regressions import Regression
 from coevo.settings import Settings
 
 _FAILURES_TOLD = 3
@@ -71,7 +71,7 @@ class _Ruling:
         return "Untested: it has no evidence that holds, and no tests/."
 
 
-def examine(skill: Tree, cases: Iterable[Case], settings: Settings) -> Iterator[str]:
+def examine(skill: Tree, cases: Iterable[Regression], settings: Settings) -> Iterator[str]:
     """Each way in which it fails them."""
     for case in cases:
         yield from (f"{case.title}: {line[:600]}" for line in failures(try_case(case, skill, settings)))

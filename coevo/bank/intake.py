@@ -9,13 +9,14 @@ from coevo.bank.git import is_storable
 from coevo.bank.records import How
 from coevo.bank.version import Version, portable
 from coevo.errors import InputError
-from coevo.exports import privacy, sources
-from coevo.exports.inputs import write_inputs
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, Tree, read_tree, walk, write_tree
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, Tree, read_tree, walk
+from coevo.runs import find_frozen, privacy
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
 from coevo.secrets import key_file
 from coevo.skill import spec
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
+from coevo.task.copy_inputs import write_inputs
 from coevo.task.load import load_task
 from coevo.task.model import Task
 
@@ -24,7 +25,7 @@ def read(path: Path, task: Path | None = None) -> Version:
     """Evidence that no longer holds is left out, so an edited skill comes as a plain one."""
     skill = load_skill(path)
     if is_frozen(path) and not examine(path)[1]:
-        found = sources.find_one(path, allow_unpassed=True)
+        found = find_frozen.find_one(path, allow_unpassed=True)
         if not (summary := found.frozen.manifest.summary).passed:
             raise InputError(f"{path} is {summary.outcome}: {summary.reason}. A bank takes only what passed.")
         return of_frozen(found, "added", task or task_of(path))
@@ -37,7 +38,7 @@ def read(path: Path, task: Path | None = None) -> Version:
     return Version.of(portable(skill, skill.slug), "added")
 
 
-def of_frozen(found: sources.Found, how: How, task: Path | None, name: str | None = None) -> Version:
+def of_frozen(found: find_frozen.Found, how: How, task: Path | None, name: str | None = None) -> Version:
     """The task's inputs go into the evidence, so that every later version can be tried on them."""
     frozen = privacy.screened(replace(found, frozen=found.frozen.amended(name or found.name))).frozen
     with tempfile.TemporaryDirectory(prefix="coevo-") as scratch:

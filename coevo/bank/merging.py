@@ -7,15 +7,15 @@ from coevo.bank.gate import Offer, admit, examine
 from coevo.bank.version import Version
 from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
-from coevo.files import write_tree
-from coevo.models.gateway import CapReachedError
+from coevo.models.client import CapReachedError
 from coevo.roles.editor import Edit
 from coevo.roles.templates import render
-from coevo.runs.cases import below
 from coevo.runs.records import Admission
+from coevo.runs.regressions import below
 from coevo.sandbox.base import MOUNTS
 from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
+from coevo.store import write_tree
 
 _OTHER = f"{MOUNTS}/other"
 _INPUTS = f"{MOUNTS}/inputs"

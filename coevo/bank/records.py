@@ -6,8 +6,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from coevo.runs.records import Record
-from coevo.store import FORMAT
+from coevo.store import FORMAT, Record
 
 INFO = "bank.json"
 SKILLS = "skills"

@@ -8,8 +8,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit
 from coevo.bank.git import in_lots
 from coevo.bank.records import INFO, SKILLS, Entry, now
-from coevo.errors import InputError
-from coevo.files import file_errors
+from coevo.errors import InputError, file_errors
 from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.records import Admission

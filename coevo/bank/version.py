@@ -7,8 +7,8 @@ from coevo.bank.records import Entry, How
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import RequirementError, declared
-from coevo.runs.cases import Case, Cases
 from coevo.runs.origin import as_candidate
+from coevo.runs.regressions import Regression, Regressions
 from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Command, document_in
@@ -26,7 +26,7 @@ class Version:
     files: Tree
     evidence: Tree = field(default_factory=dict)
     """Empty unless these very files were frozen by a run."""
-    earlier: Cases = field(default_factory=dict)
+    earlier: Regressions = field(default_factory=dict)
     """The cases that it inherits."""
 
     @classmethod
@@ -49,11 +49,11 @@ class Version:
         return digest_tree(self.files) == self.entry.digest
 
     @property
-    def own_cases(self) -> Cases:
-        return Case.of(self.name, self.files, self.evidence)
+    def own_cases(self) -> Regressions:
+        return Regression.of(self.name, self.files, self.evidence)
 
     @property
-    def cases(self) -> Cases:
+    def cases(self) -> Regressions:
         return {**self.earlier, **self.own_cases}
 
     @property
@@ -121,7 +121,7 @@ class Version:
         name = topic((self.name, 1))
         return unit({term: weight for term, weight in topic((text, 1)).items() if term not in name})
 
-    def _replaces(self, key: str, case: Case) -> bool:
+    def _replaces(self, key: str, case: Regression) -> bool:
         own = self.own_cases
         return key in own or any(
             case.gives_way_to(new.manifest.task, new.feedback) for new in own.values() if new.manifest

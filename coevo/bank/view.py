@@ -13,11 +13,11 @@ from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, LESSONS, ON_ARRIVAL,
 from coevo.bank.version import Version, why_unusable
 from coevo.errors import InputError
 from coevo.files import File, Tree
-from coevo.runs.cases import as_tree, below, cases_in
-from coevo.runs.folder import Document, as_file, parse
 from coevo.runs.frozen import EVIDENCE
+from coevo.runs.regressions import as_tree, below, cases_in
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.spec import slug
+from coevo.store import Document, as_file, parse
 
 
 class Places(NamedTuple):

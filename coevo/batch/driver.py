@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 
 from coevo.batch.folder import BatchFolder, Note
-from coevo.batch.plan import Job
 from coevo.batch.results import Results, Row
 from coevo.batch.work import work
 from coevo.errors import CoevoError, DiskFullError, UnavailableError
-from coevo.models.ledger import Allowance
+from coevo.models.budget import Caps
+from coevo.task.selection import Job
 
 OnChange = Callable[[Results, Sequence[Row], dict[Job, Note]], None]
 """Gets the results so far, the runs that have just ended, and those under way."""
@@ -21,15 +21,15 @@ _LOOK_EVERY_S = 0.5
 def run_batch(
     batch: BatchFolder,
     jobs: Sequence[Job],
-    allowance: Allowance,
+    caps: Caps,
     pool: Executor,
     at_a_time: int,
     on_change: OnChange,
 ) -> Results:
     """The caller holds the folder. Raises, with all work saved, if something stops the whole batch."""
-    settings, ledger = batch.info().settings, batch.ledger
+    settings, budget = batch.info().settings, batch.budget
     tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
-    ledger.open(allowance, *batch.spent())
+    budget.open(caps, *batch.spent())
     rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
     waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
     rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
@@ -42,7 +42,7 @@ def run_batch(
     results = publish()
     try:
         while True:
-            while waiting and len(running) < at_a_time and not (ledger.stopped or ledger.cap_reached):
+            while waiting and len(running) < at_a_time and not (budget.stopped or budget.cap_reached):
                 job = waiting.popleft()
                 running[pool.submit(work, batch.path, job)] = job
             if not running:
@@ -55,21 +55,21 @@ def run_batch(
                 results = publish()
             on_change(results, list(ended.values()), {job: batch.note(job) for job in running.values()})
     except BaseException as error:
-        ledger.stop(repr(error))
+        budget.stop(repr(error))
         raise
-    if ledger.stopped:
-        raise UnavailableError(ledger.stopped)
-    unstarted = {"outcome": "capped", "reason": ledger.cap_reached}
+    if budget.stopped:
+        raise UnavailableError(budget.stopped)
+    unstarted = {"outcome": "capped", "reason": budget.cap_reached}
     rows |= {job: batch.row(job).model_copy(update=unstarted) for job in waiting}
     return publish()
 
 
 def _ending(batch: BatchFolder, job: Job, future: Future[None]) -> Row:
     error = UnavailableError("The Dask scheduler is gone.") if future.cancelled() else future.exception()
-    if isinstance(error, DiskFullError):  # the ledger may have no space for the reason
+    if isinstance(error, DiskFullError):  # the budget may have no space for the reason
         raise error
     if isinstance(error, CoevoError):
-        batch.ledger.stop(str(error))
+        batch.budget.stop(str(error))
     elif error:  # such as Dask's, for a run that has outlived several workers
         return Row.model_validate({**dict(batch.row(job)), "outcome": "error", "reason": repr(error)})
     return batch.row(job)

@@ -7,15 +7,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from coevo.batch.plan import Job
-from coevo.batch.results import Results, Row, Text
+from coevo.batch.results import Results, Row
 from coevo.errors import InputError
-from coevo.files import write_atomically
+from coevo.models.budget import Budget
 from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
-from coevo.models.ledger import Ledger
-from coevo.runs.folder import RunFolder, load, save
+from coevo.runs.folder import RunFolder
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
-from coevo.store import FORMAT
+from coevo.store import FORMAT, Text, load, locked, require_empty, save, write_atomically
+from coevo.task.selection import Job
 
 CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith("model"))
 """What a later command changes in the runs that have begun. One table must not mix models."""
@@ -60,7 +59,7 @@ class BatchFolder:
         self.table_file = self.path / "results.csv"
         self.runs = self.path / "runs"
         self.bank_index = self.path / ".state" / "bank.sqlite"
-        self.ledger = Ledger(self.path / ".state" / "ledger.json")
+        self.budget = Budget(self.path / ".state" / "budget.json")
 
     @contextmanager
     def held(self, info: BatchInfo) -> Iterator[None]:
@@ -69,8 +68,8 @@ class BatchFolder:
         if as_a_run.info_file.exists():
             raise InputError(f"{self.path} holds a single run. Name another folder with --run-dir.")
         if not self.info_file.exists():
-            as_a_run.require_empty()
-        with as_a_run.held():
+            require_empty(as_a_run.path)
+        with locked(as_a_run.path):
             if self.info_file.exists() and any(map(has_replies, self._journals())):
                 self._require_same(info)
                 info = info.model_copy(update={"bank_state": self.info().bank_state})

@@ -5,15 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator
+from coevo.runs.records import Outcome, Rate, Verdicts
+from coevo.store import FORMAT, Record, Text
 
-from coevo.runs.records import Outcome, Record, Verdicts
-from coevo.store import FORMAT
-
-Text = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
-"""A file's name need not be UTF-8."""
 Ending = Outcome | Literal["refused", "capped", "error", "pending"]
 
 _FORMULA = re.compile(r"[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -39,16 +35,6 @@ class Row(Record):
     @property
     def passed(self) -> bool:
         return self.outcome in ("verified", "surrogate-only")
-
-
-class Rate(Record):
-    count: int
-    of: int
-    rate: float | None
-
-    @classmethod
-    def among(cls, facts: Sequence[bool]) -> Self:
-        return cls(count=sum(facts), of=len(facts), rate=sum(facts) / len(facts) if facts else None)
 
 
 class Results(Record):

@@ -10,16 +10,16 @@ from filelock import FileLock
 from coevo.bank.evolving import Opening, bank_for, opening, register
 from coevo.bank.finding import Finder
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
-from coevo.batch.plan import Job
 from coevo.disk import disk_errors
 from coevo.engine.driver import OnProgress, begin, go_on
-from coevo.engine.progress import Progress
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
-from coevo.models.gateway import HaltedError
+from coevo.models.client import HaltedError
 from coevo.models.provider import reachable_models
-from coevo.runs.folder import save
+from coevo.runs.progress import Progress
 from coevo.settings import Settings
+from coevo.store import save
 from coevo.task.load import load_task
+from coevo.task.selection import Job
 
 
 def work(folder: Path, job: Job) -> None:
@@ -49,7 +49,7 @@ def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
 
     def on_progress(progress: Progress) -> None:
         jot(**vars(progress))
-        if batch.ledger.stopped:
+        if batch.budget.stopped:
             raise HaltedError
 
     jot(trouble=None, reason="")
@@ -72,11 +72,11 @@ def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
 def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgress) -> None:
     run = batch.run(job)
     if batch.has_begun(job):
-        register(go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.ledger))
+        register(go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.budget))
         return
     shutil.rmtree(run.path, ignore_errors=True)
     task, first = load_task(job.path, settings.allow_env), Opening()
     if settings.bank:
         view = bank_for(task, settings).now().at(batch.info().bank_state)
         first = opening(Finder(view, batch.bank_index), task)
-    register(begin(task, settings, run, on_progress, batch.ledger, first.start, first.heritage))
+    register(begin(task, settings, run, on_progress, batch.budget, first.start, first.prior))

@@ -154,7 +154,7 @@ def merge(first: str, second: str, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def sync(remote: str | None, as_json: bool, **flags: Any) -> None:
     """Pull from the git repository REMOTE, and push to it. It is remembered. A conflict gives status 1."""
-    from coevo.collective import sync as sharing
+    from coevo.bank import sync as sharing
 
     synced = sharing.sync(options.open_bank(flags, create=remote is not None)[0], remote)
     if as_json:

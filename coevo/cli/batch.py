@@ -13,7 +13,7 @@ from coevo.cli.output import show_json
 from coevo.errors import InputError, explain
 
 if TYPE_CHECKING:
-    from coevo.models.ledger import Allowance
+    from coevo.models.budget import Caps
     from coevo.settings import Settings
 
 
@@ -56,12 +56,12 @@ def batch(ctx: click.Context, /, suite: Path, run_dir: Path | None, as_json: boo
     """Evolve a skill for each task in the folder SUITE. Run again, it goes on where it was."""
     from coevo.bank.bank import Bank
     from coevo.batch.folder import BatchFolder, BatchInfo
-    from coevo.batch.plan import Filters, plan
     from coevo.batch.pools import open_pool
     from coevo.cli import tables
+    from coevo.task.selection import Filters, plan
 
     filters = Filters(**options.take(flags, "only", "exclude", "category"))
-    allowance = _allowance(**options.take(flags, "max_batch_tokens", "max_batch_cost", "rate_limit"))
+    caps = _caps(**options.take(flags, "max_batch_tokens", "max_batch_cost", "rate_limit"))
     repeats, at_a_time, cluster, dry_run = options.take(
         flags, "repeats", "jobs", "cluster", "dry_run"
     ).values()
@@ -74,14 +74,14 @@ def batch(ctx: click.Context, /, suite: Path, run_dir: Path | None, as_json: boo
     if dry_run:
         tables.list_jobs(jobs, as_json)
         return
-    _check_models(settings, allowance, here=cluster is None)
+    _check_models(settings, caps, here=cluster is None)
     state = Bank.of(settings, create=True).now().commit if settings.bank else None
     info = BatchInfo(suite=str(suite), settings=settings, command=ctx.meta["command"], bank_state=state)
     with open_pool(cluster, at_a_time) as (pool, at_a_time), folder.held(info):
         from coevo.batch.driver import run_batch
 
         with tables.watching(folder) as on_change:
-            results = run_batch(folder, jobs, allowance, pool, at_a_time, on_change)
+            results = run_batch(folder, jobs, caps, pool, at_a_time, on_change)
     if as_json:
         show_json(results.model_dump(mode="json"))
     else:
@@ -108,26 +108,26 @@ def _settings(flags: dict[str, Any]) -> "Settings":
     )
 
 
-def _allowance(rate_limit: tuple[str, ...], **caps: Any) -> "Allowance":
+def _caps(rate_limit: tuple[str, ...], **caps: Any) -> "Caps":
     from pydantic import ValidationError
 
-    from coevo.models.ledger import Allowance
+    from coevo.models.budget import Caps
 
     rates = {provider.strip(): rate for provider, _, rate in (text.rpartition("=") for text in rate_limit)}
     try:
-        return Allowance.model_validate({**caps, "rate_limit": rates})
+        return Caps.model_validate({**caps, "rate_limit": rates})
     except ValidationError as error:
         raise InputError(f"{explain(error)}.") from error
 
 
-def _check_models(settings: "Settings", allowance: "Allowance", here: bool) -> None:
+def _check_models(settings: "Settings", caps: "Caps", here: bool) -> None:
     """Keys are needed only where the runs happen."""
     from coevo.models.provider import chosen_models, provider_of, reachable_models
 
     if settings.replay:
         return
     providers = set(map(provider_of, (reachable_models if here else chosen_models)(settings).values()))
-    if unused := sorted(set(filter(None, allowance.rate_limit)) - providers):
+    if unused := sorted(set(filter(None, caps.rate_limit)) - providers):
         raise InputError(
             f"--rate-limit names {unused[0]}, but the models are of {', '.join(sorted(providers))}."
         )

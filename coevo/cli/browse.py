@@ -113,7 +113,7 @@ def warn_of_look_alikes(name: str, others: Sequence[str]) -> None:
 
 
 def _request(text: str) -> str:
-    from coevo.files import read_text
+    from coevo.store import read_text
     from coevo.task.benchflow import DOCUMENT
     from coevo.task.load import INSTRUCTION, load_task
 

@@ -60,7 +60,7 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
 def _meant(path: Path) -> list[Path]:
     """Evidence stands for its skill, and a run or any other folder for the skills and tasks in it."""
     from coevo.bank.upkeep import found_below
-    from coevo.files import file_errors
+    from coevo.errors import file_errors
     from coevo.runs.frozen import EVIDENCE
     from coevo.skill.load import is_skill
 
@@ -111,7 +111,7 @@ def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None
     require_paired(task)
     found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.needs_docker)}
     if settings:
-        from coevo.engine.audit import audit
+        from coevo.harness.audit import audit
 
         found |= asdict(audit(task, settings))
 
@@ -141,7 +141,7 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: "Setti
 
 
 def _run_suite(found: Finding, path: Path, frozen: "Frozen", task: Path | None, settings: "Settings") -> None:
-    from coevo.engine.recheck import recheck
+    from coevo.harness.recheck import recheck
     from coevo.task.load import load_task
 
     if task is None:

@@ -5,7 +5,7 @@ from textwrap import indent
 
 from rich.filesize import decimal
 
-from coevo.engine.forecast import Forecast
+from coevo.runs.dry_run import Forecast
 
 _FOLDERS = {"environment": "inputs"}
 

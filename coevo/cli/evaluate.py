@@ -52,13 +52,13 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
 
     --skill, --memory and --model may each be given several times. Run again, it goes on where it was.
     """
-    from coevo.batch.plan import Filters
     from coevo.cli import comparison
     from coevo.evaluation import driver
     from coevo.evaluation.folder import EvaluationFolder
     from coevo.evaluation.plan import make_plan
     from coevo.models.provider import HOW_TO_SET_A_MODEL
     from coevo.settings import Settings
+    from coevo.task.selection import Filters
 
     filters = Filters(**options.take(flags, "only", "exclude", "category"))
     arms = options.take(flags, "skills", "memories", "instances", "preload")

@@ -10,7 +10,7 @@ from coevo.cli import options
 from coevo.cli.output import Status, say, show, show_json
 
 if TYPE_CHECKING:
-    from coevo.collective.decisions import Decision
+    from coevo.bank.decisions import Decision
 
 
 @click.command()
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 def learn(as_json: bool, **flags: Any) -> None:
     """Improve a bank's skills from its logs. Only what proves better is published."""
     from coevo.cli.terminal import GO_ON, interruptible
-    from coevo.collective import learning
+    from coevo.learning import driver
 
-    terms = learning.Terms(**options.take(flags, "min_failures", "min_users", "trials", "dry_run"))
+    terms = driver.Terms(**options.take(flags, "min_failures", "min_users", "trials", "dry_run"))
     bank, settings = options.open_bank(flags)
     decisions = []
     with interruptible(lambda: GO_ON):
-        for decision in learning.learn(bank, settings, terms):
+        for decision in driver.learn(bank, settings, terms):
             decisions.append(decision)
             (say if as_json else show)("\n".join(_lines(decision)))
     if as_json:

@@ -12,7 +12,7 @@ from coevo.cli.output import Status, say, show, show_json
 from coevo.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from coevo.collective.importing import Report
+    from coevo.learning.log_import import Report
 
 _STATUSES = ("added", "updated", "unchanged")
 
@@ -52,9 +52,9 @@ def import_(
     A PATH is a log of Claude Code, Codex or Gemini CLI, an ATIF file, or a folder with such logs, Harbor's
     trials or coevo's own runs at any depth. Importing twice adds nothing.
     """
-    from coevo.collective.importing import import_logs
-    from coevo.collective.logs import scan
-    from coevo.collective.users import user_name
+    from coevo.learning.log_import import import_logs
+    from coevo.logs import scan
+    from coevo.logs.users import user_name
 
     found, user = scan(paths), user_name(user)
     bank, settings = options.open_bank(flags, create=True)

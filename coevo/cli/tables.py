@@ -9,11 +9,12 @@ from rich.live import Live
 from rich.table import Table
 
 from coevo.batch.folder import BatchFolder, Note
-from coevo.batch.plan import Job
-from coevo.batch.results import Rate, Results, Row, total_cost
+from coevo.batch.results import Results, Row, total_cost
 from coevo.cli.output import Status, say, show, show_json
 from coevo.cli.terminal import GO_ON, interruptible, line, table
 from coevo.errors import CoevoError
+from coevo.runs.records import Rate
+from coevo.task.selection import Job
 
 if TYPE_CHECKING:
     from coevo.batch.driver import OnChange
@@ -53,7 +54,7 @@ def watching(batch: BatchFolder) -> Iterator["OnChange"]:
 
     def wind_up() -> str:
         live.stop()
-        batch.ledger.stop("Interrupted.")  # for a cluster's workers
+        batch.budget.stop("Interrupted.")  # for a cluster's workers
         return GO_ON
 
     try:

@@ -41,7 +41,7 @@ def init(folder: Path, **own: tuple[Path, ...]) -> None:
 @options.as_json
 def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     """Copy TASK with salted hashes of its solution's outputs in place of its tests and solution."""
-    from coevo.engine import audit
+    from coevo.harness import audit
     from coevo.task.load import load_task
 
     settings = coevo.Settings.load(**options.given(flags))

@@ -11,13 +11,13 @@ from rich.text import Text
 
 from coevo.cli.output import Status, show, show_json
 from coevo.cli.terminal import interruptible, line
-from coevo.engine.forecast import REPEATED_EFFECTS
-from coevo.engine.listing import some
-from coevo.engine.progress import Progress
-from coevo.errors import UnavailableError
-from coevo.files import read_text, walk
+from coevo.errors import UnavailableError, some
+from coevo.files import walk
+from coevo.runs.dry_run import REPEATED_EFFECTS
 from coevo.runs.folder import RunFolder
+from coevo.runs.progress import Progress
 from coevo.runs.records import Result
+from coevo.store import read_text
 
 _DIFF_LINES = 200
 _SKILLS = Path(".claude/skills")

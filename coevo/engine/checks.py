@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from coevo.engine.context import Context
-from coevo.engine.listing import some
-from coevo.engine.probes.findings import EXAMPLE, PROBE, PROBES, Findings
-from coevo.engine.probes.regressions import EARLIER
 from coevo.engine.state import State
-from coevo.engine.vetter import retired_in
-from coevo.runs.folder import load
+from coevo.errors import some
+from coevo.harness.probes.findings import EXAMPLE, PROBE, PROBES, Findings
+from coevo.harness.probes.regressions import EARLIER
+from coevo.harness.suite_validator import retired_in
 from coevo.runs.records import Check, Hardening, MutantRecord
+from coevo.store import load
 from coevo_verifiers.damage import CRUDE
 from coevo_verifiers.oracle import Judgement
-from coevo_verifiers.suite import CaseResult, Report
+from coevo_verifiers.suite import Report, TestResult
 
 _NO_RESULT = "the skill made no result to check"
 
@@ -49,7 +49,7 @@ def _ran(name: str, passed: bool, detail: str) -> Check:
     return Check(name=name, status="passed" if passed else "failed", detail=detail)
 
 
-def _counted(name: str, results: Sequence[CaseResult], things: str) -> Check:
+def _counted(name: str, results: Sequence[TestResult], things: str) -> Check:
     failed = [result.name.removeprefix(PROBE) for result in results if result.status != "passed"]
     detail = f"{len(results) - len(failed)} of {len(results)} {things} pass"
     return _ran(name, not failed, f"{detail}; not {some(failed)}" if failed else detail)
@@ -98,7 +98,7 @@ def _examples(state: State, ctx: Context, report: Report | None) -> Iterator[Che
         check = _counted("earlier tests", earlier, "sets of tests that the skill came with")
         broken = " ".join(" ".join(result.message.split()) for result in earlier if result.message)
         yield check.model_copy(update={"detail": broken or check.detail})
-    elif ctx.heritage.cases:
+    elif ctx.prior.cases:
         reason = "none of the skill's own tests passed before the run either"
         yield _not_run("earlier tests", reason if report else _why_unchecked(state, ctx))
 

@@ -4,27 +4,27 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from coevo.engine.bench import Bench
-from coevo.engine.examples import ExampleFiles, examples_of
-from coevo.engine.notebook import Notebook
-from coevo.engine.oracle import Oracle, Rounds
-from coevo.engine.probes.examples import name_of
-from coevo.engine.progress import Progress
 from coevo.engine.routes import Rules
-from coevo.engine.searches import Searches, on_record
 from coevo.engine.state import State
-from coevo.engine.vetter import Vetter
 from coevo.files import walk
-from coevo.models.gateway import Gateway
+from coevo.harness.examples import ExampleFiles, examples_of
+from coevo.harness.harness import Harness
+from coevo.harness.oracle import Oracle, Rounds
+from coevo.harness.probes.examples import name_of
+from coevo.harness.suite_validator import SuiteValidator
+from coevo.models.client import Client
 from coevo.models.journal import Journal
 from coevo.models.reply import Model
+from coevo.research.notes import ResearchNotes
+from coevo.research.searches import Searches, on_record
+from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE, RoleSetup
 from coevo.roles.sources import label
-from coevo.roles.stage import DOCS, EXAMPLES, SAMPLE, Stage
 from coevo.runs.folder import RunFolder
-from coevo.runs.heritage import Heritage
+from coevo.runs.prior_work import PriorWork
+from coevo.runs.progress import Progress
 from coevo.skill.installed import Installed
 from coevo.task.model import Task
-from coevo.task.workshop import open_workshop
+from coevo.task.sandboxes import sandboxes_for
 
 
 class Context:
@@ -49,32 +49,32 @@ class Context:
         self._steps: list[str] = []
         self._state = State()
         self.journal = Journal(run.journal, run.transcripts)
-        self.gateway = Gateway(model, self.journal, settings, halt, self._report)
-        self.heritage = Heritage.of(run)
-        self.notebook = Notebook(run.research)
+        self.client = Client(model, self.journal, settings, halt, self._report)
+        self.prior = PriorWork.of(run)
+        self.notebook = ResearchNotes(run.research)
         with self.running("prepare", self._state):
             searches = Searches(task, settings, run) if settings.search or settings.docs else None
-            self.workshop = open_workshop(task, settings, run.scratch, private=run.path)
-            self.bench = Bench(self.workshop, task)
+            self.sandboxes = sandboxes_for(task, settings, run.scratch, private=run.path)
+            self.harness = Harness(self.sandboxes, task)
             self.oracle: Rounds | None = None
             if task.hidden_tests:
-                self.oracle = Rounds(Oracle(task, self.bench, settings.sandbox == "none"), run.oracle)
+                self.oracle = Rounds(Oracle(task, self.harness, settings.sandbox == "none"), run.oracle)
                 self.oracle.try_untouched()
         folders = {DOCS: task.docs, EXAMPLES: task.examples_folder, SAMPLE: task.sample}
         background = {place: folder for place, folder in folders.items() if folder}
-        self.stage = Stage(
+        self.setup = RoleSetup(
             task.instruction,
             background,
-            self.workshop,
-            self.gateway,
+            self.sandboxes,
+            self.client,
             settings.max_turns,
             self.notebook.notes_for,
             searches.look_up if searches else None,
             searches_per_step=max(1, settings.max_searches // 4),
-            recalled=self.heritage.briefing,
+            recalled=self.prior.briefing,
             secrets=settings.secrets,
         )
-        self._examples = examples_of(task, self.workshop.workdir, as_saved=self.gateway.format == 1)
+        self._examples = examples_of(task, self.sandboxes.workdir, as_saved=self.client.format == 1)
         assert settings.max_revisions is not None
         self.rules = Rules(
             settings.max_revisions,
@@ -95,17 +95,17 @@ class Context:
         return [example for example in self._examples if name_of(example) not in retired]
 
     @property
-    def vetter(self) -> Vetter:
-        return Vetter(self.bench, self.examples, self.task.instruction, self._anchors)
+    def validator(self) -> SuiteValidator:
+        return SuiteValidator(self.harness, self.examples, self.task.instruction, self._anchors)
 
     @property
     def replays_format_1(self) -> bool:
         """Such a record has no replies for what came later, which therefore may not send a skill back."""
-        return bool(self.settings.replay) and self.gateway.format == 1
+        return bool(self.settings.replay) and self.client.format == 1
 
     def installed(self, number: int) -> Installed:
         candidate, folder = self.run.candidate(number), self.run.skill_dir(number)
-        return Installed(candidate, folder, for_old_replies=self.gateway.format == 1)
+        return Installed(candidate, folder, for_old_replies=self.client.format == 1)
 
     def _anchors(self) -> set[str]:
         passages = (passage for findings in on_record(self.run.searches) for passage in findings.passages)
@@ -129,7 +129,7 @@ class Context:
 
     def _report(self) -> None:
         with self._lock:
-            spent, state = self.gateway.spent(), self._state
+            spent, state = self.client.spent(), self._state
             score = next((attempt.score for attempt in reversed(state.attempts) if attempt.score), None)
             self._on_progress(
                 Progress(

@@ -15,22 +15,23 @@ from coevo.disk import disk_errors
 from coevo.engine import routes
 from coevo.engine.context import Context
 from coevo.engine.ending import conclude, freeze
-from coevo.engine.progress import Progress
-from coevo.engine.settle import settled
 from coevo.engine.state import State
 from coevo.errors import CoevoError, InputError
-from coevo.models.gateway import CapReachedError, HaltedError
-from coevo.models.ledger import Ledger
+from coevo.models.budget import Budget
+from coevo.models.client import CapReachedError, HaltedError
 from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
 from coevo.runs.folder import START, RunFolder
-from coevo.runs.heritage import Heritage
 from coevo.runs.origin import Start
+from coevo.runs.prior_work import PriorWork
+from coevo.runs.progress import Progress
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
+from coevo.runs.settings import resolve_settings
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
+from coevo.store import locked, require_empty
 from coevo.task.brief import Brief
 from coevo.task.feedback import as_feedback
 from coevo.task.load import load_task
@@ -45,29 +46,29 @@ def begin(
     settings: Settings,
     run: RunFolder,
     on_progress: OnProgress | None,
-    ledger: Ledger | None = None,
+    budget: Budget | None = None,
     start: Start | None = None,
-    heritage: Heritage | None = None,
+    prior: PriorWork | None = None,
     *,
     brief: Brief | None = None,
     look_alikes: Mapping[str, str] | None = None,
 ) -> Result:
     """A `brief` is written into the run as its task, for which `loaded` only stands until then."""
     require_room(loaded, run)
-    settings = settled(settings, loaded)
+    settings = resolve_settings(settings, loaded)
     halt = threading.Event()
-    model = open_model(settings, halt, ledger)
+    model = open_model(settings, halt, budget)
     existed = run.path.exists()
-    with disk_errors(), run.held():
-        run.require_empty()
+    with disk_errors(), locked(run.path):
+        require_empty(run.path)
         with _cleared_unless_resumable(run, keep_folder=existed), disk_errors(run.path):
             task = load_task(brief.write(run.own_task / loaded.name)) if brief else loaded
             if not settings.replay:  # a recording may be older than this refusal
                 require_paired(task)
             if start:
                 run.save_candidate(START, start.candidate)
-            if heritage:
-                heritage.store(run)
+            if prior:
+                prior.store(run)
             info = RunInfo(
                 started=datetime.now(UTC),
                 task=TaskReference(name=task.name, digest=task.digest()),
@@ -94,7 +95,7 @@ def _cleared_unless_resumable(run: RunFolder, keep_folder: bool) -> Iterator[Non
 
 
 def require_room(task: Task, run: RunFolder) -> None:
-    run.require_empty()
+    require_empty(run.path)
     task.require_outside(run.path, "--run-dir")
 
 
@@ -102,13 +103,13 @@ def go_on(
     run: RunFolder,
     changes: dict[str, Any],
     on_progress: OnProgress | None,
-    ledger: Ledger | None = None,
+    budget: Budget | None = None,
     feedback: str | None = None,
 ) -> Result:
     run.info()  # before the lock, which would make a folder that is not there
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
-    with disk_errors(), run.held():
+    with disk_errors(), locked(run.path):
         info = run.info() if feedback is None else _told(run.info(), feedback)
         if (result := run.result()) and not result.stopped and len(result.feedback) == len(info.feedback):
             return result
@@ -119,7 +120,7 @@ def go_on(
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         task.given(info.settings.secrets)
         settings, halt = info.settings.updated(changes), threading.Event()
-        model = open_model(settings, halt, ledger)
+        model = open_model(settings, halt, budget)
         run.save_info(info.model_copy(update={"settings": settings}))
         return _finish(task, run, model, halt, on_progress)
 
@@ -150,8 +151,8 @@ def _finish(
             return result
 
 
-def open_model(settings: Settings, halt: threading.Event, ledger: Ledger | None = None) -> Model:
-    return Replay(settings.replay) if settings.replay else Provider(settings, halt, ledger)
+def open_model(settings: Settings, halt: threading.Event, budget: Budget | None = None) -> Model:
+    return Replay(settings.replay) if settings.replay else Provider(settings, halt, budget)
 
 
 def _drive(

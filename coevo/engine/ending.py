@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from coevo.agent.atif import Trajectory
+from coevo.agent.trajectory import Trajectory
 from coevo.engine import routes
 from coevo.engine.checks import checks_of, findings_of, mutants_of
 from coevo.engine.context import Context
-from coevo.engine.listing import some
-from coevo.engine.probes.findings import EXAMPLE
-from coevo.engine.searches import on_record
 from coevo.engine.state import State
 from coevo.engine.steps import description
-from coevo.files import write_atomically
+from coevo.errors import some
+from coevo.harness.probes.findings import EXAMPLE
+from coevo.research.searches import on_record
 from coevo.roles.remarks import remark
 from coevo.runs import frozen, origin
-from coevo.runs.folder import replace_folder, save
 from coevo.runs.records import Manifest, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
+from coevo.store import replace_folder, save, write_atomically
 from coevo_verifiers.oracle import Judgement
 
 
@@ -37,7 +36,7 @@ def conclude(
 ) -> None:
     outcome, reason = routes.outcome(state, ctx.rules, has_oracle=ctx.oracle is not None)
     attempt = state.attempt if state.attempts else None
-    score, mutants, spent = attempt.score if attempt else None, mutants_of(state, ctx), ctx.gateway.spent()
+    score, mutants, spent = attempt.score if attempt else None, mutants_of(state, ctx), ctx.client.spent()
     notes = [*_notes_on_run(ctx), *_notes_on_search(ctx), *_notes_on_instances(instances)]
     notes += _notes_on_feedback(state, ctx)
     described = description.trial_of(ctx, attempt.number) if attempt else None
@@ -84,7 +83,7 @@ def conclude(
 
 def _outputs(ctx: Context) -> Path | None:
     """The working folder's part of the result, unless the skill wrote only elsewhere."""
-    folders = (ctx.run.outputs / ctx.workshop.workdir.lstrip("/"), ctx.run.outputs)
+    folders = (ctx.run.outputs / ctx.sandboxes.workdir.lstrip("/"), ctx.run.outputs)
     return next((folder for folder in folders if any(folder.glob("*"))), None)
 
 
@@ -102,10 +101,10 @@ def _manifest(state: State, ctx: Context, summary: Summary) -> Manifest:
         environment={
             "sandbox": ctx.settings.sandbox,
             "network": ctx.settings.network,
-            "workdir": ctx.workshop.workdir,
-            "python": ctx.workshop.python.version,
+            "workdir": ctx.sandboxes.workdir,
+            "python": ctx.sandboxes.python.version,
         },
-        models=ctx.gateway.models(),
+        models=ctx.client.models(),
         sources=tuple(dict.fromkeys(passage.address for passage in cited)),
         receipt=attempt.receipt,
         summary=summary,
@@ -113,16 +112,16 @@ def _manifest(state: State, ctx: Context, summary: Summary) -> Manifest:
 
 
 def _notes_on_run(ctx: Context) -> Iterator[str]:
-    yield from ctx.gateway.notes()
+    yield from ctx.client.notes()
     if ctx.settings.replay:
         yield "The replies came from a recording: no model was called."
-    if unpriced := ctx.gateway.spent().unpriced:
+    if unpriced := ctx.client.spent().unpriced:
         yield f"No price is known for {', '.join(unpriced)}, so only the token cap applied there."
     if withheld := ctx.task.variables.withheld:
         yield f"The task asks for {', '.join(withheld)}, which it gets only if set and named in --allow-env."
     if ctx.settings.sandbox == "none":
         yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
-    elif ctx.workshop.network:
+    elif ctx.sandboxes.network:
         yield "The roles had the network, so they could bypass the leak filter."
     yield from ctx.task.warnings
     if ctx.info.left_out:
@@ -181,13 +180,13 @@ def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
         yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
     if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, ctx)):
         yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
-    if attempt.outputs and (held := sorted(ctx.bench.withheld(Snapshot(ctx.run.trial(attempt.number))))):
+    if attempt.outputs and (held := sorted(ctx.harness.withheld(Snapshot(ctx.run.trial(attempt.number))))):
         yield f"Withheld from the tests, which they could have steered: {some(list(map(ascii, held)))}."
 
 
 def _remarks(state: State, ctx: Context) -> Iterator[str]:
     of_skill = (state.attempt.author, state.attempt.user) if state.attempts else ()
-    for place in filter(None, (*state.suite_authors, *of_skill)):
-        handed_in = ctx.journal.get(place.model_copy(update={"turn": place.turn - 1}))
+    for cursor in filter(None, (*state.suite_authors, *of_skill)):
+        handed_in = ctx.journal.get(cursor.model_copy(update={"turn": cursor.turn - 1}))
         if handed_in and (said := remark(handed_in.reply.text)):
-            yield f"The {place.role.replace('_', ' ')} said: {said}"
+            yield f"The {cursor.role.replace('_', ' ')} said: {said}"

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from coevo.disk import disk_errors
-from coevo.engine.bench import Bench
 from coevo.engine.context import Context
-from coevo.engine.oracle import Oracle
 from coevo.errors import CoevoError, DiskFullError
-from coevo.runs.folder import load, save
+from coevo.harness.harness import Harness
+from coevo.harness.oracle import Oracle
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.installed import Installed
+from coevo.store import load, save
 from coevo.task.model import Instance
-from coevo.task.workshop import instance_task, open_workshop
+from coevo.task.sandboxes import instance_task, sandboxes_for
 from coevo_verifiers.oracle import Judgement
 
 
@@ -34,8 +34,8 @@ def run_instances(ctx: Context, skill: Installed) -> dict[str, Judgement]:
 
 def _judge(ctx: Context, instance: Instance, skill: Installed) -> Judgement:
     task = instance_task(ctx.task, instance, ctx.run.scratch)
-    bench = Bench(open_workshop(task, ctx.settings, ctx.run.scratch, private=ctx.run.path), task)
-    with bench.workshop.scratch() as scratch:
-        if crash := bench.try_command(skill, archive := Path(scratch, "result.tar")):
+    harness = Harness(sandboxes_for(task, ctx.settings, ctx.run.scratch, private=ctx.run.path), task)
+    with harness.sandboxes.scratch() as scratch:
+        if crash := harness.try_command(skill, archive := Path(scratch, "result.tar")):
             return Judgement(reward=0, log=f"{crash.output}\n[{crash.status}]")
-        return Oracle(task, bench, ctx.settings.sandbox == "none").verdict(Snapshot(archive))
+        return Oracle(task, harness, ctx.settings.sandbox == "none").verdict(Snapshot(archive))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic.dataclasses import dataclass
 
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute
 from coevo.runs.records import Feedback, Verdicts
 from coevo_verifiers.receipt import Receipt
@@ -36,8 +36,8 @@ class Attempt:
     """Tests that it failed, and that a referee has heard an appeal against."""
     rehearsed: bool | None = None
     receipt: Receipt | None = None
-    author: Place | None = None
-    user: Place | None = None
+    author: Cursor | None = None
+    user: Cursor | None = None
     """Where the generator, and the fresh agent that used it, stood once they had handed in."""
 
 
@@ -62,16 +62,16 @@ class Reopening:
 
 @dataclass(frozen=True)
 class State:
-    generator: Place = Place(role="generator")
-    tester: Place = Place(role="tester")
-    fresh_agent: Place = Place(role="fresh_agent")
+    generator: Cursor = Cursor(role="generator")
+    tester: Cursor = Cursor(role="tester")
+    fresh_agent: Cursor = Cursor(role="fresh_agent")
     attempts: tuple[Attempt, ...] = ()
     chosen: int | None = None
     """The candidate to freeze, once the loop has ended without a pass from the oracle."""
 
     suite: int = 0
     """The number of the locked suite, or 0 while there is none."""
-    suite_authors: tuple[Place, ...] = ()
+    suite_authors: tuple[Cursor, ...] = ()
     """Where the tester stood after each time that it handed in tests."""
     vetted: bool = False
     """The suite has been vetted on outputs that pass it."""

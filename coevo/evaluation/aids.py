@@ -3,16 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coevo.agent.atif import Trajectory
+from coevo.agent.trajectory import Trajectory
 from coevo.batch.folder import BatchFolder
 from coevo.errors import InputError
-from coevo.evaluation.folder import TRAJECTORY, EvaluationFolder
+from coevo.evaluation.folder import EvaluationFolder
 from coevo.files import File, Tree
 from coevo.requirements import RequirementError, declared
-from coevo.runs.folder import RunFolder, best_run, load
+from coevo.runs.folder import TRAJECTORY, RunFolder, best_run
 from coevo.runs.frozen import examine, is_frozen
 from coevo.sandbox.base import MOUNTS
 from coevo.skill.load import is_skill, load_skill, place_of
+from coevo.store import load
 from coevo.task.model import Task
 
 MAX_TRAJECTORIES = 50

@@ -10,19 +10,20 @@ from typing import get_args
 
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.evaluation.cases import Case
-from coevo.evaluation.folder import TRIAL, EvaluationFolder
+from coevo.evaluation.folder import EvaluationFolder
 from coevo.evaluation.plan import Plan
 from coevo.evaluation.records import Evaluation, Key, Trial
 from coevo.evaluation.scores import scores
 from coevo.evaluation.trial import labelled, run_trial
-from coevo.models.gateway import CapReachedError, HaltedError
+from coevo.models.budget import Caps
+from coevo.models.client import CapReachedError, HaltedError
 from coevo.models.journal import JOURNAL_FILE
-from coevo.models.ledger import Allowance
 from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
-from coevo.runs.folder import save
+from coevo.runs.folder import TRIAL
 from coevo.settings import Role, Settings
+from coevo.store import save
 
 
 def evaluate(
@@ -36,19 +37,19 @@ def evaluate(
     on_trial: Callable[[Trial], None],
 ) -> Evaluation:
     """Raises, with all work saved, if a key is dead, or if no trial was judged and no cap is the cause."""
-    keys, ledger = list(plan.keys(repeats)), folder.ledger
+    keys, budget = list(plan.keys(repeats)), folder.budget
     if settings.replay and not EvaluationFolder(settings.replay).info_file.exists():
         raise InputError(f"{settings.replay} is no evaluation. Here, --replay takes the folder of one.")
     names = () if settings.replay else filter(None, (*plan.design.models, label_model))
-    models = {name: Provider(_with_model(settings, name), threading.Event(), ledger) for name in names}
+    models = {name: Provider(_with_model(settings, name), threading.Event(), budget) for name in names}
     work = _Work(plan, folder, settings, models, label_model)
     with folder.held(plan.design):
-        caps = Allowance(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost)
-        ledger.open(caps, *folder.spent())
+        caps = Caps(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost)
+        budget.open(caps, *folder.spent())
         work.do(keys, jobs, on_trial)
         trials, (tokens, cost) = tuple(filter(None, map(folder.trial, keys))), folder.spent()
         limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
-        stopped = ledger.stopped or (f"A cap was reached ({limits})." if work.capped else None)
+        stopped = budget.stopped or (f"A cap was reached ({limits})." if work.capped else None)
         if (trials or not work.capped) and not any(trial.judged for trial in trials):
             raise work.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
         results = Evaluation(
@@ -61,8 +62,8 @@ def evaluate(
             trials=trials,
         )
         save(folder.results_file, results)
-    if ledger.stopped:
-        raise UnavailableError(ledger.stopped)
+    if budget.stopped:
+        raise UnavailableError(budget.stopped)
     return results
 
 
@@ -112,7 +113,7 @@ class _Work:
         return trial
 
     def _try(self, key: Key) -> Trial:
-        if self.folder.ledger.stopped:
+        if self.folder.budget.stopped:
             raise HaltedError
         if self.capped:
             raise CapReachedError

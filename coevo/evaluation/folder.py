@@ -7,12 +7,10 @@ from urllib.parse import quote
 
 from coevo.errors import InputError
 from coevo.evaluation.records import Design, Evaluation, Key, Trial
+from coevo.models.budget import Budget
 from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
-from coevo.models.ledger import Ledger
-from coevo.runs.folder import RunFolder, load, save
-
-TRAJECTORY = "trajectory.json"
-TRIAL = "trial.json"
+from coevo.runs.folder import TRIAL, RunFolder
+from coevo.store import load, locked, require_empty, save
 
 
 class EvaluationFolder:
@@ -21,15 +19,15 @@ class EvaluationFolder:
         self.info_file = self.path / "eval.json"
         self.results_file = self.path / "results.json"
         self.scratch = self.path / ".scratch"
-        self.ledger = Ledger(self.path / ".state" / "ledger.json")
+        self.budget = Budget(self.path / ".state" / "budget.json")
         self._trials = self.path / "trials"
 
     @contextmanager
     def held(self, design: Design) -> Iterator[None]:
         as_a_run = RunFolder(self.path)
         if not self.info_file.exists():
-            as_a_run.require_empty()
-        with as_a_run.held():
+            require_empty(as_a_run.path)
+        with locked(as_a_run.path):
             if (
                 any(map(has_replies, self._journals()))
                 and load(self.info_file, Design).digest != design.digest

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coevo.batch.folder import BatchFolder
-from coevo.batch.plan import Filters, plan
 from coevo.errors import InputError
 from coevo.evaluation.aids import Aid, SkillAid, memory_for, skill_for
 from coevo.evaluation.records import BASELINE, Design, Key
@@ -14,6 +13,7 @@ from coevo.settings import Settings
 from coevo.skill.spec import free_name, slug
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
+from coevo.task.selection import Filters, plan
 
 
 @dataclass(frozen=True)

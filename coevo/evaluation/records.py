@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from coevo.batch.results import Rate, Text
 from coevo.roles.labeller import Label
-from coevo.runs.records import Record
-from coevo.store import FORMAT
+from coevo.runs.records import Rate
+from coevo.store import FORMAT, Record, Text
 
 BASELINE = "none"
 AGENT = "coevo's fresh agent"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal
 
-from coevo.batch.results import Rate
 from coevo.evaluation.records import BASELINE, Design, Difference, Score, Trial
+from coevo.runs.records import Rate
 
 ENOUGH_TASKS = 10
 """From this many on, whole tasks are resampled, and the interval speaks of other tasks like them."""

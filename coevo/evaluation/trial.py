@@ -3,41 +3,42 @@
 import time
 from pathlib import Path
 
-from coevo.agent.atif import Trajectory
+from coevo.agent.trajectory import Trajectory
 from coevo.batch.results import total_cost
 from coevo.evaluation import usage
 from coevo.evaluation.aids import Aid, MemoryAid, SkillAid
 from coevo.evaluation.cases import Case
-from coevo.evaluation.folder import TRAJECTORY
 from coevo.evaluation.records import Key, Trial
-from coevo.files import write_atomically
-from coevo.models.gateway import Gateway
+from coevo.models.client import Client
 from coevo.models.journal import JOURNAL_FILE, Journal
 from coevo.models.reply import Model
 from coevo.roles import fresh_agent, labeller
-from coevo.roles.stage import Stage
-from coevo.runs.folder import load, save
+from coevo.roles.setup import RoleSetup
+from coevo.runs.folder import TRAJECTORY
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.skill import skill_dir
+from coevo.store import load, save, write_atomically
 from coevo_verifiers.oracle import Judgement
 
 
 def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Path) -> Trial:
     """If it was interrupted, the replies on record are used again."""
-    journal, gateway = _gateway(model, settings, folder)
-    aid, workshop = case.aids[key.arm], case.workshop
-    stage = Stage(case.task.instruction, {}, workshop, gateway, settings.max_turns, secrets=settings.secrets)
+    journal, client = _client(model, settings, folder)
+    aid, sandboxes = case.aids[key.arm], case.sandboxes
+    setup = RoleSetup(
+        case.task.instruction, {}, sandboxes, client, settings.max_turns, secrets=settings.secrets
+    )
     skill = aid if isinstance(aid, SkillAid) else None
     memory = [f"{aid.place}/{name}" for name in aid.files] if isinstance(aid, MemoryAid) else []
-    with workshop.scratch() as scratch:
+    with sandboxes.scratch() as scratch:
         archive, mounts = Path(scratch, "result.tar"), case.mounts(key.arm, Path(scratch))
-        env = skill_dir.environment(skill.files, skill.place, gateway.format == 1) if skill else {}
-        with workshop.open(packages=case.packages[key.arm], mounts=mounts, env=env) as sandbox:
+        env = skill_dir.environment(skill.files, skill.place, client.format == 1) if skill else {}
+        with sandboxes.open(packages=case.packages[key.arm], mounts=mounts, env=env) as sandbox:
             started = time.monotonic()
-            agent, finished = fresh_agent.work_unbidden(stage, sandbox, skill, memory)
+            agent, finished = fresh_agent.work_unbidden(setup, sandbox, skill, memory)
             seconds = time.monotonic() - started
             lost = _keep(sandbox, archive)
         judgement = lost or case.judge(Snapshot(archive))
@@ -61,7 +62,7 @@ def run_trial(key: Key, case: Case, model: Model, settings: Settings, folder: Pa
 def labelled(trial: Trial, aid: Aid | None, model: Model, settings: Settings, folder: Path) -> Trial:
     """The labeller learns the verdict, and never sees the judge's log."""
     label = labeller.label(
-        _gateway(model, settings, folder)[1],
+        _client(model, settings, folder)[1],
         load(folder / TRAJECTORY, Trajectory),
         passed=trial.outcome == "passed",
         aided=aid is not None,
@@ -79,7 +80,7 @@ def _keep(sandbox: Sandbox, archive: Path) -> Judgement | None:
     return None
 
 
-def _gateway(model: Model, settings: Settings, folder: Path) -> tuple[Journal, Gateway]:
+def _client(model: Model, settings: Settings, folder: Path) -> tuple[Journal, Client]:
     folder.mkdir(parents=True, exist_ok=True)
     journal = Journal(folder / JOURNAL_FILE, folder)
-    return journal, Gateway(model, journal, settings)
+    return journal, Client(model, journal, settings)

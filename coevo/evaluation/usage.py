@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from string import Template
 
 from coevo.agent.actions import Run, Step
-from coevo.agent.desk import Observation
+from coevo.agent.workspace import Observation
 from coevo.evaluation.aids import Aid, SkillAid
 
 Log = Sequence[tuple[Step, Observation]]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from coevo.batch.results import Rate
 from coevo.evaluation.records import BASELINE, Evaluation, Score
+from coevo.runs.records import Rate
 
 COLUMNS = ("passed", "rate", "on instances", "errors", "opened", "ran", "tokens", "seconds")
 

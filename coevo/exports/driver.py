@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from coevo.errors import InputError
-from coevo.exports import harbor, plugin, privacy, staging
-from coevo.exports.inputs import write_inputs
-from coevo.exports.sources import Found, find, is_single
-from coevo.files import Tree, write_tree
+from coevo.exports import harbor, plugin, staging
+from coevo.files import Tree
+from coevo.runs import privacy
+from coevo.runs.find_frozen import Found, find, is_single
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
 from coevo.secrets import key_file
@@ -19,6 +19,8 @@ from coevo.settings import Settings
 from coevo.skill.files import zipped
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import ARCHIVES, memory_in
+from coevo.store import write_tree
+from coevo.task.copy_inputs import write_inputs
 from coevo.task.load import INSTRUCTION, load_task
 from coevo.task.model import Task
 

@@ -9,13 +9,14 @@ from typing import Any
 import tomli_w
 
 from coevo.errors import InputError
-from coevo.exports.inputs import copy_environment
-from coevo.files import File, Tree, read_text, read_toml, read_tree, write_tree
+from coevo.files import File, Tree, read_tree
 from coevo.requirements import declared
 from coevo.runs.frozen import Frozen
 from coevo.sandbox.dockerfile import copied_from, read_steps, recipe
 from coevo.sandbox.environment import DEFAULT_WORKDIR
-from coevo.sandbox.workshop import TEST_TOOLS
+from coevo.sandbox.sandboxes import TEST_TOOLS
+from coevo.store import read_text, read_toml, write_tree
+from coevo.task.copy_inputs import copy_environment
 from coevo.task.load import CONFIG, INSTRUCTION
 from coevo.task.model import Task, runnable_tree
 from coevo_verifiers.box import TESTS, VERDICTS, VERIFIER

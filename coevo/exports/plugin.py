@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from coevo.errors import InputError
-from coevo.files import File, write_tree
-from coevo.runs.folder import load
+from coevo.files import File
 from coevo.runs.frozen import Frozen
 from coevo.skill.spec import slug
+from coevo.store import load, write_tree
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
 

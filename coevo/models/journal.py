@@ -9,9 +9,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from coevo.errors import InputError, explain
-from coevo.files import write_atomically
-from coevo.models.pictures import Album, Filed
-from coevo.models.reply import Place, Reply
+from coevo.models.pictures import PictureStore, StoredPicture
+from coevo.models.reply import Cursor, Reply
+from coevo.store import write_atomically
 
 JOURNAL_FILE = "journal.jsonl"
 
@@ -47,12 +47,12 @@ class Summary(BaseModel):
 class Question(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    place: Place
+    place: Cursor
     system: str | None = None
     """Set on a conversation's first turn."""
     prompt: str
     """Holds what the commands of the turn before printed."""
-    images: tuple[Filed, ...] = ()
+    images: tuple[StoredPicture, ...] = ()
     unseen: Literal["blind", "refused"] | None = None
     """Why the images were not shown."""
     cuts: dict[int, int] = {}
@@ -106,7 +106,7 @@ class Journal:
         self._transcripts = transcripts
         self._lock = threading.Lock()
         self.folder = file.parent
-        self.album = Album(file.parent)
+        self.picture_store = PictureStore(file.parent)
         self._conversations: dict[tuple[str, int], list[Exchange]] = {}
         self._void: list[Exchange] = []
         file.touch()
@@ -114,17 +114,17 @@ class Journal:
             self._remember(exchange)
         os.truncate(file, file.read_bytes().rfind(b"\n") + 1)
 
-    def get(self, place: Place) -> Exchange | None:
+    def get(self, place: Cursor) -> Exchange | None:
         return next((e for e in reversed(self.history(place)) if e.place == place and not e.summary), None)
 
     def exchanges(self) -> list[Exchange]:
         return [exchange for conversation in self.conversations() for exchange in conversation]
 
-    def replies(self) -> list[tuple[Place, Reply]]:
+    def replies(self) -> list[tuple[Cursor, Reply]]:
         """All that were paid for, empty ones too."""
         return [(exchange.place, exchange.reply) for exchange in (*self.exchanges(), *self._void)]
 
-    def history(self, place: Place) -> list[Exchange]:
+    def history(self, place: Cursor) -> list[Exchange]:
         """All that is on record of the conversation that `place` is in, summaries too."""
         with self._lock:
             return list(self._conversations.get((place.role, place.conversation), ()))
@@ -150,7 +150,7 @@ class Journal:
         else:
             self._conversations.setdefault((place.role, place.conversation), []).append(exchange)
 
-    def _transcribe(self, place: Place) -> None:
+    def _transcribe(self, place: Cursor) -> None:
         sections = (section for exchange in self.history(place) for section in _sections(exchange))
         text = "\n\n".join(f"# ===== {title} =====\n\n{body}" for title, body in sections)
         write_atomically(self._transcripts / f"{place.role}-{place.conversation}.md", text)

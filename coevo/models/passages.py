@@ -8,7 +8,7 @@ from typing import Literal
 
 from coevo.models.journal import Exchange, Question, message_name, prompt_number
 from coevo.models.library import count_tokens
-from coevo.models.pictures import Album, Filed
+from coevo.models.pictures import PictureStore, StoredPicture
 from coevo.models.reply import Message, Piece
 
 FRAMING = 12
@@ -23,7 +23,7 @@ class Passage:
     last: int
     kind: Literal["prompt", "reply", "summary"]
     text: str
-    images: tuple[Filed, ...] = ()
+    images: tuple[StoredPicture, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -33,7 +33,7 @@ class Passage:
     def name(self) -> str:
         return "an earlier summary" if self.kind == "summary" else message_name(self.first)
 
-    def without(self, images: Sequence[Filed], why: str) -> "Passage":
+    def without(self, images: Sequence[StoredPicture], why: str) -> "Passage":
         if not images:
             return self
         text = f"{self.text}\n\n[{', '.join(image.name for image in images)}: not shown, {why}]"
@@ -68,7 +68,7 @@ def clip(text: str, tokens: int) -> str:
 
 
 def passages_of(
-    history: Sequence[Exchange], question: Question, visible: Callable[[Filed], bool]
+    history: Sequence[Exchange], question: Question, visible: Callable[[StoredPicture], bool]
 ) -> list[Passage]:
     cuts = {number: tokens for asked in (*history, question) for number, tokens in asked.cuts.items()}
     passages: list[Passage] = []
@@ -94,14 +94,14 @@ def passages_of(
     return [p.cut(cuts[p.first]) if p.kind == "prompt" and p.first in cuts else p for p in seen]
 
 
-def messages_of(system: str, passages: Iterable[Passage], album: Album) -> list[Message]:
+def messages_of(system: str, passages: Iterable[Passage], picture_store: PictureStore) -> list[Message]:
     """A summary joins the prompts next to it, as some servers insist that the two sides take turns."""
     messages = [Message(role="system", content=system)]
     for is_reply, group in groupby(passages, lambda passage: passage.kind == "reply"):
         joined = list(group)
         text = "\n\n".join(passage.text for passage in joined)
         images: list[Piece] = [
-            {"type": "image_url", "image_url": {"url": album.url(image)}}
+            {"type": "image_url", "image_url": {"url": picture_store.url(image)}}
             for passage in joined
             for image in passage.images
         ]

@@ -22,8 +22,8 @@ class Picture:
     pixels: int
 
 
-class Filed(BaseModel):
-    """A picture in an album."""
+class StoredPicture(BaseModel):
+    """A picture as the journal refers to it."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -34,21 +34,21 @@ class Filed(BaseModel):
 
 
 @dataclass(frozen=True)
-class Album:
+class PictureStore:
     home: Path
 
-    def add(self, picture: Picture) -> Filed:
+    def add(self, picture: Picture) -> StoredPicture:
         file = f"{IMAGES}/{digest(picture.data)[:16]}.{picture.kind}"
         if not (path := self.home / file).exists():
             path.parent.mkdir(exist_ok=True)
             (partial := path.with_suffix(f".{id(picture)}.partial")).write_bytes(picture.data)
             partial.replace(path)
         tokens = max(picture.pixels // _PIXELS_PER_TOKEN, _FEWEST_TOKENS)
-        return Filed(name=picture.name, file=file, tokens=tokens)
+        return StoredPicture(name=picture.name, file=file, tokens=tokens)
 
-    def has(self, image: Filed) -> bool:
+    def has(self, image: StoredPicture) -> bool:
         return (self.home / image.file).is_file()
 
-    def url(self, image: Filed) -> str:
+    def url(self, image: StoredPicture) -> str:
         path = self.home / image.file
         return f"data:image/{path.suffix[1:]};base64,{base64.b64encode(path.read_bytes()).decode()}"

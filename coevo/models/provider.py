@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any, get_args
 
 from coevo.errors import InputError, UnavailableError
-from coevo.models.gateway import HaltedError
-from coevo.models.ledger import Ledger
+from coevo.models.budget import Budget
+from coevo.models.client import HaltedError
 from coevo.models.library import known_abilities, litellm
 from coevo.models.reasoning import is_all_reasoning
-from coevo.models.reply import Abilities, ImageRefusedError, Message, Place, Reply
+from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
 from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_transient, retry_after, retrying, status_of
 from coevo.settings import Role, Settings
 
@@ -76,10 +76,10 @@ def provider_of(model: str) -> str:
 
 
 class Provider:
-    def __init__(self, settings: Settings, halt: threading.Event, ledger: Ledger | None = None) -> None:
+    def __init__(self, settings: Settings, halt: threading.Event, budget: Budget | None = None) -> None:
         self._settings = settings
         self._halt = halt
-        self._ledger = ledger
+        self._budget = budget
         self._models = reachable_models(settings)
 
     def abilities(self, role: Role) -> Abilities:
@@ -90,7 +90,7 @@ class Provider:
             vision=known.vision if settings.vision is None else settings.vision,
         )
 
-    def complete(self, place: Place, messages: Sequence[Message]) -> Reply:
+    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
         model = self._models[place.role]
         try:
             response = retrying(self._settings.model_attempts, self._sleep)(self._try, model, messages)
@@ -105,32 +105,32 @@ class Provider:
                 return Reply(text="", ending="context_full", model=model)
             explanation = self._explain(model, error)
             # The key or the model's name is at fault, so no other task would fare better.
-            if self._ledger and (status_of(error) in (401, 403, 404) or is_out_of_credit(error)):
-                self._ledger.stop(explanation)
+            if self._budget and (status_of(error) in (401, 403, 404) or is_out_of_credit(error)):
+                self._budget.stop(explanation)
                 raise HaltedError from error
             raise UnavailableError(explanation) from error
         reply = _reply(model, messages, response)
-        if self._ledger:
-            self._ledger.charge(reply)
+        if self._budget:
+            self._budget.charge(reply)
         return reply
 
     def _sleep(self, seconds: float) -> None:
-        if self._ledger:
-            self._ledger.sleep(seconds, self._halt)
+        if self._budget:
+            self._budget.sleep(seconds, self._halt)
         elif self._halt.wait(seconds):
             raise HaltedError
 
     def _try(self, model: str, messages: Sequence[Message]) -> Any:
-        if self._ledger:
-            self._ledger.admit(provider_of(model), self._halt)
+        if self._budget:
+            self._budget.admit(provider_of(model), self._halt)
         try:
             return self._call(model, messages)
         except Exception as error:
             if any(isinstance(message["content"], list) for message in messages) and _may_be_an_image(error):
                 raise ImageRefusedError from error
             wait = retry_after(error) or 0
-            if self._ledger and status_of(error) == 429 and 0 < wait <= MAX_WAIT_S:
-                self._ledger.hold(provider_of(model), wait)
+            if self._budget and status_of(error) == 429 and 0 < wait <= MAX_WAIT_S:
+                self._budget.hold(provider_of(model), wait)
             raise
 
     def _call(self, model: str, messages: Sequence[Message]) -> Any:

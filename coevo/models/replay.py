@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.models.journal import JOURNAL_FILE, Exchange, read_journal
-from coevo.models.reply import Abilities, Message, Place, Reply
+from coevo.models.reply import Abilities, Cursor, Message, Reply
 from coevo.settings import Role
 from coevo.store import FORMAT
 
@@ -15,7 +15,7 @@ class Replay:
         self._file = source / JOURNAL_FILE if source.is_dir() else source
         if not self._file.is_file():
             raise InputError(f"{self._file}: no such journal. --replay takes a run folder or its journal.")
-        self._turns: dict[Place, list[Exchange]] = {}
+        self._turns: dict[Cursor, list[Exchange]] = {}
         for exchange in read_journal(self._file):
             if exchange.is_void:
                 continue
@@ -26,10 +26,10 @@ class Replay:
     def abilities(self, role: Role) -> Abilities:
         return Abilities()
 
-    def complete(self, place: Place, messages: Sequence[Message]) -> Reply:
+    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
         return self.turn(place)[-1].reply
 
-    def turn(self, place: Place) -> list[Exchange]:
+    def turn(self, place: Cursor) -> list[Exchange]:
         """The summaries that made room for a turn, and then the turn."""
         if place not in self._turns or self._turns[place][-1].summary:
             raise UnavailableError(

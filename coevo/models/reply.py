@@ -17,7 +17,7 @@ class Message(TypedDict):
     content: str | list[Piece]
 
 
-class Place(BaseModel):
+class Cursor(BaseModel):
     """A turn of one of a role's conversations. Replies are keyed by this, and not by the prompt."""
 
     model_config = ConfigDict(frozen=True)
@@ -26,11 +26,11 @@ class Place(BaseModel):
     conversation: int = 1
     turn: int = 1
 
-    def next_turn(self) -> "Place":
-        return Place(role=self.role, conversation=self.conversation, turn=self.turn + 1)
+    def next_turn(self) -> "Cursor":
+        return Cursor(role=self.role, conversation=self.conversation, turn=self.turn + 1)
 
-    def next_conversation(self) -> "Place":
-        return self if self.turn == 1 else Place(role=self.role, conversation=self.conversation + 1)
+    def next_conversation(self) -> "Cursor":
+        return self if self.turn == 1 else Cursor(role=self.role, conversation=self.conversation + 1)
 
     def __str__(self) -> str:
         return f"{self.role}, conversation {self.conversation}, turn {self.turn}"
@@ -65,4 +65,4 @@ class ImageRefusedError(Exception):
 class Model(Protocol):
     def abilities(self, role: Role) -> Abilities: ...
 
-    def complete(self, place: Place, messages: Sequence[Message]) -> Reply: ...
+    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply: ...

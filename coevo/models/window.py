@@ -8,7 +8,7 @@ from coevo.models.compaction import LEAST_ROOM, Compaction
 from coevo.models.journal import Exchange, Journal, Question, prompt_number
 from coevo.models.library import count_tokens
 from coevo.models.passages import FRAMING, Passage, messages_of, passages_of, size
-from coevo.models.reply import Abilities, ImageRefusedError, Message, Place, Reply
+from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
 
 
 class _FullError(Exception):
@@ -27,7 +27,7 @@ class Window:
         abilities: Abilities,
         reply_tokens: int | None,
         journal: Journal,
-        call: Callable[[Place, Sequence[Message]], Reply],
+        call: Callable[[Cursor, Sequence[Message]], Reply],
         record: Callable[[Exchange], None],
     ) -> None:
         self._journal = journal
@@ -75,25 +75,25 @@ class Window:
             self._summarise(question.place, plan, stretch, room)
         return question
 
-    def _require_room(self, place: Place, tokens: int) -> None:
+    def _require_room(self, place: Cursor, tokens: int) -> None:
         if self._whole and tokens > self._whole:
             raise UnavailableError(
                 f"The prompt for {place} has about {tokens} tokens, and does not fit the context window of "
                 f"{self._whole}. Use a larger model, or raise --context-tokens if this one can take more."
             )
 
-    def _summarise(self, place: Place, plan: Compaction, stretch: Sequence[Passage], room: int) -> None:
+    def _summarise(self, place: Cursor, plan: Compaction, stretch: Sequence[Passage], room: int) -> None:
         system, prompt = summaries.request(plan.passages[0], stretch, plan.summary_tokens, room)
         reply = self._send(place, system, [Passage(1, 1, "prompt", prompt)])
         summary = summaries.summary_of(stretch, reply.text, plan.summary_tokens)
         self._record(Exchange(place=place, system=system, prompt=prompt, reply=reply, summary=summary))
 
     def _passages(self, question: Question) -> list[Passage]:
-        history, album = self._journal.history(question.place), self._journal.album
-        return passages_of(history, question, lambda image: self._vision and album.has(image))
+        history, picture_store = self._journal.history(question.place), self._journal.picture_store
+        return passages_of(history, question, lambda image: self._vision and picture_store.has(image))
 
-    def _send(self, place: Place, system: str, passages: Sequence[Passage]) -> Reply:
-        reply = self._call(place, messages_of(system, passages, self._journal.album))
+    def _send(self, place: Cursor, system: str, passages: Sequence[Passage]) -> Reply:
+        reply = self._call(place, messages_of(system, passages, self._journal.picture_store))
         if reply.ending == "context_full":
             raise _FullError(reply, _tokens(system) + size(passages))
         return reply

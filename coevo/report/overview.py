@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 
+from coevo.bank import decisions
 from coevo.bank.bank import Bank
+from coevo.bank.decisions import Decision
 from coevo.bank.records import Entry, Use, now
 from coevo.bank.standing import Standing, standings
-from coevo.collective import decisions
-from coevo.collective.decisions import Decision
 
 _DAYS_SHOWN_APART = 31
 _DECISIONS_SHOWN = 100

@@ -12,10 +12,10 @@ from coevo.batch.results import Results
 from coevo.errors import InputError
 from coevo.evaluation import wording
 from coevo.evaluation.folder import EvaluationFolder
-from coevo.files import write_atomically
 from coevo.report.overview import overview
 from coevo.report.story import tell
-from coevo.runs.folder import RunFolder, load
+from coevo.runs.folder import RunFolder
+from coevo.store import load, write_atomically
 
 _FILE = "report.html"
 _MARK = b'<meta name="generator" content="coevo">'

@@ -6,17 +6,18 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from coevo.batch.results import total_cost
-from coevo.engine.notebook import Notebook
-from coevo.engine.searches import on_record
-from coevo.files import Tree, read_text, read_tree
+from coevo.files import Tree, read_tree
 from coevo.models.journal import read_journal
 from coevo.models.reply import Reply
-from coevo.runs.folder import START, RunFolder, load
+from coevo.research.notes import ResearchNotes
+from coevo.research.searches import on_record
+from coevo.runs.folder import START, RunFolder
 from coevo.runs.records import Appeal, DescriptionTrial, Hardening, MutantRecord, Result, RunInfo, Verdicts
 from coevo.skill.candidate import Card
 from coevo.skill.diff import diff
+from coevo.store import load, read_text
 from coevo_retrieval.findings import Findings
-from coevo_verifiers.suite import CaseResult, Report
+from coevo_verifiers.suite import Report, TestResult
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Story:
     described: DescriptionTrial | None
     rounds: list[Round]
     checks: list[Check]
-    grid: dict[str, list[CaseResult | None]]
+    grid: dict[str, list[TestResult | None]]
     """For each test, its result in each of `checks`."""
     diagnoses: list[str]
     appeals: list[Appeal]
@@ -77,7 +78,7 @@ def tell(run: RunFolder) -> Story:
     shown = next((each.number for each in rounds if each.frozen), numbers[-1] if numbers else None)
     hardened = run.mutants(shown) if shown else None
     described = run.description_trial(shown) if shown else None
-    notes = Notebook(run.research).notes_for("generator")
+    notes = ResearchNotes(run.research).notes_for("generator")
     return Story(
         info=info,
         result=result,
@@ -125,7 +126,7 @@ def _rounds(
         before = files
 
 
-def _grid(checks: list[Check]) -> dict[str, list[CaseResult | None]]:
+def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
     columns = [{case.name: case for case in check.report.results} for check in checks]
     names = dict.fromkeys(name for column in columns for name in column)
     return {name: [column.get(name) for column in columns] for name in names}

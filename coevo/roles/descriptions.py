@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError, fields
 from coevo.agent.loop import MAX_REFUSALS, Agent
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.roles.lists import items
-from coevo.roles.stage import Stage
+from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.skill.candidate import Candidate
 from coevo.skill.rules import faults
@@ -35,7 +35,7 @@ class Mistake:
     chosen: str | None
 
 
-def write_requests(stage: Stage, place: Place, known: Mapping[str, str]) -> Requests | None:
+def write_requests(setup: RoleSetup, cursor: Cursor, known: Mapping[str, str]) -> Requests | None:
     """From the task alone: requests that echoed the description would flatter it."""
 
     def accept(done: str) -> Requests:
@@ -50,13 +50,13 @@ def write_requests(stage: Stage, place: Place, known: Mapping[str, str]) -> Requ
         return Requests(wanted, unwanted, look_alikes)
 
     missing = max(LOOK_ALIKES - len(known), 0)
-    material = render("descriptions/task.md", instruction=stage.instruction, known=known)
+    material = render("descriptions/task.md", instruction=setup.instruction, known=known)
     prompt = render("descriptions/requests.md", count=REQUESTS, missing=missing)
-    return _agent(stage, place, material).work(None, prompt, accept)
+    return _agent(setup, cursor, material).work(None, prompt, accept)
 
 
 def choose(
-    stage: Stage, place: Place, skills: Mapping[str, str], requests: Sequence[str]
+    setup: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[str]
 ) -> list[str | None] | None:
     """The skill that is loaded for each request. The chooser is not told which one is on trial."""
 
@@ -68,14 +68,14 @@ def choose(
         return [None if name == "none" else name for name in choices.values()]
 
     material = render("descriptions/skills.md", skills=sorted(skills.items()))
-    return _agent(stage, place, material).work(
+    return _agent(setup, cursor, material).work(
         None, render("descriptions/choose.md", requests=requests), accept
     )
 
 
 def reword(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     candidate: Candidate,
     look_alikes: Mapping[str, str],
     mistakes: Sequence[Mistake],
@@ -83,15 +83,15 @@ def reword(
     def accept(done: str) -> str:
         description = " ".join(fields(done, ("description",)).get("description", "").split())
         reworded = candidate.stating(description=description)
-        if found := faults(reworded, stage.workshop.workdir, candidate, agent.format):
+        if found := faults(reworded, setup.sandboxes.workdir, candidate, agent.format):
             raise RefusedError("\n".join(found))
         return description
 
     material = render("descriptions/skills.md", skills=sorted(look_alikes.items()))
     prompt = render("descriptions/reword.md", card=candidate.card, mistakes=mistakes)
-    agent = _agent(stage, place, material)
+    agent = _agent(setup, cursor, material)
     return agent.work(None, prompt, accept)
 
 
-def _agent(stage: Stage, place: Place, material: str) -> Agent:
-    return Agent(stage.gateway, place, render("descriptions/system.md"), material, MAX_REFUSALS)
+def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> Agent:
+    return Agent(setup.client, cursor, render("descriptions/system.md"), material, MAX_REFUSALS)

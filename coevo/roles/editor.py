@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import authors_desk
 from coevo.agent.loop import Agent
+from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
-from coevo.models.gateway import Gateway
-from coevo.models.reply import Place
+from coevo.models.client import Client
+from coevo.models.reply import Cursor
 from coevo.roles.generator import FOLDER
 from coevo.roles.templates import render
-from coevo.sandbox.workshop import Workshop
+from coevo.sandbox.sandboxes import Sandboxes
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
 from coevo.skill.ignore import belonging
 from coevo.skill.rules import faults
@@ -30,8 +30,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Editor:
-    workshop: Workshop
-    gateway: Gateway
+    sandboxes: Sandboxes
+    client: Client
     max_turns: int
 
     def edit(
@@ -48,19 +48,19 @@ class Editor:
             decision = said.get("decision", "").lower().strip("`. ")
             if decision not in ("change", "skip") or not said.get("reason"):
                 raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
-            skill = self._skill(start, said, desk.work(), agent.format) if decision == "change" else None
+            skill = self._skill(start, said, workspace.work(), agent.format) if decision == "change" else None
             if found := objection(made := Edit(skill, said["reason"], said.get("evidence", ""))):
                 raise RefusedError(found)
             return made
 
-        values = {"workshop": self.workshop, "max_turns": self.max_turns, "folder": FOLDER, "study": None}
+        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": FOLDER, "study": None}
         system, briefing = (
             render("editor/system.md", **values),
             render("editor/skill.md", start=start, **values),
         )
-        agent = Agent(self.gateway, Place(role="generator"), system, briefing, self.max_turns)
-        with authors_desk(self.workshop, FOLDER, start.sources() if start else {}, mounts) as desk:
-            return agent.work(desk, prompt, accept)
+        agent = Agent(self.client, Cursor(role="generator"), system, briefing, self.max_turns)
+        with author_workspace(self.sandboxes, FOLDER, start.sources() if start else {}, mounts) as workspace:
+            return agent.work(workspace, prompt, accept)
 
     def _skill(
         self, start: Candidate | None, said: Mapping[str, str], files: Tree, reply_format: int
@@ -76,7 +76,7 @@ class Editor:
         locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
         resources = {name: file for name, file in files.items() if name != SKILL_FILE}
         skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
-        if found := faults(skill, self.workshop.workdir, start, reply_format):
+        if found := faults(skill, self.sandboxes.workdir, start, reply_format):
             raise RefusedError("\n".join(found))
         if start and skill.files() == start.rewritten().files():
             raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from coevo.agent.actions import Run, fields
-from coevo.agent.desk import Desk
 from coevo.agent.loop import Agent
-from coevo.models.reply import Place
-from coevo.roles.stage import Stage
+from coevo.agent.workspace import Workspace
+from coevo.models.reply import Cursor
+from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.sandbox.base import Sandbox
 
@@ -29,20 +29,22 @@ class Listed(Protocol):
     def preloaded(self) -> bool: ...
 
 
-def attempt(stage: Stage, place: Place, sandbox: Sandbox, skill_dir: str, skill_md: str) -> tuple[str, Place]:
+def attempt(
+    setup: RoleSetup, cursor: Cursor, sandbox: Sandbox, skill_dir: str, skill_md: str
+) -> tuple[str, Cursor]:
     """Work in `sandbox`, where the skill is installed. Gives an account of what the agent did."""
-    workdir = stage.workshop.workdir
-    agent = stage.fresh_agent(place.next_conversation(), sandbox)
+    workdir = setup.sandboxes.workdir
+    agent = setup.fresh_agent(cursor.next_conversation(), sandbox)
     prompt = render("fresh_agent/start.md", skill_dir=skill_dir, skill_md=skill_md)
-    said = agent.work(Desk(sandbox, workdir), prompt, lambda done: fields(done, ("summary",)))
+    said = agent.work(Workspace(sandbox, workdir), prompt, lambda done: fields(done, ("summary",)))
     steps = [(step.command if isinstance(step, Run) else "", seen.text) for step, seen in agent.log]
-    return render("fresh_agent/account.md", steps=steps, said=said), agent.place
+    return render("fresh_agent/account.md", steps=steps, said=said), agent.cursor
 
 
 def work_unbidden(
-    stage: Stage, sandbox: Sandbox, skill: Listed | None, memory: Sequence[str]
+    setup: RoleSetup, sandbox: Sandbox, skill: Listed | None, memory: Sequence[str]
 ) -> tuple[Agent, bool]:
     """The agent is told only that the skill or the memory is there. Also gives whether it handed in."""
-    agent = stage.fresh_agent(Place(role="fresh_agent"), sandbox)
+    agent = setup.fresh_agent(Cursor(role="fresh_agent"), sandbox)
     prompt = render("fresh_agent/offer.md", skill=skill, memory=memory)
-    return agent, agent.work(Desk(sandbox, stage.workshop.workdir), prompt, str) is not None
+    return agent, agent.work(Workspace(sandbox, setup.sandboxes.workdir), prompt, str) is not None

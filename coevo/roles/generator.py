@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import authors_desk
+from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute, dispute
 from coevo.roles.lists import items
+from coevo.roles.setup import RoleSetup
 from coevo.roles.sources import LONGEST_QUOTATION, Notes, copied
-from coevo.roles.stage import Stage
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
 from coevo.skill.ignore import belonging
@@ -27,64 +27,66 @@ Work = Candidate | Dispute | None
 
 
 def draft(
-    stage: Stage, place: Place, setbacks: Sequence[str] = (), contestable: Sequence[str] = ()
-) -> tuple[Work, Place]:
+    setup: RoleSetup, cursor: Cursor, setbacks: Sequence[str] = (), contestable: Sequence[str] = ()
+) -> tuple[Work, Cursor]:
     """Write a skill from nothing, in a new conversation. `setbacks` are what earlier candidates ran into."""
     prompt = render("generator/draft.md", setbacks=setbacks, contestable=contestable)
-    return _write(stage, place.next_conversation(), None, prompt, contestable)
+    return _write(setup, cursor.next_conversation(), None, prompt, contestable)
 
 
 def improve(
     start: Candidate,
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     setbacks: Sequence[str] = (),
     contestable: Sequence[str] = (),
-) -> tuple[Work, Place]:
+) -> tuple[Work, Cursor]:
     """As `draft`, but from a skill that exists."""
     prompt = render(
         "generator/improve.md", card=start.card, folder=FOLDER, setbacks=setbacks, contestable=contestable
     )
-    return _write(stage, place.next_conversation(), start, prompt, contestable)
+    return _write(setup, cursor.next_conversation(), start, prompt, contestable)
 
 
-def amend(stage: Stage, place: Place, candidate: Candidate, words: str) -> tuple[Work, Place]:
+def amend(setup: RoleSetup, cursor: Cursor, candidate: Candidate, words: str) -> tuple[Work, Cursor]:
     """Change a skill to follow the owner's feedback, in a new conversation."""
     prompt = render("generator/amend.md", card=candidate.card, folder=FOLDER, words=words)
-    return _write(stage, place.next_conversation(), candidate, prompt, ())
+    return _write(setup, cursor.next_conversation(), candidate, prompt, ())
 
 
 def revise(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     candidate: Candidate,
     setback: str,
     news: Notes | None,
     contestable: Sequence[str],
-) -> tuple[Work, Place]:
+) -> tuple[Work, Cursor]:
     """`news` is research that was done since the generator's last turn."""
-    news = news if place.turn > 1 else None  # a new conversation opens with all the research
+    news = news if cursor.turn > 1 else None  # a new conversation opens with all the research
     prompt = render("generator/revise.md", setback=setback, news=news, contestable=contestable)
-    return _write(stage, place, candidate, prompt, contestable, candidate.card.assumptions)
+    return _write(setup, cursor, candidate, prompt, contestable, candidate.card.assumptions)
 
 
 def _write(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     start: Candidate | None,
     prompt: str,
     contestable: Sequence[str],
     assumed: Sequence[str] = (),
-) -> tuple[Work, Place]:
+) -> tuple[Work, Cursor]:
     """What was `assumed` stands, unless the generator lists its assumptions anew."""
 
     def accept(done: str) -> Work:
         if (said := fields(done, ("appeal", "argument"))).get("appeal"):
             return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
-        workdir, is_old = stage.workshop.workdir, agent.format == 1
-        files = desk.work() if is_old else belonging(desk.work(), kept=start.resources if start else ())
-        candidate = _candidate(done, files, start, assumed, workdir).needing(stage.secrets)
-        sources = [passage for notes in stage.notes_for("generator") for passage in notes.cited]
+        workdir, is_old = setup.sandboxes.workdir, agent.format == 1
+        files = (
+            workspace.work() if is_old else belonging(workspace.work(), kept=start.resources if start else ())
+        )
+        candidate = _candidate(done, files, start, assumed, workdir).needing(setup.secrets)
+        sources = [passage for notes in setup.notes_for("generator") for passage in notes.cited]
         found = faults(
             candidate, workdir, None if is_old else start, agent.format
         )  # format 1 excused nothing
@@ -92,10 +94,12 @@ def _write(
             raise RefusedError("\n".join(found))
         return candidate.stating(body=made_relative(candidate.card.body)) if is_old else candidate
 
-    agent = stage.agent(place, FOLDER)
-    with authors_desk(stage.workshop, FOLDER, start.sources() if start else {}, stage.background) as desk:
-        work = agent.work(desk, prompt, accept)
-    return work, agent.place
+    agent = setup.agent(cursor, FOLDER)
+    with author_workspace(
+        setup.sandboxes, FOLDER, start.sources() if start else {}, setup.background
+    ) as workspace:
+        work = agent.work(workspace, prompt, accept)
+    return work, agent.cursor
 
 
 def _candidate(

@@ -3,10 +3,10 @@
 from pydantic import BaseModel, ConfigDict
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.atif import Trajectory
 from coevo.agent.loop import MAX_REFUSALS, Agent
-from coevo.models.gateway import Gateway
-from coevo.models.reply import Place
+from coevo.agent.trajectory import Trajectory
+from coevo.models.client import Client
+from coevo.models.reply import Cursor
 from coevo.roles.templates import render
 
 SUCCESS = "success"
@@ -17,7 +17,7 @@ MODES = {
     },
     "execution or verification failure": {
         "environment": "a tool, package or permission was missing or broken",
-        "format": "the output's name, place or layout was wrong",
+        "format": "the output's name, cursor or layout was wrong",
         "service": "a background process was not up, or did not stay up",
         "quoting": "code or data was mangled on its way through the shell",
         "logic": "a rule or a computation was wrong",
@@ -57,7 +57,7 @@ class Label(BaseModel):
 
 
 def label(
-    gateway: Gateway, trajectory: Trajectory, passed: bool, aided: bool, skill: str | None
+    client: Client, trajectory: Trajectory, passed: bool, aided: bool, skill: str | None
 ) -> Label | None:
     """Only labels that fit the verdict and the arm are offered. None if the model gives no usable one."""
     offered = {category: modes for category, modes in MODES.items() if (category == SUCCESS) == passed}
@@ -85,12 +85,12 @@ def label(
             step=int(step),
             quote=quote,
             reason=said.get("reason", ""),
-            model=gateway.models()["referee"][0],
+            model=client.models()["referee"][0],
         )
 
     system = render("labeller/system.md", modes=modes, effects=effects)
     trial = render("labeller/trial.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
-    agent = Agent(gateway, Place(role="referee"), system, trial, MAX_REFUSALS)
+    agent = Agent(client, Cursor(role="referee"), system, trial, MAX_REFUSALS)
     return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from coevo.agent.actions import RefusedError, fields
 from coevo.agent.loop import MAX_REFUSALS, Agent
-from coevo.models.gateway import Gateway
-from coevo.models.reply import Place
+from coevo.models.client import Client
+from coevo.models.reply import Cursor
 from coevo.roles.templates import render
 
 
@@ -16,10 +16,10 @@ class Reading:
     reason: str
 
 
-def read_outcome(gateway: Gateway, conversation: int, log: str) -> Reading | None:
+def read_outcome(client: Client, conversation: int, log: str) -> Reading | None:
     """None if the model gives no usable reply."""
     system, briefing = render("outcome_reader/system.md"), render("outcome_reader/log.md", log=log)
-    agent = Agent(gateway, Place(role="referee", conversation=conversation), system, briefing, MAX_REFUSALS)
+    agent = Agent(client, Cursor(role="referee", conversation=conversation), system, briefing, MAX_REFUSALS)
     return agent.work(None, "Did the user get what they asked for?", _accept)
 
 

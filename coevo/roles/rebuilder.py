@@ -3,19 +3,19 @@
 from collections.abc import Callable
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import authors_desk
 from coevo.agent.loop import Agent
+from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
-from coevo.models.gateway import Gateway
-from coevo.models.reply import Place
+from coevo.models.client import Client
+from coevo.models.reply import Cursor
 from coevo.roles.templates import render
-from coevo.sandbox.workshop import Workshop
+from coevo.sandbox.sandboxes import Sandboxes
 
 FOLDER = "/case"
 
 
 def rebuild(
-    workshop: Workshop, gateway: Gateway, max_turns: int, log: str, objection: Callable[[Tree], str | None]
+    sandboxes: Sandboxes, client: Client, max_turns: int, log: str, objection: Callable[[Tree], str | None]
 ) -> Tree | None:
     """The task's files, which are none if it holds that there can be no task. None if it gave up."""
 
@@ -25,11 +25,13 @@ def rebuild(
             return {}
         if not rebuilt.startswith("yes"):
             raise RefusedError("The `done` block needs `rebuilt: yes` or `rebuilt: no`.")
-        if found := objection(files := desk.work()):
+        if found := objection(files := workspace.work()):
             raise RefusedError(found)
         return files
 
-    system = render("rebuilder/system.md", workshop=workshop, max_turns=max_turns, folder=FOLDER, study=None)
-    agent = Agent(gateway, Place(role="tester"), system, render("rebuilder/log.md", log=log), max_turns)
-    with authors_desk(workshop, FOLDER, {}, {}) as desk:
-        return agent.work(desk, "Rebuild it.", accept)
+    system = render(
+        "rebuilder/system.md", sandboxes=sandboxes, max_turns=max_turns, folder=FOLDER, study=None
+    )
+    agent = Agent(client, Cursor(role="tester"), system, render("rebuilder/log.md", log=log), max_turns)
+    with author_workspace(sandboxes, FOLDER, {}, {}) as workspace:
+        return agent.work(workspace, "Rebuild it.", accept)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import authors_desk
+from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.roles.disputes import named
-from coevo.roles.stage import Stage
+from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.roles.tester import Outputs
 from coevo_verifiers.box import SUITE
-from coevo_verifiers.suite import CaseResult
+from coevo_verifiers.suite import TestResult
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,12 @@ class Ruling:
 
 
 def rule(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs, contested: Sequence[CaseResult], argument: str
+    setup: RoleSetup,
+    cursor: Cursor,
+    suite: Tree,
+    outputs: Outputs,
+    contested: Sequence[TestResult],
+    argument: str,
 ) -> Ruling:
     def accept(done: str) -> Ruling:
         said = fields(done, ("ruling", "tests", "reason"))
@@ -40,7 +45,7 @@ def rule(
         return Ruling("upheld" if ruling == "right" else "undecided", reason)
 
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
-    with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
-        outputs(desk.sandbox)
-        ruling = stage.agent(place, SUITE, stage.study(place.role)).work(desk, prompt, accept)
+    with author_workspace(setup.sandboxes, SUITE, suite, setup.background, for_tests=True) as workspace:
+        outputs(workspace.sandbox)
+        ruling = setup.agent(cursor, SUITE, setup.study(cursor.role)).work(workspace, prompt, accept)
     return ruling or Ruling("undecided", "The referee gave no ruling.")

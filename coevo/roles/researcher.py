@@ -3,10 +3,10 @@
 from typing import Literal
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import Desk
-from coevo.models.reply import Place
+from coevo.agent.workspace import Workspace
+from coevo.models.reply import Cursor
+from coevo.roles.setup import RoleSetup
 from coevo.roles.sources import LABEL, Notes
-from coevo.roles.stage import Stage
 from coevo.roles.templates import render
 
 Subject = Literal["know-how", "anchors", "gap"]
@@ -15,8 +15,8 @@ MAX_NOTES = 4000
 MAX_CITED = 8
 
 
-def research(stage: Stage, place: Place, subject: Subject, gap: str = "") -> Notes | None:
-    study = stage.study(place.role)
+def research(setup: RoleSetup, cursor: Cursor, subject: Subject, gap: str = "") -> Notes | None:
+    study = setup.study(cursor.role)
     assert study is not None
 
     def accept(done: str) -> Notes:
@@ -30,7 +30,7 @@ def research(stage: Stage, place: Place, subject: Subject, gap: str = "") -> Not
             raise RefusedError(f"Cite at most {MAX_CITED} passages: those that matter most.")
         return Notes(subject=subject, text=text, cited=tuple(study.seen[name] for name in labels))
 
-    workdir = stage.workshop.workdir
-    with stage.workshop.open(mounts=stage.background) as sandbox:
+    workdir = setup.sandboxes.workdir
+    with setup.sandboxes.open(mounts=setup.background) as sandbox:
         prompt = render(f"researcher/{subject}.md", gap=gap)
-        return stage.agent(place, workdir, study).work(Desk(sandbox, workdir), prompt, accept)
+        return setup.agent(cursor, workdir, study).work(Workspace(sandbox, workdir), prompt, accept)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import Desk
 from coevo.agent.loop import Agent
+from coevo.agent.workspace import Workspace
 from coevo.roles.templates import render
 
 
@@ -33,10 +33,10 @@ def choose(agent: Agent, descriptions: Mapping[str, str]) -> str | None:
     return name if name in descriptions else None
 
 
-def use(agent: Agent, desk: Desk, skill_dir: str, skill_md: str, memory: Sequence[str]) -> Account:
+def use(agent: Agent, workspace: Workspace, skill_dir: str, skill_md: str, memory: Sequence[str]) -> Account:
     def accept(done: str) -> Account:
         said = fields(done, ("summary", "problem", "note"))
         return Account(**{name: text for name, text in said.items() if text.lower().strip(". ") != "none"})
 
     prompt = render("solver/use.md", skill_dir=skill_dir, skill_md=skill_md, memory=memory)
-    return agent.work(desk, prompt, accept) or Account(problem="The agent gave up.")
+    return agent.work(workspace, prompt, accept) or Account(problem="The agent gave up.")

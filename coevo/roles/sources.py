@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict
 
-from coevo.agent.desk import Observation
+from coevo.agent.workspace import Observation
 from coevo.files import digest
 from coevo.roles.templates import render
 from coevo_retrieval.findings import Passage

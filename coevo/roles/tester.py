@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError, fields
-from coevo.agent.desk import AuthorsDesk, authors_desk
 from coevo.agent.loop import Agent
+from coevo.agent.workspace import AuthorWorkspace, author_workspace
 from coevo.files import Tree
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute, dispute, named
 from coevo.roles.lists import items
-from coevo.roles.stage import Stage
+from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.sandbox.base import Sandbox
 from coevo_verifiers.box import SUITE
@@ -49,22 +49,24 @@ class Answer:
     """Why no test can check the feedback, if that is so."""
 
 
-def write_suite(stage: Stage, place: Place, vet: Vet) -> tuple[Tree | None, Place]:
+def write_suite(setup: RoleSetup, cursor: Cursor, vet: Vet) -> tuple[Tree | None, Cursor]:
     """The first suite, written before any output exists."""
-    with _at_work(stage, place, {}) as (agent, desk):
-        suite = agent.work(desk, render("tester/write.md"), lambda _: _vetted(_extended({}, desk), vet))
-    return suite, agent.place
+    with _at_work(setup, cursor, {}) as (agent, workspace):
+        suite = agent.work(
+            workspace, render("tester/write.md"), lambda _: _vetted(_extended({}, workspace), vet)
+        )
+    return suite, agent.cursor
 
 
 def diagnose(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     suite: Tree,
     outputs: Outputs,
     log: str,
     problem: str | None,
     contestable: Sequence[str],
-) -> tuple[Diagnosis | None, Place]:
+) -> tuple[Diagnosis | None, Cursor]:
     """The suite is locked: changes to it are dropped."""
 
     def accept(done: str) -> Diagnosis:
@@ -80,31 +82,31 @@ def diagnose(
             "The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind."
         )
 
-    with _at_work(stage, place, suite, outputs) as (agent, desk):
+    with _at_work(setup, cursor, suite, outputs) as (agent, workspace):
         diagnosis = agent.work(
-            desk, render("tester/diagnose.md", log=log, problem=problem, contestable=contestable), accept
+            workspace, render("tester/diagnose.md", log=log, problem=problem, contestable=contestable), accept
         )
-    return diagnosis, agent.place
+    return diagnosis, agent.cursor
 
 
 def mend(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs, retired: Mapping[str, str], vet: Vet
-) -> tuple[Tree | None, Place]:
+    setup: RoleSetup, cursor: Cursor, suite: Tree, outputs: Outputs, retired: Mapping[str, str], vet: Vet
+) -> tuple[Tree | None, Cursor]:
     """The suite with tests in the place of those that have just been `retired`, for the reasons given."""
-    with _at_work(stage, place, suite, outputs) as (agent, desk):
+    with _at_work(setup, cursor, suite, outputs) as (agent, workspace):
         prompt = render("tester/mend.md", retired=retired)
-        mended = agent.work(desk, prompt, lambda _: _vetted(_extended(suite, desk), vet))
-    return mended, agent.place
+        mended = agent.work(workspace, prompt, lambda _: _vetted(_extended(suite, workspace), vet))
+    return mended, agent.cursor
 
 
 def harden(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     suite: Tree,
     outputs: Outputs,
     survivors: Sequence[Mutant],
     vet: Callable[[Tree, Mapping[Mutant, str]], str | None],
-) -> tuple[tuple[Tree, dict[Mutant, str]] | None, Place]:
+) -> tuple[tuple[Tree, dict[Mutant, str]] | None, Cursor]:
     """The suite with checks that catch `survivors`, and the reason for each that is right as it is."""
 
     def accept(done: str) -> tuple[Tree, dict[Mutant, str]]:
@@ -115,14 +117,16 @@ def harden(
             for number in re.findall(r"\d{1,6}", numbers)
             if 0 < int(number) <= len(survivors)
         }
-        return _vetted(_extended(suite, desk), lambda harder: vet(harder, excuses)), excuses
+        return _vetted(_extended(suite, workspace), lambda harder: vet(harder, excuses)), excuses
 
-    with _at_work(stage, place, suite, outputs) as (agent, desk):
-        hardened = agent.work(desk, render("tester/harden.md", survivors=survivors), accept)
-    return hardened, agent.place
+    with _at_work(setup, cursor, suite, outputs) as (agent, workspace):
+        hardened = agent.work(workspace, render("tester/harden.md", survivors=survivors), accept)
+    return hardened, agent.cursor
 
 
-def deepen(stage: Stage, place: Place, suite: Tree, outputs: Outputs, vet: Vet) -> tuple[Tree | str, Place]:
+def deepen(
+    setup: RoleSetup, cursor: Cursor, suite: Tree, outputs: Outputs, vet: Vet
+) -> tuple[Tree | str, Cursor]:
     """The suite with new tests that rejected outputs fail or, if there are none, what to search for."""
 
     def accept(done: str) -> Tree | str:
@@ -132,38 +136,40 @@ def deepen(stage: Stage, place: Place, suite: Tree, outputs: Outputs, vet: Vet) 
             return said.get("gap", "")[:MAX_GAP]
         if not found.startswith("yes"):
             raise RefusedError("The `done` block needs `found: yes` or `found: no`.")
-        return _vetted(_extended(suite, desk), vet)
+        return _vetted(_extended(suite, workspace), vet)
 
-    with _at_work(stage, place, suite, outputs) as (agent, desk):
-        deeper = agent.work(desk, render("tester/deepen.md"), accept)
-    return deeper or "", agent.place
+    with _at_work(setup, cursor, suite, outputs) as (agent, workspace):
+        deeper = agent.work(workspace, render("tester/deepen.md"), accept)
+    return deeper or "", agent.cursor
 
 
 def heed(
-    stage: Stage,
-    place: Place,
+    setup: RoleSetup,
+    cursor: Cursor,
     suite: Tree,
     outputs: Outputs | None,
     words: str,
     standing: Sequence[str],
     vet: Callable[[Answer], str | None],
-) -> tuple[Answer | None, Place]:
+) -> tuple[Answer | None, Cursor]:
     """Turn feedback into tests, in a new conversation. Any of `standing` may be retired for it."""
 
     def accept(done: str) -> Answer:
         said = fields(done, ("summary", "retire", "untestable"))
         contradicted = dict(_retirements(said.get("retire", ""), standing))
-        answer = Answer(_extended(suite, desk), contradicted, " ".join(items(said.get("untestable", ""))))
+        answer = Answer(
+            _extended(suite, workspace), contradicted, " ".join(items(said.get("untestable", "")))
+        )
         if objection := vet(answer):
             raise RefusedError(objection)
         return answer
 
-    with _at_work(stage, place.next_conversation(), suite, outputs) as (agent, desk):
+    with _at_work(setup, cursor.next_conversation(), suite, outputs) as (agent, workspace):
         prompt = render(
-            "tester/heed.md", folder=SUITE, has_outputs=bool(outputs), words=words, standing=standing
+            "tester/feedback.md", folder=SUITE, has_outputs=bool(outputs), words=words, standing=standing
         )
-        answer = agent.work(desk, prompt, accept)
-    return answer, agent.place
+        answer = agent.work(workspace, prompt, accept)
+    return answer, agent.cursor
 
 
 def _retirements(text: str, standing: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -176,19 +182,19 @@ def _retirements(text: str, standing: Sequence[str]) -> Iterator[tuple[str, str]
 
 @contextmanager
 def _at_work(
-    stage: Stage, place: Place, suite: Tree, outputs: Outputs | None = None
-) -> Iterator[tuple[Agent, AuthorsDesk]]:
-    with authors_desk(stage.workshop, SUITE, suite, stage.background, for_tests=True) as desk:
+    setup: RoleSetup, cursor: Cursor, suite: Tree, outputs: Outputs | None = None
+) -> Iterator[tuple[Agent, AuthorWorkspace]]:
+    with author_workspace(setup.sandboxes, SUITE, suite, setup.background, for_tests=True) as workspace:
         if outputs:
-            outputs(desk.sandbox)
-        yield stage.agent(place, SUITE, stage.study(place.role)), desk
+            outputs(workspace.sandbox)
+        yield setup.agent(cursor, SUITE, setup.study(cursor.role)), workspace
 
 
-def _extended(locked: Tree, desk: AuthorsDesk) -> Tree:
+def _extended(locked: Tree, workspace: AuthorWorkspace) -> Tree:
     """Files can be added to a suite. None can be changed, and only the engine retires a test."""
-    files = desk.work()
+    files = workspace.work()
     if changed := [name for name in locked if name in files and files[name].data != locked[name].data]:
-        desk.sandbox.write(SUITE, locked)
+        workspace.sandbox.write(SUITE, locked)
         raise RefusedError(f"Locked, and now put back: {', '.join(changed)}. Add tests in a new file.")
     return {**{name: file for name, file in files.items() if name != RETIRED}, **locked}
 

@@ -1,57 +1,24 @@
 """A run's folder: where each thing is, and who may write there."""
 
-import json
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
-
-from coevo.errors import InputError, explain
-from coevo.files import File, Tree, read_text, read_tree, write_atomically, write_tree
+from coevo.errors import InputError
+from coevo.files import Tree, read_tree
 from coevo.models.journal import JOURNAL_FILE
 from coevo.runs.records import Result, RunInfo
 from coevo.skill.candidate import Candidate, Card
-from coevo.store import FORMAT
-
-Document = TypeVar("Document", bound=BaseModel)
+from coevo.store import load, replace_folder, save
 
 SEARCHES = "searches"
+TRAJECTORY = "trajectory.json"
+TRIAL = "trial.json"
+"""In the folder of one of an evaluation's rollouts."""
 START = 0
 """The number under which the skill that a run starts from is stored, as if it were a candidate."""
 BEFORE_FEEDBACK = "before-feedback"
-_LOCK = ".lock"
-
-
-def save(file: Path, record: BaseModel) -> None:
-    write_atomically(file, as_file(record).text)
-
-
-def as_file(record: BaseModel) -> File:
-    return File(f"{record.model_dump_json(indent=2)}\n".encode())
-
-
-def load(file: Path, kind: type[Document]) -> Document:
-    return parse(read_text(file), kind, str(file))
-
-
-def parse(text: str, kind: type[Document], file: str) -> Document:
-    try:
-        document = json.loads(text)
-        if isinstance(document, dict) and document.get("format", FORMAT) > FORMAT:
-            raise InputError(
-                f"{file}: written by a newer coevo, in format {document['format']}. Upgrade coevo."
-            )
-        return kind.model_validate(document)
-    except ValidationError as error:
-        raise InputError(f"{file}: damaged ({explain(error)}).") from error
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{file}: damaged ({error}).") from error
 
 
 class RunFolder:
@@ -73,30 +40,6 @@ class RunFolder:
         self.changes = self.path / "changes.diff"
         self.own_task = self.path / "task"
         self.scratch = self.path / ".scratch"
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Be the one process that runs this folder. The system lets go of the lock if that process dies."""
-        lock = FileLock(self.path / _LOCK, blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout as error:
-            raise InputError(
-                f"{self.path} is being run by another process. Wait for it, or stop it."
-            ) from error
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be a run folder: {error.strerror}.") from error
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def require_empty(self) -> None:
-        if self.info_file.exists():
-            raise InputError(f"{self.path} holds a run already. Use `coevo resume`, or another --run-dir.")
-        if self.path.is_dir() and any(path.name != _LOCK for path in self.path.iterdir()):
-            raise InputError(f"{self.path} is not empty. Name a new folder with --run-dir.")
 
     def clear(self, keep_folder: bool) -> None:
         """Undo the start of a run. The folder was empty then, so all that it holds is the run's."""
@@ -215,9 +158,3 @@ def best_run(repeats: Path) -> RunFolder | None:
 
     folders = sorted(repeats.glob("*/"), key=lambda path: (len(path.name), path.name))
     return max(map(RunFolder, folders), key=merit, default=None)
-
-
-def replace_folder(folder: Path, tree: Tree) -> None:
-    """An interrupted step runs again, and must not inherit what it wrote the first time."""
-    shutil.rmtree(folder, ignore_errors=True)
-    write_tree(folder, tree)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError
-from coevo.files import File, Tree, digest_folder, digest_tree, read_text, read_tree, write_tree
-from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder, load, replace_folder
+from coevo.files import File, Tree, digest_folder, digest_tree, read_tree
+from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder
 from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
@@ -18,6 +18,7 @@ from coevo.skill.files import MANIFEST as MANIFEST
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
+from coevo.store import load, read_text, replace_folder, write_tree
 from coevo.task.feedback import with_feedback
 from coevo.task.load import INSTRUCTION
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError
-from coevo.files import write_atomically
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.records import Origin
@@ -14,6 +13,7 @@ from coevo.skill.additions import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
 from coevo.skill.load import Skill, load_skill, place_of
+from coevo.store import write_atomically
 from coevo.task.model import Task
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from coevo.errors import InputError
-from coevo.runs.folder import SEARCHES, RunFolder, load, replace_folder, save
+from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.runs.records import Outcome
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
-from coevo.store import FORMAT
+from coevo.store import FORMAT, load, replace_folder, save
 
 _FILE = "recording.json"
 _NOT_OF_THE_ROUTE = (

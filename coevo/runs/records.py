@@ -1,21 +1,16 @@
 """The JSON documents that a run stores. Later releases must go on reading these."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, ConfigDict
+from typing import Literal, Self
 
 from coevo.settings import Mode, Settings
 from coevo.skill.candidate import Command
-from coevo.store import FORMAT
+from coevo.store import FORMAT, Record
 from coevo_verifiers.receipt import Receipt
 
 Outcome = Literal["verified", "surrogate-only", "failed", "unverified"]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
 
 
 class TaskReference(Record):
@@ -89,7 +84,7 @@ class Verdicts(Record):
     suite: bool | None
     oracle: bool
     revisions: int
-    """Spent by then."""
+    """Usage by then."""
 
 
 class Feedback(Record):
@@ -256,3 +251,13 @@ class Manifest(Record):
     """The addresses that the generator's research cites."""
     receipt: Receipt | None
     summary: Summary
+
+
+class Rate(Record):
+    count: int
+    of: int
+    rate: float | None
+
+    @classmethod
+    def among(cls, facts: Sequence[bool]) -> Self:
+        return cls(count=sum(facts), of=len(facts), rate=sum(facts) / len(facts) if facts else None)

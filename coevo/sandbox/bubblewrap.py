@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import IO
 
 from coevo.errors import UnavailableError
-from coevo.files import File, write_tree
+from coevo.files import File
 from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Sandbox, Spec
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
 from coevo.sandbox.process import run_limited
+from coevo.store import write_tree
 
 _TOP_LEVEL = ("bin", "sbin", "lib", "lib32", "lib64")
 _HOST_ETC = ("alternatives", "ld.so.cache", "ssl/certs", "pki/tls/certs", "pki/ca-trust", "fonts")

@@ -18,10 +18,11 @@ from platformdirs import user_cache_path
 from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import digest, digest_folder, read_text, walk
+from coevo.files import digest, digest_folder, walk
 from coevo.sandbox.docker_engine import engine_errors
 from coevo.sandbox.dockerfile import images_in
 from coevo.sandbox.output import Output
+from coevo.store import read_text
 
 _LABELS = {"dev.coevo": "1"}
 _RECIPE = ".coevo.Dockerfile"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from coevo.errors import InputError
-from coevo.files import read_text
+from coevo.store import read_text
 
 _IMAGE = re.compile(
     r"^([ \t]*(?:FROM\s+(?:--\S+\s+)*|COPY\s+(?:--\S+\s+)*?--from=))(\S+)", re.IGNORECASE | re.MULTILINE

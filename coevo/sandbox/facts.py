@@ -5,7 +5,8 @@ from collections.abc import Callable
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from coevo.files import digest, write_atomically
+from coevo.files import digest
+from coevo.store import write_atomically
 
 
 def remembered(identity: str | None, question: str, find_out: Callable[[], str]) -> str:

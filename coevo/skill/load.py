@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coevo.errors import InputError
-from coevo.files import File, Tree, digest_tree, file_errors
+from coevo.errors import InputError, file_errors
+from coevo.files import File, Tree, digest_tree
 from coevo.skill import frontmatter, spec
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import read_folder, read_zip

@@ -5,31 +5,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from coevo.agent.atif import Trajectory
-from coevo.agent.desk import Desk
 from coevo.agent.loop import Agent
+from coevo.agent.trajectory import Trajectory
+from coevo.agent.workspace import Workspace
 from coevo.bank.version import Version
-from coevo.engine.bench import Bench
 from coevo.engine.driver import open_model
-from coevo.engine.oracle import Oracle
-from coevo.engine.recheck import failures
-from coevo.evaluation.folder import TRAJECTORY
-from coevo.files import write_atomically
-from coevo.models.gateway import Gateway
+from coevo.harness.harness import Harness
+from coevo.harness.oracle import Oracle
+from coevo.harness.recheck import failures
+from coevo.models.client import Client
 from coevo.models.journal import Journal
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from coevo.requirements import RequirementError
 from coevo.roles import solver
-from coevo.roles.stage import Stage
-from coevo.runs.folder import RunFolder, replace_folder
+from coevo.roles.setup import RoleSetup
+from coevo.runs.folder import TRAJECTORY, RunFolder
 from coevo.runs.records import Outcome
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.installed import Installed
+from coevo.store import replace_folder, write_atomically
 from coevo.task.model import Task
-from coevo.task.workshop import open_workshop
+from coevo.task.sandboxes import sandboxes_for
 from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY
 
 
@@ -52,8 +51,8 @@ class Attempt:
         self._task = task = task.given(settings.secrets)
         self._settings, self._folder = settings, folder
         self._journal = Journal(folder.journal, folder.transcripts)
-        self._bench = Bench(open_workshop(task, settings, folder.scratch, private=folder.path), task)
-        self._oracle = Oracle(task, self._bench, settings.sandbox == "none") if task.hidden_tests else None
+        self._harness = Harness(sandboxes_for(task, settings, folder.scratch, private=folder.path), task)
+        self._oracle = Oracle(task, self._harness, settings.sandbox == "none") if task.hidden_tests else None
         if self._oracle:
             self._oracle.on_untouched()
 
@@ -62,13 +61,16 @@ class Attempt:
 
     def use(self, version: Version, memory: list[str]) -> Verdict:
         """Its outputs are left in the folder."""
-        is_old = self._agent.gateway.format == 1
+        is_old = self._agent.client.format == 1
         skill = Installed(version.candidate(), self._folder.scratch / "skill", for_old_replies=is_old)
         replace_folder(skill.folder, version.files)
         try:
-            with self._bench.with_skill(skill) as sandbox:
-                desk, text = Desk(sandbox, self._bench.workshop.workdir), version.files[SKILL_FILE].text
-                account = solver.use(self._agent, desk, skill.path, text, memory)
+            with self._harness.with_skill(skill) as sandbox:
+                workspace, text = (
+                    Workspace(sandbox, self._harness.sandboxes.workdir),
+                    version.files[SKILL_FILE].text,
+                )
+                account = solver.use(self._agent, workspace, skill.path, text, memory)
                 result = sandbox.snapshot(self._folder.scratch / "result.tar")
         except (RequirementError, TransferError) as error:
             return Verdict("failed", str(error))
@@ -86,7 +88,7 @@ class Attempt:
         """The note of an agent that is wrong about its success is dropped."""
         # A suite is written for other inputs of its job, and says nothing of another job.
         suites = [case.suite for case in version.cases.values() if case.is_for(self._task.instruction)][-1:]
-        reports = [self._bench.check(suite, result, OUTPUTS_ONLY, OTHER_INPUTS) for suite in suites]
+        reports = [self._harness.check(suite, result, OUTPUTS_ONLY, OTHER_INPUTS) for suite in suites]
         if found := [line for report in reports if report.results for line in failures(report)]:
             return Verdict("failed", "the outputs fail the skill's suite:\n" + "\n".join(found))
         if self._oracle and self._oracle.verdict(result).passed:
@@ -99,15 +101,15 @@ class Attempt:
 
     @cached_property
     def _agent(self) -> Agent:
-        settings, workshop, halt = self._settings, self._bench.workshop, threading.Event()
-        gateway = Gateway(open_model(settings, halt), self._journal, settings, halt)
-        stage = Stage(
+        settings, sandboxes, halt = self._settings, self._harness.sandboxes, threading.Event()
+        client = Client(open_model(settings, halt), self._journal, settings, halt)
+        setup = RoleSetup(
             self._task.instruction,
             background={},
-            workshop=workshop,
-            gateway=gateway,
+            sandboxes=sandboxes,
+            client=client,
             max_turns=settings.max_turns,
             secrets=settings.secrets,
         )
-        with workshop.open() as sandbox:
-            return stage.fresh_agent(Place(role="fresh_agent"), sandbox)
+        with sandboxes.open() as sandbox:
+            return setup.fresh_agent(Cursor(role="fresh_agent"), sandbox)

@@ -13,18 +13,19 @@ from coevo.bank.finding import Finder
 from coevo.bank.records import Use
 from coevo.bank.view import View
 from coevo.engine.driver import OnProgress, begin, go_on
-from coevo.engine.settle import settled
 from coevo.errors import InputError
 from coevo.files import digest
-from coevo.models.gateway import CapReachedError
+from coevo.models.client import CapReachedError
 from coevo.models.journal import read_journal
 from coevo.models.reply import Reply
-from coevo.runs.folder import RunFolder, load, new_folder, save
+from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.given import read_given
 from coevo.runs.records import Result, TaskReference
+from coevo.runs.settings import resolve_settings
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.solving.attempt import Attempt
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
+from coevo.store import load, locked, require_empty, save
 from coevo.task.brief import Brief, OwnFiles
 from coevo.task.load import load_task
 from coevo.task.model import Task
@@ -49,9 +50,9 @@ def solve(
     bank, folder = bank_for(loaded, settings), RunFolder(Path(run_dir or new_folder(loaded.name)))
     loaded.require_outside(folder.path, "--run-dir")
     if not (folder.path / INFO).exists():
-        folder.require_empty()
-    settings = settled(settings, loaded)
-    with folder.held():
+        require_empty(folder.path)
+    settings = resolve_settings(settings, loaded)
+    with locked(folder.path):
         loaded = _written(brief, loaded.name, folder) if brief else loaded
         view = bank.now().at(_info(folder, loaded, bank).bank_state)
         if (file := folder.path / SOLVED).exists() and not (solved := load(file, Solved)).stopped:
@@ -164,7 +165,7 @@ class _Solving:
             self._evolution,
             self.on_progress,
             start=first.start,
-            heritage=first.heritage,
+            prior=first.prior,
             look_alikes=look_alikes(self._finder, self.task),
         )
 

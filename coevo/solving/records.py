@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from coevo.runs.records import Outcome, Record, TaskReference
-from coevo.store import FORMAT
+from coevo.runs.records import Outcome, TaskReference
+from coevo.store import FORMAT, Record
 
 INFO = "solve.json"
 SOLVED = "solved.json"

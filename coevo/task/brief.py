@@ -10,9 +10,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
-from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, file_errors, write_atomically
+from coevo.errors import InputError, file_errors
+from coevo.files import MAX_TREE_BYTES
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.store import write_atomically
 from coevo.task.documents import places
 from coevo.task.gather import gather
 from coevo.task.load import INSTRUCTION, SAMPLE

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from coevo.errors import InputError
-from coevo.files import read_text
+from coevo.store import read_text
 
 MAX_DOCUMENT_BYTES = 200_000
 MARKDOWN = (".md", ".markdown")

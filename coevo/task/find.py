@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from coevo.errors import InputError
-from coevo.files import LITTER, file_errors
+from coevo.errors import InputError, file_errors
+from coevo.files import LITTER
 from coevo.task.benchflow import DOCUMENT
 from coevo.task.load import CONFIG, INSTRUCTION
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coevo.errors import InputError
-from coevo.files import LITTER, file_errors
+from coevo.errors import InputError, file_errors
+from coevo.files import LITTER
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.secrets import is_named_for_keys
 from coevo.settings import CONFIG_FILE

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from coevo.files import LITTER, file_errors
+from coevo.errors import file_errors
+from coevo.files import LITTER
 from coevo.settings import CONFIG_FILE
 
 BY_PRODUCT = re.compile(r"\.gitkeep|\._.*|~\$.*|\.~lock\..*#|Thumbs\.db|desktop\.ini|__MACOSX")

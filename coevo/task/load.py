@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, file_errors, read_text, read_toml, walk
+from coevo.errors import InputError, file_errors
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, walk
 from coevo.requirements import RequirementError, parse_requirements
 from coevo.sandbox.environment import Environment
+from coevo.store import read_text, read_toml
 from coevo.task.benchflow import DOCUMENT, read_task_document
 from coevo.task.compose import Compose, read_compose
 from coevo.task.config import TaskConfig, parse_config

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from coevo.errors import InputError
-from coevo.files import file_errors
+from coevo.errors import InputError, file_errors
 from coevo.task.brief import Brief, OwnFiles
 from coevo.task.load import INSTRUCTION
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from coevo.bank import upkeep
 from coevo.bank.bank import Bank
 from coevo.cli.output import Status
-from coevo.files import File, write_tree
+from coevo.files import File
 from coevo.settings import Settings
+from coevo.store import write_tree
 
 SETTINGS = Settings(sandbox="bubblewrap", search=False)
 DOUBLES = {

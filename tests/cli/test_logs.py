@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from coevo.bank.bank import Bank
 from coevo.cli.main import main
-from coevo.collective.episodes import FOLDER, Episode
+from coevo.logs.episodes import FOLDER, Episode
 from tests import agent_logs as logs
 from tests.agent_logs import FORMATS, harbor_trial, write
 from tests.planted_secrets import PLANTED, SECRETS, leaked

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from coevo.engine.examples import examples_of
+from coevo.harness.examples import examples_of
 from coevo.sandbox.base import Completed
 from coevo.task.load import load_task
 from tests import tiny_task as tiny

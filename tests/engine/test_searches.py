@@ -1,6 +1,6 @@
 import pytest
 
-from coevo.engine.searches import Searches
+from coevo.research.searches import Searches
 from coevo.runs.folder import RunFolder
 from coevo.settings import Settings
 from coevo.task.load import load_task

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from coevo.agent.actions import Run
-from coevo.agent.desk import Observation
+from coevo.agent.workspace import Observation
 from coevo.evaluation import usage
 from coevo.evaluation.aids import SkillAid
 from coevo.files import File

@@ -30,7 +30,7 @@ def tools(folder, installer):
 
 
 def test_the_commands_run_as_written_with_only_uv_or_only_pip(evolve, model, publish, tmp_path, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("coevo.sandbox.workshop.TEST_TOOLS", ())
+    monkeypatch.setattr("coevo.sandbox.sandboxes.TEST_TOOLS", ())
     index = publish("abacus", "2").as_uri()
     hand_in = tiny.done(
         name="add-amounts",

@@ -8,11 +8,12 @@ import skills_ref
 
 import coevo
 from coevo.exports.staging import carry_out
-from coevo.files import File, read_tree, write_tree
+from coevo.files import File, read_tree
 from coevo.runs import frozen
 from coevo.runs.folder import RunFolder
 from coevo.skill.additions import UNPASSED
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
 from tests.finished_run import restate
 from tests.tiny_task import HIDDEN_TEST, NUMBERS
 

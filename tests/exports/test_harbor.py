@@ -9,7 +9,7 @@ from coevo.sandbox.base import Spec
 from coevo.sandbox.docker import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.task.load import load_task
-from coevo.task.workshop import open_workshop
+from coevo.task.sandboxes import sandboxes_for
 from coevo_verifiers.oracle import run_script
 from tests.harbor_tasks import read_by_harbor
 from tests.tiny_task import INSTRUCTION, make_task
@@ -67,11 +67,11 @@ def test_the_image_has_the_skill_and_no_curated_one(finished, tmp_path, base_ima
 def test_pytest_files_or_the_suite_get_a_script_that_writes_the_reward(finished, tmp_path, hidden):
     task = make_task(tmp_path / "task", hidden=hidden)
     tests = read_tree(coevo.export(finished.run_dir, "out", form="harbor", task=task) / "tests")
-    workshop = open_workshop(
+    sandboxes = sandboxes_for(
         load_task(task), coevo.Settings(sandbox="bubblewrap"), tmp_path, tmp_path / "out"
     )
     script = replace(tests["test.sh"], data=tests["test.sh"].data.replace(b"/opt/coevo/", b"/coevo/"))
-    with workshop.open(for_tests=True) as box:
+    with sandboxes.open(for_tests=True) as box:
         box.write("/tests", {**tests, "test.sh": script})
         for total, reward in ((40, 0), (30, 1)):
             box.run(f"echo {total} > total.txt")

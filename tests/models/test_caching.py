@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from coevo import Settings
-from coevo.models.gateway import Gateway
+from coevo.models.client import Client
 from coevo.models.journal import Journal
 from coevo.models.provider import Provider
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 
 # An answer in Anthropic's protocol and in OpenAI's, at once.
 ANSWER = {
@@ -37,14 +37,14 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def converse(tmp_path):
-    """The bodies of three turns. Each has a new gateway and another system prompt, as after a resume."""
+    """The bodies of three turns. Each has a new client and another system prompt, as after a resume."""
 
     def bodies(model):
         settings = Settings(model=model, api_base=f"http://127.0.0.1:{server.server_port}")
         for turn in (1, 2, 3):
             halt, journal = threading.Event(), Journal(tmp_path / "journal", tmp_path)
-            gateway = Gateway(Provider(settings, halt), journal, settings, halt)
-            gateway.ask(Place(role="tester", turn=turn), f"system {turn}", f"prompt {turn}")
+            client = Client(Provider(settings, halt), journal, settings, halt)
+            client.ask(Cursor(role="tester", turn=turn), f"system {turn}", f"prompt {turn}")
         return server.bodies
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -55,7 +55,7 @@ def converse(tmp_path):
 
 
 def test_each_request_extends_the_one_before_and_has_no_marker_that_a_server_might_refuse(converse):
-    first, second, third = (body["messages"] for body in converse("openai/claude-behind-a-gateway"))
+    first, second, third = (body["messages"] for body in converse("openai/claude-behind-a-client"))
     assert (second[:2], third[:4], len(third)) == (first, second, 6)
     assert "cache_control" not in json.dumps(third)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from coevo.models.journal import Journal, Question
 from coevo.models.library import count_tokens
 from coevo.models.passages import clip
-from coevo.models.reply import Abilities, Place, Reply
+from coevo.models.reply import Abilities, Cursor, Reply
 from coevo.models.window import Window
 
 SIZES = st.sampled_from([0, 20, 100, 250, 600, 1500, 6000])
@@ -35,7 +35,7 @@ def test_every_request_leaves_a_fifth_of_the_window_for_its_reply(turns, whole, 
         for turn, (size, _, is_new_work) in enumerate(turns, start=1):
             work_turn = turn if is_new_work else work_turn
             prompt = " word" * (min(size, 1500) if turn == 1 else size)
-            question = Question(place=Place(role="tester", turn=turn), system="system", prompt=prompt)
+            question = Question(place=Cursor(role="tester", turn=turn), system="system", prompt=prompt)
             journal.add(window.ask(question, work_turn))
 
 

@@ -1,12 +1,12 @@
 import pytest
 
 from coevo import UnavailableError
-from coevo.models.gateway import MAX_EMPTY, CapReachedError
-from coevo.models.reply import Place
+from coevo.models.client import MAX_EMPTY, CapReachedError
+from coevo.models.reply import Cursor
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Said
 from tests.tiny_task import make_task, skill
 
-PLACE = Place(role="tester")
+PLACE = Cursor(role="tester")
 CALL = {"id": "1", "type": "function", "function": {"name": "shell", "arguments": "{}"}}
 
 
@@ -25,28 +25,28 @@ CALL = {"id": "1", "type": "function", "function": {"name": "shell", "arguments"
         (Said({"tool_calls": [CALL]}, "tool_calls"), "called a tool"),
     ],
 )
-def test_replies_that_are_all_empty_are_an_error_that_names_the_cause(gateway, model, answer, cause):
+def test_replies_that_are_all_empty_are_an_error_that_names_the_cause(client, model, answer, cause):
     model.script(tester=[answer])
     with pytest.raises(UnavailableError, match=f"openai/tester gave 4 empty replies.*{cause}"):
-        gateway().ask(PLACE, "system", "hello")
+        client().ask(PLACE, "system", "hello")
 
 
-def test_empty_replies_are_paid_for_but_neither_shown_again_nor_replayed(gateway, model, tmp_path):
+def test_empty_replies_are_paid_for_but_neither_shown_again_nor_replayed(client, model, tmp_path):
     model.script(tester=[""], other=["hi"])
     with pytest.raises(UnavailableError):
-        gateway().ask(PLACE, "system", "hello")
-    resumed = gateway(tester_model="openai/other")
+        client().ask(PLACE, "system", "hello")
+    resumed = client(tester_model="openai/other")
     assert resumed.ask(PLACE, "system", "hello").text == "hi"
     assert model.asked("other")[0].texts == ["system", "hello"]
     assert resumed.spent().tokens == (MAX_EMPTY + 1) * TOKENS_PER_REPLY
     assert resumed.models() == {"tester": ["openai/other"]}
-    assert gateway("again", replay=tmp_path / "run").ask(PLACE, "system", "hello").text == "hi"
+    assert client("again", replay=tmp_path / "run").ask(PLACE, "system", "hello").text == "hi"
 
 
-def test_a_model_is_told_of_an_empty_reply_and_the_caps_hold_meanwhile(gateway, model):
+def test_a_model_is_told_of_an_empty_reply_and_the_caps_hold_meanwhile(client, model):
     model.script(tester=[""])
     with pytest.raises(CapReachedError):
-        gateway(max_tokens_total=2 * TOKENS_PER_REPLY).ask(PLACE, "system", "hello")
+        client(max_tokens_total=2 * TOKENS_PER_REPLY).ask(PLACE, "system", "hello")
     assert ["was empty" in request.prompt for request in model.requests] == [False, True]
 
 

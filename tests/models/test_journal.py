@@ -2,9 +2,9 @@ import pytest
 
 from coevo import InputError
 from coevo.models.journal import Exchange, Journal
-from coevo.models.reply import Place, Reply
+from coevo.models.reply import Cursor, Reply
 
-FIRST = Place(role="tester")
+FIRST = Cursor(role="tester")
 
 
 def exchange(place, text):

@@ -8,7 +8,7 @@ import pytest
 
 from coevo import InputError, Settings, UnavailableError
 from coevo.models.provider import Provider
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal, Silence
 
 
@@ -34,7 +34,7 @@ def ask(model, waits):
     def complete(*answers, turn=1, **settings):
         model.script(tester=answers)
         provider = Provider(Settings(**model.settings, **settings), waits)
-        return provider.complete(Place(role="tester", turn=turn), [{"role": "user", "content": "hello"}])
+        return provider.complete(Cursor(role="tester", turn=turn), [{"role": "user", "content": "hello"}])
 
     return complete
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 import pytest
 
 from coevo import Settings, UnavailableError
-from coevo.models.gateway import CapReachedError
+from coevo.models.client import CapReachedError
 from coevo.models.journal import read_journal
 from coevo.models.provider import Provider
-from coevo.models.reply import Abilities, Place
+from coevo.models.reply import Abilities, Cursor
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal
 
 WINDOW = 4000
@@ -26,11 +26,11 @@ def chatter(turns, name="turn"):
     return [words(150, f"{name} {turn}") for turn in range(1, turns + 1)]
 
 
-def converse(gateway, prompts, role="tester", work_turn=1):
+def converse(client, prompts, role="tester", work_turn=1):
     for turn, prompt in enumerate(prompts, start=1):
-        reply = gateway.ask(Place(role=role, turn=turn), "system", prompt, (), min(turn, work_turn))
+        reply = client.ask(Cursor(role=role, turn=turn), "system", prompt, (), min(turn, work_turn))
         assert reply.ending == "complete"
-    return gateway
+    return client
 
 
 def summaries(model):
@@ -44,8 +44,8 @@ def _narrow(model):
 
 
 @pytest.fixture
-def narrow(gateway):
-    return lambda **changes: gateway(context_tokens=WINDOW, **changes)
+def narrow(client):
+    return lambda **changes: client(context_tokens=WINDOW, **changes)
 
 
 def test_the_first_and_last_turns_and_the_work_in_hand_stay_word_for_word(narrow, model):
@@ -105,24 +105,24 @@ def test_an_empty_or_overlong_summary_still_makes_room(narrow, model, said):
 
 
 @pytest.mark.parametrize("claimed", [None, 100_000])
-def test_an_unknown_or_overstated_window_is_learnt_from_a_refusal(gateway, model, claimed):
-    converse(gateway(context_tokens=claimed), chatter(60))
+def test_an_unknown_or_overstated_window_is_learnt_from_a_refusal(client, model, claimed):
+    converse(client(context_tokens=claimed), chatter(60))
     assert len(model.too_long) == 1
 
 
-def test_a_provider_that_refuses_any_length_ends_the_conversation_but_not_the_next(gateway, model):
-    opened = converse(gateway(), chatter(15))
+def test_a_provider_that_refuses_any_length_ends_the_conversation_but_not_the_next(client, model):
+    opened = converse(client(), chatter(15))
     model.window = 1
-    assert opened.ask(Place(role="tester", turn=16), "system", "more").ending == "context_full"
+    assert opened.ask(Cursor(role="tester", turn=16), "system", "more").ending == "context_full"
     model.window = WINDOW
     for turn, prompt in enumerate(chatter(15), start=1):
-        opened.ask(Place(role="tester", conversation=2, turn=turn), "system", prompt)
+        opened.ask(Cursor(role="tester", conversation=2, turn=turn), "system", prompt)
     assert not summaries(model)
 
 
-def test_a_request_that_is_too_large_for_http_is_shortened_too(gateway, model):
+def test_a_request_that_is_too_large_for_http_is_shortened_too(client, model):
     model.script(tester=[*["a reply"] * 15, Refusal(413), "a reply"])
-    converse(gateway(), chatter(16))
+    converse(client(), chatter(16))
     assert len(summaries(model)) == 1
 
 
@@ -156,19 +156,19 @@ def test_a_kill_after_any_summary_changes_no_request_and_repeats_none(narrow, mo
 
 
 @pytest.mark.parametrize("told", [WINDOW, None])
-def test_a_resume_with_a_smaller_window_folds_the_history_in_pieces_that_fit(gateway, model, told):
+def test_a_resume_with_a_smaller_window_folds_the_history_in_pieces_that_fit(client, model, told):
     model.window = None
-    converse(gateway(context_tokens=100_000), chatter(70))
+    converse(client(context_tokens=100_000), chatter(70))
     model.window = WINDOW
-    converse(gateway(context_tokens=told), chatter(71))
+    converse(client(context_tokens=told), chatter(71))
     read = "".join(request.prompt for request in [*summaries(model)]) + "".join(model.requests[-1].texts)
     assert all(prompt in read for prompt in chatter(71))
     assert bool(model.too_long) == (told is None)
 
 
-def test_a_resume_with_a_larger_window_goes_on_from_the_same_request(gateway, narrow, model):
+def test_a_resume_with_a_larger_window_goes_on_from_the_same_request(client, narrow, model):
     converse(narrow(), chatter(22))
-    converse(gateway(context_tokens=100_000), chatter(23))
+    converse(client(context_tokens=100_000), chatter(23))
     assert model.requests[-1].messages[:-2] == model.requests[-2].messages
 
 
@@ -176,7 +176,7 @@ def test_a_roles_own_model_summarises_its_own_conversation_alone(narrow, model):
     opened = narrow()
     for turn in range(1, 23):
         for role in ("tester", "generator"):
-            opened.ask(Place(role=role, turn=turn), "system", words(150, f"for the {role}"))
+            opened.ask(Cursor(role=role, turn=turn), "system", words(150, f"for the {role}"))
     assert [request.role for request in summaries(model)] == ["tester", "generator"]
     assert "generator" not in model.seen_by("tester")
     assert "tester" not in model.seen_by("generator")
@@ -186,12 +186,12 @@ REPLAY = """
 import sys, threading
 from pathlib import Path
 from coevo import Settings
-from coevo.models import gateway, journal, replay, reply
+from coevo.models import client, journal, replay, reply
 book = journal.Journal(Path("again.jsonl"), Path())
 narrower = Settings(context_tokens=2000)
-again = gateway.Gateway(replay.Replay(Path("run")), book, narrower, threading.Event(), int)
+again = client.Client(replay.Replay(Path("run")), book, narrower, threading.Event(), int)
 for turn in range(1, 23):
-    again.ask(reply.Place(role="tester", turn=turn), "system", "reworded")
+    again.ask(reply.Cursor(role="tester", turn=turn), "system", "reworded")
 print(again.spent().tokens, again.notes(), "litellm" in sys.modules)
 """
 
@@ -203,12 +203,12 @@ def test_a_replay_has_the_same_summaries_and_does_not_import_litellm(narrow):
     assert "was summarised" in printed
 
 
-def test_a_replay_that_is_killed_after_a_summary_does_not_count_it_twice(gateway, narrow, model, tmp_path):
+def test_a_replay_that_is_killed_after_a_summary_does_not_count_it_twice(client, narrow, model, tmp_path):
     spent = converse(narrow(), chatter(22)).spent().tokens
     cap = (model.requests.index(summaries(model)[0]) + 1) * TOKENS_PER_REPLY
     with pytest.raises(CapReachedError):
-        converse(gateway("again", replay=tmp_path / "run", max_tokens_total=cap), chatter(22))
-    assert converse(gateway("again", replay=tmp_path / "run"), chatter(22)).spent().tokens == spent
+        converse(client("again", replay=tmp_path / "run", max_tokens_total=cap), chatter(22))
+    assert converse(client("again", replay=tmp_path / "run"), chatter(22)).spent().tokens == spent
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from coevo.batch.folder import BatchFolder, BatchInfo
 from coevo.batch.results import Results, Row
 from coevo.errors import InputError
 from coevo.report.page import write_report
-from coevo.runs.folder import save
 from coevo.settings import Settings
+from coevo.store import save
 from coevo_retrieval.findings import Findings, Passage
 from tests.finished_run import LEAK, MARKUP
 from tests.tiny_task import HIDDEN_TEST

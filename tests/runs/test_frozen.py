@@ -5,8 +5,9 @@ import pytest
 import skills_ref
 
 import coevo
-from coevo.files import File, read_tree, write_tree
+from coevo.files import File, read_tree
 from coevo.runs.frozen import evidence_dir, examine, load_frozen
+from coevo.store import write_tree
 from tests.tiny_task import IGNORES_BRACKETS, RIGHT, bash, block, hand_in, skill
 
 MAKES_MORE_FILES = block("scripts/run", '#!/bin/sh\nexec python3 "$(dirname "$0")/add.py" "$@"') + bash(

@@ -1,9 +1,10 @@
 import pytest
 
 import coevo
-from coevo.files import File, read_tree, write_tree
+from coevo.files import File, read_tree
 from coevo.runs.frozen import load_frozen
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
 from tests.tiny_task import BODY, IGNORES_BRACKETS, block, hand_in, script
 
 SAVED = f"\ufeff---\nname: My Sums\ndescription: Use when: adding\nlicense: MIT\nversion: 1.10\n---\n{BODY}"

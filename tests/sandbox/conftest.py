@@ -3,11 +3,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from coevo.files import File, write_tree
+from coevo.files import File
 from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
+from coevo.store import write_tree
 
 INPUTS = {
     "input.txt": File(b"given\n"),

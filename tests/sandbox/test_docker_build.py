@@ -6,13 +6,14 @@ import docker
 import pytest
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import File, write_tree
+from coevo.files import File
 from coevo.sandbox.base import Spec
 from coevo.sandbox.docker import DockerImage
 from coevo.sandbox.docker_build import Context, build
 from coevo.sandbox.docker_engine import connect
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
+from coevo.store import write_tree
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo.files import File, digest_folder, write_tree
+from coevo.files import File, digest_folder
 from coevo.sandbox.base import Spec
 from coevo.sandbox.bubblewrap import BubblewrapImage
 from coevo.sandbox.environment import Environment
+from coevo.store import write_tree
 from tests.copies import noting_copies
 
 pytestmark = pytest.mark.usefixtures("needs_bubblewrap")

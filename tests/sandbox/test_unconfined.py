@@ -4,8 +4,8 @@ from coevo.errors import InputError
 from coevo.files import File
 from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.environment import Environment
+from coevo.sandbox.sandboxes import Sandboxes
 from coevo.sandbox.unconfined import UnconfinedImage
-from coevo.sandbox.workshop import Workshop
 
 
 @pytest.fixture
@@ -45,10 +45,10 @@ def test_paths_from_a_snapshot_never_mean_the_hosts(image, tmp_path):
 
 
 def test_a_suite_runs(image, tmp_path):
-    workshop = Workshop(image, (), Limits(), network=False, scratch=tmp_path)
-    with workshop.open(for_tests=True) as sandbox:
+    sandboxes = Sandboxes(image, (), Limits(), network=False, scratch=tmp_path)
+    with sandboxes.open(for_tests=True) as sandbox:
         sandbox.write("/suite", {"test_it.py": File(b"def test_it(): assert open('input.txt').read()")})
-        assert workshop.pytest.run(sandbox, "/suite").passed
+        assert sandboxes.pytest.run(sandbox, "/suite").passed
 
 
 def test_a_folder_whose_name_would_split_in_a_command_is_refused(tmp_path):

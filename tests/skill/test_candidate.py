@@ -6,11 +6,12 @@ import skills_ref
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from coevo.files import File, write_tree
+from coevo.files import File
 from coevo.skill.additions import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command, without_frontmatter
 from coevo.skill.installed import Installed
 from coevo.skill.rules import faults
+from coevo.store import write_tree
 from tests.tiny_task import BODY
 
 FILES = {"scripts/a.py": File(b""), "scripts/data": File(b"")}

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo.files import File, digest_tree, write_tree
+from coevo.files import File, digest_tree
 from coevo.runs.frozen import attest, examine, file_hashes, freeze, load_frozen
 from coevo.skill.ignore import belonging
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
 from tests.bank.skills import git, write_skill
 
 PATHS = ["a.log", "out/a.log", "out/keep.py", "out/deep/b.py", "src/out/c.py", "src/d.log", "src/e.py"]

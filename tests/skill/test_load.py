@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, File, write_tree
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, File
 from coevo.skill import frontmatter
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill
+from coevo.store import write_tree
 
 CLEAN = "---\nname: sums\ndescription: Adds up amounts.\n---\n\n# Sums\n\n---\nThe end.\n"
 

@@ -7,7 +7,7 @@ from coevo.files import File
 from coevo.sandbox.base import Limits
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.workshop import Workshop
+from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
 from coevo_verifiers.box import SUITE
 from coevo_verifiers.mutation import MOUNT, try_mutants
@@ -34,7 +34,9 @@ def verdicts(report):
 
 class Boxes:
     def __init__(self, settings, scratch):
-        self.workshop = Workshop(prepare(settings, Environment(), scratch, ()), (), Limits(), False, scratch)
+        self.sandboxes = Sandboxes(
+            prepare(settings, Environment(), scratch, ()), (), Limits(), False, scratch
+        )
 
     def run(self, damages, limits=None, **options):
         self.opened = 0
@@ -42,12 +44,12 @@ class Boxes:
         @contextmanager
         def open_box(folder):
             self.opened += 1
-            with self.workshop.open(mounts={MOUNT: folder}, for_tests=True, limits=limits) as box:
-                box.write(self.workshop.workdir, OUTPUTS)
+            with self.sandboxes.open(mounts={MOUNT: folder}, for_tests=True, limits=limits) as box:
+                box.write(self.sandboxes.workdir, OUTPUTS)
                 box.write(SUITE, {"test_it.py": File(RUNS_THE_OUTPUT.encode())})
                 yield box
 
-        return try_mutants(open_box, self.workshop.pytest, SUITE, damages, **options)
+        return try_mutants(open_box, self.sandboxes.pytest, SUITE, damages, **options)
 
 
 @pytest.fixture(scope="module")

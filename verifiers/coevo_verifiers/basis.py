@@ -4,14 +4,14 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from coevo_verifiers.suite import CaseResult
+from coevo_verifiers.suite import TestResult
 
 _BASIS = re.compile(r"(instruction|invariant|computation|anchor)\s*:\s*(\S.*)", re.IGNORECASE | re.DOTALL)
 _REJECTION = re.compile(r"\brejected (value|output|answer|result|attempt)|\bowner rejected\b", re.IGNORECASE)
 _FEWEST_WORDS = 3
 
 
-def faults(results: Iterable[CaseResult], instruction: str, anchors: Collection[str]) -> list[str]:
+def faults(results: Iterable[TestResult], instruction: str, anchors: Collection[str]) -> list[str]:
     """`anchors` are the labels of passages, and the names of files, that a test may cite."""
     found = {result.function: _fault(result.basis, instruction, anchors) for result in results}
     return [f"{name}: {fault}" for name, fault in found.items() if fault]

@@ -21,7 +21,7 @@ OTHER_INPUTS = "--other-inputs"
 _REPORT = "report.json"
 
 
-class CaseResult(BaseModel):
+class TestResult(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -38,13 +38,13 @@ class CaseResult(BaseModel):
         return self.name.partition("[")[0]
 
 
-_RESULTS = TypeAdapter(tuple[CaseResult, ...])
+_RESULTS = TypeAdapter(tuple[TestResult, ...])
 
 
 class Report(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    results: tuple[CaseResult, ...]
+    results: tuple[TestResult, ...]
     log: str
     """Holds the tests' source. It is not for a role that may see only the diagnosis."""
     problem: str | None = None
@@ -62,7 +62,7 @@ class Report(BaseModel):
         return cls(results=results, log=log, problem=None if results else "no test was found")
 
     @property
-    def failures(self) -> list[CaseResult]:
+    def failures(self) -> list[TestResult]:
         return [result for result in self.results if result.status != "passed"]
 
     @property

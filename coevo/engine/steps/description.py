@@ -8,12 +8,12 @@ from coevo.engine.context import Context
 from coevo.engine.state import State
 from coevo.errors import DiskFullError, UnavailableError
 from coevo.files import digest
-from coevo.models.gateway import CapReachedError
-from coevo.models.reply import Place
+from coevo.models.client import CapReachedError
+from coevo.models.reply import Cursor
 from coevo.roles import descriptions
-from coevo.runs.folder import load, save
 from coevo.runs.records import DescriptionTrial, TriedRequest, Triggering
 from coevo.skill.candidate import Candidate
+from coevo.store import load, save
 
 T = TypeVar("T")
 
@@ -56,18 +56,18 @@ def as_frozen(ctx: Context, number: int) -> Candidate:
 
 
 def _try(
-    ctx: Context, candidate: Candidate, writer: Place, chooser: Place, reviser: Place
+    ctx: Context, candidate: Candidate, writer: Cursor, chooser: Cursor, reviser: Cursor
 ) -> DescriptionTrial:
     """Half of the requests are kept back: they are neither shown to the reviser nor used to choose."""
     name, description = candidate.card.name, candidate.card.description
     known = {other: text for other, text in ctx.info.look_alikes.items() if other != name}
-    written = _answered(descriptions.write_requests(ctx.stage, writer, known), "requests")
+    written = _answered(descriptions.write_requests(ctx.setup, writer, known), "requests")
     others = {other: text for other, text in written.look_alikes.items() if other != name}
     tried = _choose(ctx, chooser, {**others, name: description}, _dealt(written))
     right_at_first = None
     if wrong := _wrong(tried, name, kept_back=False):
         mistakes = [descriptions.Mistake(request.text, request.wanted, request.chosen) for request in wrong]
-        revised = descriptions.reword(ctx.stage, reviser, candidate, others, mistakes)
+        revised = descriptions.reword(ctx.setup, reviser, candidate, others, mistakes)
         if revised and revised != description:
             again = _choose(ctx, _after(chooser), {**others, name: revised}, tried)
             if len(_wrong(again, name, kept_back=False)) < len(wrong):
@@ -99,9 +99,9 @@ def _dealt(written: descriptions.Requests) -> list[TriedRequest]:
 
 
 def _choose(
-    ctx: Context, place: Place, skills: Mapping[str, str], requests: Sequence[TriedRequest]
+    ctx: Context, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[TriedRequest]
 ) -> list[TriedRequest]:
-    chosen = _answered(descriptions.choose(ctx.stage, place, skills, [r.text for r in requests]), "choices")
+    chosen = _answered(descriptions.choose(ctx.setup, cursor, skills, [r.text for r in requests]), "choices")
     return [r.model_copy(update={"chosen": name}) for r, name in zip(requests, chosen, strict=True)]
 
 
@@ -115,5 +115,5 @@ def _answered(answer: T | None, what: str) -> T:
     return answer
 
 
-def _after(place: Place) -> Place:
-    return place.next_turn().next_conversation()
+def _after(cursor: Cursor) -> Cursor:
+    return cursor.next_turn().next_conversation()

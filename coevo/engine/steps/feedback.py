@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coevo.engine.context import Context
-from coevo.engine.probes.examples import name_of
-from coevo.engine.probes.findings import EXAMPLE
 from coevo.engine.state import Reopening, State
 from coevo.engine.steps import moves
-from coevo.engine.vetter import retire
 from coevo.files import Tree
+from coevo.harness.probes.examples import name_of
+from coevo.harness.probes.findings import EXAMPLE
+from coevo.harness.suite_validator import retire
 from coevo.roles import tester
 from coevo.runs.records import Feedback
 from coevo_verifiers import basis
-from coevo_verifiers.suite import CaseResult
+from coevo_verifiers.suite import TestResult
 
 
 def heed(state: State, ctx: Context) -> State:
@@ -23,10 +23,12 @@ def heed(state: State, ctx: Context) -> State:
         return _noted(state, Feedback(words=words, untested="no suite was asked for"))
     if state.suite and not state.unfit:
         return _extend_suite(state, ctx, words)
-    suite, place = tester.write_suite(ctx.stage, state.tester.next_conversation(), ctx.vetter.before_outputs)
+    suite, cursor = tester.write_suite(
+        ctx.setup, state.tester.next_conversation(), ctx.validator.before_outputs
+    )
     if suite and (retired := _retired_examples(state)):
         suite = retire(suite, retired)
-    state = moves.lock(replace(state, unfit=None if suite else state.unfit), ctx, suite, place)
+    state = moves.lock(replace(state, unfit=None if suite else state.unfit), ctx, suite, cursor)
     why = (
         "the suite was written anew, for the task with this feedback" if suite else "there is no usable suite"
     )
@@ -56,34 +58,34 @@ def _reopened(state: State) -> State:
 def _extend_suite(state: State, ctx: Context, words: str) -> State:
     locked = ctx.run.suite(state.suite)
     result = moves.trial_of(ctx, state.attempt) if state.attempts and state.attempt.outputs else None
-    earlier = list(dict.fromkeys(test.function for test in ctx.bench.check(locked, None).results))
-    added: list[CaseResult] = []
+    earlier = list(dict.fromkeys(test.function for test in ctx.harness.check(locked, None).results))
+    added: list[TestResult] = []
 
     def objection(answer: tester.Answer) -> str | None:
         examples = [example for example in ctx.examples if name_of(example) not in answer.contradicted]
-        vetter, suite = replace(ctx.vetter, examples=examples), _retiring(answer.suite, answer)
-        added[:] = (test for test in ctx.bench.check(suite, None).results if test.function not in earlier)
+        validator, suite = replace(ctx.validator, examples=examples), _retiring(answer.suite, answer)
+        added[:] = (test for test in ctx.harness.check(suite, None).results if test.function not in earlier)
         if result:
-            found = vetter.with_outputs(suite, result, _retiring(locked, answer))
+            found = validator.with_outputs(suite, result, _retiring(locked, answer))
         else:
-            found = vetter.before_outputs(suite)
+            found = validator.before_outputs(suite)
         if found or (answer.untestable and not answer.contradicted) or _rests_on(added, words):
             return found
         return "No new test rests on the feedback. Quote it in a `Basis: instruction:` line."
 
     standing = [*earlier, *map(name_of, ctx.examples)]
     outputs = moves.showing(ctx, result) if result else None
-    answer, place = tester.heed(ctx.stage, state.tester, locked, outputs, words, standing, objection)
+    answer, cursor = tester.heed(ctx.setup, state.tester, locked, outputs, words, standing, objection)
     if answer is None:
         why = "the tester handed in no usable test of the feedback"
-        return _noted(replace(state, tester=place, unfit=why), Feedback(words=words, untested=why))
+        return _noted(replace(state, tester=cursor, unfit=why), Feedback(words=words, untested=why))
     record = Feedback(
         words=words,
         tests=tuple(dict.fromkeys(test.function for test in added)),
         retired=dict(answer.contradicted),
         untested="" if _rests_on(added, words) else answer.untestable,
     )
-    return _noted(moves.lock(state, ctx, _retiring(answer.suite, answer), place), record)
+    return _noted(moves.lock(state, ctx, _retiring(answer.suite, answer), cursor), record)
 
 
 def _retiring(suite: Tree, answer: tester.Answer) -> Tree:
@@ -96,7 +98,7 @@ def _retired_examples(state: State) -> dict[str, str]:
     return {name: reason for name, reason in retired if name.startswith(EXAMPLE)}
 
 
-def _rests_on(tests: Sequence[CaseResult], words: str) -> bool:
+def _rests_on(tests: Sequence[TestResult], words: str) -> bool:
     quoting = (test for test in tests if test.basis.lower().startswith("instruction"))
     return any(not basis.faults([test], words, ()) for test in quoting)
 

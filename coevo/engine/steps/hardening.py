@@ -9,8 +9,8 @@ from coevo.engine.steps import moves
 from coevo.engine.steps.suite import check
 from coevo.files import Tree
 from coevo.roles import tester
-from coevo.runs.folder import save
 from coevo.runs.records import Hardening, MutantRecord
+from coevo.store import save
 from coevo_verifiers.damage import MAX_READ_BYTES, Mutant, mutants
 from coevo_verifiers.kinds import kind_of
 
@@ -20,15 +20,15 @@ MAX_HARDENINGS = 2
 
 def harden(state: State, ctx: Context) -> State:
     result = moves.trial_of(ctx, state.attempt)
-    damage = _mutants(ctx, ctx.bench.outputs(result))
-    survivors = ctx.vetter.survivors(ctx.run.suite(state.suite), result, damage)
+    damage = _mutants(ctx, ctx.harness.outputs(result))
+    survivors = ctx.validator.survivors(ctx.run.suite(state.suite), result, damage)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
     if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
         before, state = state.suite, _send_back(state, ctx, damage, unanswered or survivors)
         if state.suite != before:
             if (state := check(state, ctx)).setback:  # a new test has found a real fault
                 return state
-            survivors = ctx.vetter.survivors(ctx.run.suite(state.suite), result, survivors)
+            survivors = ctx.validator.survivors(ctx.run.suite(state.suite), result, survivors)
     excuses = dict(state.excused)
     records = (
         MutantRecord(
@@ -48,7 +48,7 @@ def harden(state: State, ctx: Context) -> State:
 
 def _mutants(ctx: Context, outputs: Mapping[str, bytes]) -> list[Mutant]:
     """Files that the instruction does not name may be logs, so they get at most half."""
-    main, limit = ctx.bench.main(outputs), ctx.settings.max_mutants
+    main, limit = ctx.harness.main(outputs), ctx.settings.max_mutants
     if ctx.replays_format_1:  # which altered the content of no such file, and so has no reply about that
         unread = {p for p, data in main.items() if len(data) > MAX_READ_BYTES or kind_of(p, data) == "binary"}
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
@@ -62,9 +62,9 @@ def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: 
 
     def objection(harder: Tree, excuses: Mapping[Mutant, str]) -> str | None:
         nonlocal reminded
-        if harder != locked and (found := ctx.vetter.with_outputs(harder, result, locked)):
+        if harder != locked and (found := ctx.validator.with_outputs(harder, result, locked)):
             return found
-        left = ctx.vetter.survivors(harder, result, survivors)
+        left = ctx.validator.survivors(harder, result, survivors)
         if _is_blind(damage, left):
             return "The suite notices no change to the outputs' content. They cannot all be right: check it."
         numbers = [
@@ -75,12 +75,12 @@ def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: 
             return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
         return None
 
-    made, place = tester.harden(
-        ctx.stage, state.tester, locked, moves.showing(ctx, result), survivors, objection
+    made, cursor = tester.harden(
+        ctx.setup, state.tester, locked, moves.showing(ctx, result), survivors, objection
     )
     harder, excuses = made or (None, {})
     excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))
-    return moves.lock(replace(state, excused=excused, hardenings=state.hardenings + 1), ctx, harder, place)
+    return moves.lock(replace(state, excused=excused, hardenings=state.hardenings + 1), ctx, harder, cursor)
 
 
 def _is_blind(damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from coevo.engine.context import Context
-from coevo.engine.probes.findings import EXAMPLE, PROBE, merged
 from coevo.engine.state import Attempt, Score, Setback, State
-from coevo.files import Tree, digest, read_text, write_atomically
-from coevo.models.reply import Place
-from coevo.roles import setbacks
+from coevo.files import Tree, digest
+from coevo.harness.probes.findings import EXAMPLE, PROBE, merged
+from coevo.models.reply import Cursor
+from coevo.roles import failure_reports
 from coevo.roles.tester import Outputs
-from coevo.runs.folder import load, save
 from coevo.sandbox.snapshot import Snapshot
+from coevo.store import load, read_text, save, write_atomically
 from coevo_verifiers.suite import Report
 
 
@@ -28,7 +28,7 @@ def judged_result(ctx: Context, attempt: Attempt) -> Snapshot:
 
 
 def showing(ctx: Context, result: Snapshot) -> Outputs:
-    return partial(ctx.bench.show, result=result)
+    return partial(ctx.harness.show, result=result)
 
 
 def latest_report(state: State, ctx: Context) -> Report:
@@ -44,19 +44,19 @@ def contestable(state: State, ctx: Context) -> list[str]:
     return [name for name in names if not name.startswith(EXAMPLE) and name not in state.attempt.upheld]
 
 
-def lock(state: State, ctx: Context, suite: Tree | None, place: Place) -> State:
+def lock(state: State, ctx: Context, suite: Tree | None, cursor: Cursor) -> State:
     if suite is None or (state.suite and suite == ctx.run.suite(state.suite)):
-        return replace(state, tester=place)
-    authors = (*state.suite_authors, place) if place != state.tester else state.suite_authors
+        return replace(state, tester=cursor)
+    authors = (*state.suite_authors, cursor) if cursor != state.tester else state.suite_authors
     ctx.run.save_suite(state.suite + 1, suite)
-    return replace(state, tester=place, suite=state.suite + 1, suite_authors=authors)
+    return replace(state, tester=cursor, suite=state.suite + 1, suite_authors=authors)
 
 
 def scored(state: State, ctx: Context, attempt: Attempt) -> tuple[State, Report]:
     report = load(ctx.run.probes(attempt.number), Report)
     if state.suite:
         suite = ctx.run.suite(state.suite)
-        ran = ctx.bench.check(suite, trial_of(ctx, attempt), skill=ctx.installed(attempt.number))
+        ran = ctx.harness.check(suite, trial_of(ctx, attempt), skill=ctx.installed(attempt.number))
         report = merged(ran, report, suite)
     save(ctx.run.check(attempt.number, state.suite), report)
     sound = not any(failure.name.startswith(PROBE) for failure in report.failures)
@@ -76,7 +76,7 @@ def add_to_setback(state: State, ctx: Context, text: str) -> None:
 
 def rejected(state: State, ctx: Context) -> State:
     body = ctx.run.candidate(state.attempt.number).card.body
-    return set_back(state, ctx, Setback("rejected"), setbacks.rejected(body))
+    return set_back(state, ctx, Setback("rejected"), failure_reports.rejected(body))
 
 
 def signature(report: Report) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from coevo.engine.context import Context
-from coevo.engine.notebook import ANCHORS, KNOW_HOW
 from coevo.engine.state import State
-from coevo.models.reply import Place
+from coevo.models.reply import Cursor
+from coevo.research.notes import ANCHORS, KNOW_HOW
 from coevo.roles import researcher
 
 
@@ -30,7 +30,7 @@ def search(state: State, ctx: Context) -> State:
 
 
 def _study(ctx: Context, number: int, subject: researcher.Subject, gap: str = "") -> bool:
-    notes = researcher.research(ctx.stage, Place(role="researcher", conversation=number), subject, gap)
+    notes = researcher.research(ctx.setup, Cursor(role="researcher", conversation=number), subject, gap)
     if notes:
         ctx.notebook.add(number, notes)
     return notes is not None

@@ -6,34 +6,35 @@ from functools import partial
 from pathlib import Path
 
 from coevo.engine import routes
-from coevo.engine.bench import Files, put
 from coevo.engine.context import Context
-from coevo.engine.notebook import ANCHORS
-from coevo.engine.probes.examples import on_examples
-from coevo.engine.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, as_report, joined
-from coevo.engine.probes.regressions import on_earlier_tests
-from coevo.engine.probes.run import probe
-from coevo.engine.probes.trial import Trial
 from coevo.engine.state import Attempt, Setback, State
 from coevo.engine.steps import description, moves
-from coevo.files import digest, read_text, texts_in
-from coevo.models.reply import Place
-from coevo.roles import fresh_agent, generator, setbacks
+from coevo.files import digest, texts_in
+from coevo.harness.harness import Files, put
+from coevo.harness.probes.examples import on_examples
+from coevo.harness.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, as_report, joined
+from coevo.harness.probes.regressions import on_earlier_tests
+from coevo.harness.probes.run import probe
+from coevo.harness.probes.trial import Trial
+from coevo.models.reply import Cursor
+from coevo.research.notes import ANCHORS
+from coevo.roles import failure_reports, fresh_agent, generator
 from coevo.roles.disputes import Dispute
-from coevo.runs.folder import START, save
+from coevo.runs.folder import START
 from coevo.runs.origin import heir
 from coevo.runs.records import Check
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.skill.candidate import SKILL_FILE, Candidate
 from coevo.skill.installed import Installed
+from coevo.store import read_text, save
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
 _SETBACKS_RECALLED = 4
 
 
 def draft(state: State, ctx: Context) -> State:
-    return _take(state, ctx, *_drafter(state, ctx)(ctx.stage, state.generator))
+    return _take(state, ctx, *_drafter(state, ctx)(ctx.setup, state.generator))
 
 
 def amend(state: State, ctx: Context) -> State:
@@ -41,7 +42,7 @@ def amend(state: State, ctx: Context) -> State:
     if (before := state.since.candidate) is None:
         return draft(state, ctx)
     candidate, words = description.as_frozen(ctx, before), state.feedback[-1].words
-    return _take(state, ctx, *generator.amend(ctx.stage, state.generator, candidate, words))
+    return _take(state, ctx, *generator.amend(ctx.setup, state.generator, candidate, words))
 
 
 def trial(state: State, ctx: Context) -> State:
@@ -52,15 +53,15 @@ def trial(state: State, ctx: Context) -> State:
     agent = _FreshAgents(ctx, skill, state.fresh_agent)
     if not attempt.scripted:
         agent.attempt(archive, {})
-        attempt = replace(attempt, user=agent.place)
-    elif crash := ctx.bench.try_command(skill, archive):
+        attempt = replace(attempt, user=agent.cursor)
+    elif crash := ctx.harness.try_command(skill, archive):
         signature = digest(crash.status, *crash.output.strip().splitlines()[-1:])
         return moves.set_back(
-            state, ctx, Setback("crash", signature), setbacks.crash(crash.status, crash.output)
+            state, ctx, Setback("crash", signature), failure_reports.crash(crash.status, crash.output)
         )
     probes = _probe(state, ctx, skill, agent)
     save(ctx.run.probes(attempt.number), probes)
-    state = replace(state, fresh_agent=agent.place).having(
+    state = replace(state, fresh_agent=agent.cursor).having(
         replace(attempt, outputs=Snapshot(archive).digest())
     )
     if ctx.rules.surrogate:
@@ -68,7 +69,7 @@ def trial(state: State, ctx: Context) -> State:
     state, report = moves.scored(state, ctx, state.attempt)
     if report.failures:
         setback = Setback("tests", moves.signature(report))
-        return moves.set_back(state, ctx, setback, setbacks.failed_tests(report, None))
+        return moves.set_back(state, ctx, setback, failure_reports.failed_tests(report, None))
     return state
 
 
@@ -79,17 +80,17 @@ def revise(state: State, ctx: Context) -> State:
     contestable = moves.contestable(state, ctx)
     if routes.needs_redraw(state):
         recalled = list(dict.fromkeys(told))[-_SETBACKS_RECALLED:]
-        work, place = _drafter(state, ctx)(ctx.stage, state.generator, recalled, contestable)
+        work, cursor = _drafter(state, ctx)(ctx.setup, state.generator, recalled, contestable)
     else:
         news = ctx.notebook.get(ANCHORS + state.gaps) if state.gap is not None and state.gaps else None
         candidate = ctx.run.candidate(state.attempt.number)
-        work, place = generator.revise(ctx.stage, state.generator, candidate, told[-1], news, contestable)
+        work, cursor = generator.revise(ctx.setup, state.generator, candidate, told[-1], news, contestable)
     state = replace(state, gap=None, unsettled=False)
     if isinstance(work, Dispute):  # the appeal spends the revision
-        return replace(state, generator=place, dispute=work)
+        return replace(state, generator=cursor, dispute=work)
     answered = (*state.past_setbacks, *filter(None, [state.setback]))
     return _take(
-        replace(state, setback=None, past_setbacks=answered, revisions=state.revisions + 1), ctx, work, place
+        replace(state, setback=None, past_setbacks=answered, revisions=state.revisions + 1), ctx, work, cursor
     )
 
 
@@ -104,34 +105,34 @@ def rehearse(state: State, ctx: Context) -> State:
     archive = ctx.run.rehearsal(attempt.number)
     agent = _FreshAgents(ctx, ctx.installed(attempt.number), state.fresh_agent)
     account = agent.attempt(archive, {})
-    attempt = replace(attempt, user=agent.place)
-    state = replace(state, fresh_agent=agent.place).having(attempt)
+    attempt = replace(attempt, user=agent.cursor)
+    state = replace(state, fresh_agent=agent.cursor).having(attempt)
     if not state.suite:
         return state
-    report = ctx.bench.check(ctx.run.suite(state.suite), Snapshot(archive), OUTPUTS_ONLY)
+    report = ctx.harness.check(ctx.run.suite(state.suite), Snapshot(archive), OUTPUTS_ONLY)
     save(archive.with_suffix(".json"), report)
     state = state.having(replace(attempt, rehearsed=report.passed))
     if report.passed:
         return state
     setback = Setback("rehearsal", moves.signature(report))
-    return moves.set_back(state, ctx, setback, setbacks.failed_rehearsal(report, account))
+    return moves.set_back(state, ctx, setback, failure_reports.failed_rehearsal(report, account))
 
 
 class _FreshAgents:
-    """Each attempt is a new conversation. `place` is where the last one ended."""
+    """Each attempt is a new conversation. `cursor` is where the last one ended."""
 
-    def __init__(self, ctx: Context, skill: Installed, place: Place) -> None:
+    def __init__(self, ctx: Context, skill: Installed, cursor: Cursor) -> None:
         self._ctx = ctx
         self._skill = skill
-        self.place = place
+        self.cursor = cursor
 
     def attempt(self, archive: Path, inputs: Files) -> str:
         """A result that cannot be taken out of the sandbox is stored as no result at all."""
         skill_md = self._skill.candidate.files()[SKILL_FILE].text
-        with self._ctx.bench.with_skill(self._skill) as sandbox:
+        with self._ctx.harness.with_skill(self._skill) as sandbox:
             put(sandbox, inputs)
-            account, self.place = fresh_agent.attempt(
-                self._ctx.stage, self.place, sandbox, self._skill.path, skill_md
+            account, self.cursor = fresh_agent.attempt(
+                self._ctx.setup, self.cursor, sandbox, self._skill.path, skill_md
             )
             try:
                 sandbox.snapshot(archive)
@@ -148,10 +149,10 @@ def _probe(state: State, ctx: Context, skill: Installed, agent: _FreshAgents) ->
     """Stores what the probes found. Gives all that counts for or against the candidate, beside the suite."""
     number, suite = state.attempt.number, ctx.run.suite(state.suite) if state.suite else {}
     notes = map(str, ctx.notebook.notes_for("generator"))
-    public = [ctx.task.instruction, *texts_in(ctx.stage.background.values()), *notes]
-    with ctx.workshop.scratch() as scratch:
+    public = [ctx.task.instruction, *texts_in(ctx.setup.background.values()), *notes]
+    with ctx.sandboxes.scratch() as scratch:
         result = Snapshot(ctx.run.trial(number))
-        trial = Trial(ctx.bench, skill, result, suite, ctx.task.instruction, Path(scratch))
+        trial = Trial(ctx.harness, skill, result, suite, ctx.task.instruction, Path(scratch))
         save(ctx.run.checks(number), findings := probe(trial, public))
     checks: Sequence[Check] = findings.checks
     if ctx.replays_format_1:
@@ -160,12 +161,12 @@ def _probe(state: State, ctx: Context, skill: Installed, agent: _FreshAgents) ->
         checks = [
             c for c in checks if trial.scripted and c.name in (STORES_NO_ANSWER.name, USES_ITS_INPUTS.name)
         ]
-    apply = partial(ctx.bench.try_command, skill) if trial.scripted else agent.apply
+    apply = partial(ctx.harness.try_command, skill) if trial.scripted else agent.apply
     start = ctx.run.candidate(START).files() if ctx.info.origin else {}
     return joined(
-        on_examples(ctx.bench, ctx.examples, apply),
+        on_examples(ctx.harness, ctx.examples, apply),
         as_report(checks),
-        on_earlier_tests(ctx.heritage.cases, skill.candidate.files(), start, ctx.settings),
+        on_earlier_tests(ctx.prior.cases, skill.candidate.files(), start, ctx.settings),
     )
 
 
@@ -176,18 +177,18 @@ def _forebear(state: State, ctx: Context) -> Candidate | None:
     return ctx.run.candidate(START) if ctx.info.origin else None
 
 
-def _drafter(state: State, ctx: Context) -> Callable[..., tuple[generator.Work, Place]]:
+def _drafter(state: State, ctx: Context) -> Callable[..., tuple[generator.Work, Cursor]]:
     return partial(generator.improve, start) if (start := _forebear(state, ctx)) else generator.draft
 
 
-def _take(state: State, ctx: Context, work: generator.Work, place: Place) -> State:
+def _take(state: State, ctx: Context, work: generator.Work, cursor: Cursor) -> State:
     assert not isinstance(work, Dispute)
-    state = replace(state, generator=place)
+    state = replace(state, generator=cursor)
     if work is None:
-        return moves.set_back(state, ctx, Setback("no_skill"), setbacks.no_skill())
+        return moves.set_back(state, ctx, Setback("no_skill"), failure_reports.no_skill())
     work = heir(start, work) if (start := _forebear(state, ctx)) else work
     attempt = Attempt(
-        len(state.attempts) + 1, work.digest, scripted=work.card.command is not None, author=place
+        len(state.attempts) + 1, work.digest, scripted=work.card.command is not None, author=cursor
     )
     ctx.run.save_candidate(attempt.number, work)
     return replace(state, attempts=(*state.attempts, attempt), chosen=None)

@@ -4,25 +4,25 @@ from dataclasses import replace
 from functools import partial
 
 from coevo.engine.context import Context
-from coevo.engine.probes.findings import EXAMPLE, PROBE
 from coevo.engine.state import Setback, State
 from coevo.engine.steps import moves
-from coevo.engine.vetter import retire
-from coevo.models.reply import Place
-from coevo.roles import referee, setbacks, tester
-from coevo.runs.folder import save
+from coevo.harness.probes.findings import EXAMPLE, PROBE
+from coevo.harness.suite_validator import retire
+from coevo.models.reply import Cursor
+from coevo.roles import failure_reports, referee, tester
 from coevo.runs.records import Appeal
+from coevo.store import save
 
 
 def write_tests(state: State, ctx: Context) -> State:
     if not ctx.rules.surrogate:
         return state
-    return moves.lock(state, ctx, *tester.write_suite(ctx.stage, state.tester, ctx.vetter.before_outputs))
+    return moves.lock(state, ctx, *tester.write_suite(ctx.setup, state.tester, ctx.validator.before_outputs))
 
 
 def vet(state: State, ctx: Context) -> State:
     """Repeated until outputs pass the suite, since a test's first failure may hide what follows it."""
-    unfit, passed = ctx.vetter.unfit_tests(ctx.run.suite(state.suite), moves.trial_of(ctx, state.attempt))
+    unfit, passed = ctx.validator.unfit_tests(ctx.run.suite(state.suite), moves.trial_of(ctx, state.attempt))
     state = replace(state, vetted=passed)
     return _replace_tests(state, ctx, unfit) if unfit else state
 
@@ -36,7 +36,7 @@ def check(state: State, ctx: Context) -> State:
         name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names
     )
     setback = Setback("memorised" if memorised else "tests", moves.signature(report))
-    return moves.set_back(state, ctx, setback, setbacks.failed_tests(report, None))
+    return moves.set_back(state, ctx, setback, failure_reports.failed_tests(report, None))
 
 
 def diagnose(state: State, ctx: Context) -> State:
@@ -44,11 +44,11 @@ def diagnose(state: State, ctx: Context) -> State:
     report, suite = moves.latest_report(state, ctx), ctx.run.suite(state.suite)
     outputs = moves.showing(ctx, moves.trial_of(ctx, state.attempt))
     own = [name for name in moves.contestable(state, ctx) if not name.startswith(PROBE)]
-    diagnosis, place = tester.diagnose(
-        ctx.stage, state.tester, suite, outputs, report.log, report.problem, own
+    diagnosis, cursor = tester.diagnose(
+        ctx.setup, state.tester, suite, outputs, report.log, report.problem, own
     )
-    state = moves.set_back(state, ctx, state.setback, setbacks.failed_tests(report, diagnosis))
-    state = replace(state, tester=place)
+    state = moves.set_back(state, ctx, state.setback, failure_reports.failed_tests(report, diagnosis))
+    state = replace(state, tester=cursor)
     return replace(state, gap=diagnosis.gap, dispute=diagnosis.dispute) if diagnosis else state
 
 
@@ -58,8 +58,8 @@ def appeal(state: State, ctx: Context) -> State:
     report, suite = moves.latest_report(state, ctx), ctx.run.suite(state.suite)
     outputs = moves.showing(ctx, moves.trial_of(ctx, attempt))
     contested = [result for result in report.results if result.name in dispute.tests]
-    place = Place(role="referee", conversation=number)
-    ruling = referee.rule(ctx.stage, place, suite, outputs, contested, dispute.argument)
+    cursor = Cursor(role="referee", conversation=number)
+    ruling = referee.rule(ctx.setup, cursor, suite, outputs, contested, dispute.argument)
     record = Appeal(
         **dict(dispute),
         candidate=attempt.number,
@@ -74,7 +74,7 @@ def appeal(state: State, ctx: Context) -> State:
     if ruling.overturned:
         reasons = dict.fromkeys(ruling.overturned, f"A referee ruled it wrong: {ruling.reason}")
         return _replace_tests(replace(state, setback=None), ctx, reasons)
-    moves.add_to_setback(state, ctx, setbacks.lost_appeal(ruling))
+    moves.add_to_setback(state, ctx, failure_reports.lost_appeal(ruling))
     only_provisional = all(failure.function in state.provisional for failure in report.failures)
     return replace(state, unsettled=ruling.kind == "undecided" and only_provisional)
 
@@ -84,8 +84,8 @@ def _replace_tests(state: State, ctx: Context, reasons: dict[str, str]) -> State
     own = {name: reason for name, reason in reasons.items() if not name.startswith(PROBE)}
     if not own:
         return moves.lock(state, ctx, suite, state.tester)
-    objection = partial(ctx.vetter.with_outputs, result=result, locked=suite)
-    mended, place = tester.mend(ctx.stage, state.tester, suite, moves.showing(ctx, result), own, objection)
+    objection = partial(ctx.validator.with_outputs, result=result, locked=suite)
+    mended, cursor = tester.mend(ctx.setup, state.tester, suite, moves.showing(ctx, result), own, objection)
     if mended is None:
         state = replace(state, unfit=f"the suite could not be mended after the loss of {', '.join(own)}")
-    return moves.lock(state, ctx, mended or suite, place)
+    return moves.lock(state, ctx, mended or suite, cursor)

@@ -8,12 +8,12 @@ from coevo.engine.context import Context
 from coevo.engine.instances import run_instances
 from coevo.engine.state import State
 from coevo.engine.steps import moves
-from coevo.engine.vetter import retire
 from coevo.files import Tree
+from coevo.harness.suite_validator import retire
 from coevo.roles import tester
 from coevo.runs.records import Verdicts
 from coevo_verifiers import vetting
-from coevo_verifiers.suite import CaseResult, Report
+from coevo_verifiers.suite import Report, TestResult
 
 
 def oracle(state: State, ctx: Context) -> State:
@@ -34,17 +34,19 @@ def escalate(state: State, ctx: Context) -> State:
     reports: list[Report] = []
 
     def objection(deeper: Tree) -> str | None:
-        if found := ctx.vetter.with_outputs(deeper, rejected, locked):
+        if found := ctx.validator.with_outputs(deeper, rejected, locked):
             return found
-        reports.append(ctx.bench.check(deeper, rejected, skill=ctx.installed(state.attempt.number)))
+        reports.append(ctx.harness.check(deeper, rejected, skill=ctx.installed(state.attempt.number)))
         return vetting.against_rejected(reports[-1])
 
-    found, place = tester.deepen(ctx.stage, state.tester, locked, moves.showing(ctx, rejected), objection)
+    found, cursor = tester.deepen(ctx.setup, state.tester, locked, moves.showing(ctx, rejected), objection)
     state = replace(state, revisions=state.revisions + 1)
     if isinstance(found, str):
-        return replace(state, tester=place, gap=found)
+        return replace(state, tester=cursor, gap=found)
     new = sorted({result.function for result in reports[-1].results} - known)
-    return moves.lock(replace(state, setback=None, provisional=(*state.provisional, *new)), ctx, found, place)
+    return moves.lock(
+        replace(state, setback=None, provisional=(*state.provisional, *new)), ctx, found, cursor
+    )
 
 
 def reconsider(state: State, ctx: Context) -> State:
@@ -80,7 +82,7 @@ def examine(state: State, ctx: Context) -> State:
     return state
 
 
-def _overrule(state: State, ctx: Context, tests: Iterable[CaseResult], reason: str) -> State:
+def _overrule(state: State, ctx: Context, tests: Iterable[TestResult], reason: str) -> State:
     reasons = {test.name: reason for test in tests}
     state = moves.lock(state, ctx, retire(ctx.run.suite(state.suite), reasons), state.tester)
     return moves.scored(state, ctx, state.attempt)[0]

@@ -1,0 +1,73 @@
+"""Putting episodes in a bank, beside what it knows of their sessions already."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from coevo.bank.bank import Bank
+from coevo.bank.change import Change
+from coevo.bank.records import USAGE, Use, now
+from coevo.logs.episodes import FOLDER, Episode
+from coevo.logs.forks import Lineage, conversations, precedence
+
+Status = Literal["added", "updated", "unchanged"]
+
+
+def store(bank: Bank, episodes: Sequence[Episode], message: str) -> list[tuple[Status, Episode]]:
+    """In one commit, or in none if nothing is new. Gives each session as it now stands."""
+    if not episodes:
+        return []
+    with bank.changing(message) as change:
+        before = change.view.documents_at((episode.path for episode in episodes), Episode)
+        after = dict(before)
+        for episode in episodes:
+            after[episode.path] = after.get(episode.path, episode).merged(episode)
+        stored: list[tuple[Status, Episode]] = []
+        for path, episode in after.items():
+            if episode == before.get(path):
+                stored.append(("unchanged", episode))
+            else:
+                put(change, episode)
+                stored.append(("updated" if path in before else "added", episode))
+    return stored
+
+
+def put(change: Change, episode: Episode) -> None:
+    change.save(episode.path, episode)
+    for use in _uses(episode):
+        change.save(use.path, use)
+
+
+def count_uses_once(bank: Bank) -> set[tuple[str, str]]:
+    """Leaves each conversation one use of a skill. Gives the others, by skill and episode."""
+    with bank.changing("Count the history that logs repeat once") as change:
+        lineages = []
+        ranked: list[tuple[tuple[int, str], Use]] = []
+        for episode in change.view.documents(FOLDER, Episode):
+            lineages.append((episode.id, Lineage.of(episode)))
+            ranked += ((precedence(episode.outcome, episode.id), use) for use in _uses(episode))
+        conversation, recorded = conversations(lineages), set(change.view.paths(USAGE))
+        counted: dict[tuple[str, str], Use] = {}
+        repeats = set()
+        for _, use in sorted(ranked, key=lambda each: each[0]):
+            if counted.setdefault((use.name, conversation[use.id]), use) is not use:
+                repeats.add((use.name, use.id))
+                if use.path in recorded:
+                    change.write(use.path, None)
+            elif use.path not in recorded:
+                change.save(use.path, use)
+    return repeats
+
+
+def _uses(episode: Episode) -> list[Use]:
+    """coevo's own episodes, such as rehearsals, are none."""
+    return [
+        Use(
+            id=episode.id,
+            name=name,
+            when=episode.started or now(),
+            passed=None if episode.outcome == "unknown" else episode.outcome == "success",
+            source="log",
+            model_labelled=episode.outcome_source == "model",
+        )
+        for name in (() if episode.agent.startswith("coevo") else episode.skills)
+    ]

@@ -1,0 +1,75 @@
+"""What the probes found, and how that joins the suite's report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coevo.files import Tree
+from coevo.harness.suite_validator import retired_in
+from coevo.runs.records import Check
+from coevo.store import Record
+from coevo_verifiers.suite import Report, TestResult
+
+PROBE = "coevo::"
+EXAMPLE = f"{PROBE}example"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: Check
+    note: str = ""
+    """For the user, on what is no fault and may still be a surprise."""
+
+
+class Findings(Record):
+    """candidates/N/checks.json"""
+
+    checks: tuple[Check, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    test: str
+    """What a failure is called among the suite's tests, where it can be appealed."""
+
+    def passed(self, detail: str = "", note: str = "") -> Finding:
+        return Finding(Check(name=self.name, status="passed", detail=detail), note)
+
+    def failed(self, detail: str) -> Finding:
+        return Finding(Check(name=self.name, status="failed", detail=detail))
+
+    def not_run(self, reason: str, note: str = "") -> Finding:
+        return Finding(Check(name=self.name, status="not run", detail=reason), note)
+
+
+STORES_NO_ANSWER = Probe("stores no answer", f"{PROBE}embeds_no_results")
+USES_ITS_INPUTS = Probe("uses its inputs", f"{PROBE}uses_its_inputs")
+KEEPS_ITS_INPUTS = Probe("keeps its inputs", f"{PROBE}keeps_its_inputs")
+WORKS_ELSEWHERE = Probe("works elsewhere", f"{PROBE}works_elsewhere")
+REPEATABLE = Probe("repeatable", f"{PROBE}repeatable")
+PROBES = {
+    p.name: p for p in (STORES_NO_ANSWER, USES_ITS_INPUTS, KEEPS_ITS_INPUTS, WORKS_ELSEWHERE, REPEATABLE)
+}
+
+
+def as_report(checks: Sequence[Check]) -> Report:
+    """Failures only, so that a probe's pass does not count as a test's."""
+    failed = (check for check in checks if check.status == "failed")
+    results = (TestResult(name=PROBES[c.name].test, status="failed", message=c.detail) for c in failed)
+    return Report(results=tuple(results), log="")
+
+
+def joined(*reports: Report) -> Report:
+    return Report(
+        results=tuple(result for report in reports for result in report.results),
+        log="".join(report.log for report in reports),
+        problem=next((report.problem for report in reports if report.problem), None),
+        skill_log=next((report.skill_log for report in reports if report.skill_log), ""),
+    )
+
+
+def merged(ran: Report, probes: Report, suite: Tree) -> Report:
+    """The suite's report, with those probes that neither a referee nor feedback has overturned."""
+    standing = tuple(result for result in probes.results if result.name not in retired_in(suite))
+    return joined(ran, probes.model_copy(update={"results": standing}))

@@ -1,0 +1,187 @@
+"""A night's learning: for each group of logs, a proposal, the gate, and a decision on record."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from coevo.bank import decisions
+from coevo.bank.bank import Bank
+from coevo.bank.decisions import Comparison, Decision
+from coevo.bank.gate import Offer, admit, examine
+from coevo.bank.version import Version
+from coevo.bank.view import View
+from coevo.bank.workplace import Workplace, capped, workplace
+from coevo.errors import InputError
+from coevo.files import Tree, digest
+from coevo.learning import comparison, rebuilt_cases
+from coevo.learning.groups import Group, Log, Sample, groups
+from coevo.learning.proposal import Proposal, propose
+from coevo.logs import episodes
+from coevo.logs.episodes import Episode
+from coevo.models.client import CapReachedError
+from coevo.runs.regressions import below
+from coevo.settings import Settings
+from coevo.skill.diff import diff
+
+WORK = "learning"
+"""In a bank's private folder."""
+_EARLIER_CASES = 4
+_TOLD = 2000
+
+
+@dataclass(frozen=True)
+class Terms:
+    min_failures: int = 3
+    min_users: int = 2
+    trials: int = 1
+    """For each version on each case."""
+    dry_run: bool = False
+
+
+def learn(bank: Bank, settings: Settings, terms: Terms) -> Iterator[Decision]:
+    """A group that has been decided is passed over until it has a new failure, or its skill a new version."""
+    with workplace(bank.private / WORK, settings) as place:
+        for question in _questions(bank, place, terms):
+            try:
+                yield question.decide()
+            except CapReachedError:
+                yield question.decision(status="unfinished", reason=capped(settings))
+                return
+
+
+def _questions(bank: Bank, place: Workplace, terms: Terms) -> Iterator["_Question"]:
+    view = bank.now()
+    past = sorted(view.documents(decisions.FOLDER, Decision), key=lambda decision: decision.made)
+    adopted = [decision for decision in past if _was_adopted(view, decision)]
+    answered = {
+        (None if decision.action == "create" else decision.skill, log)
+        for decision in adopted
+        for log in decision.failures
+    }
+    decided = {decision.key for decision in past}
+    for group in groups(map(Log.of, view.documents(episodes.FOLDER, Episode)), answered):
+        old = bank.now().version(group.skill) if group.skill else None
+        version = old.entry.digest if old else ""
+        key = f"{group.subject}-{digest(version, *(log.digest for log in group.failures))[:12]}"
+        if key not in decided:
+            tried = (each for d in adopted if d.skill == group.skill for each in d.comparisons)
+            earlier = list(dict.fromkeys(each.log for each in tried if each.new))[-_EARLIER_CASES:]
+            own = place.inside(key, recorded_as=group.subject)
+            yield _Question(bank, own, terms, key, group, old, earlier)
+
+
+def _was_adopted(view: View, decision: Decision) -> bool:
+    """At once, or by a later approval."""
+    if decision.status != "candidate" or decision.skill is None:
+        return decision.status == "published"
+    return any(entry.digest == decision.digest for _, entry in view.history(decision.skill))
+
+
+@dataclass(frozen=True)
+class _Question:
+    """What to do about one group."""
+
+    bank: Bank
+    place: Workplace
+    terms: Terms
+    key: str
+    group: Group
+    old: Version | None
+    earlier: Sequence[str]
+    """The logs whose cases the skill passed on other nights."""
+
+    def decide(self) -> Decision:
+        if reason := self._unfit() or self.group.too_thin(self.terms.min_failures, self.terms.min_users):
+            return self.decision(reason=reason)  # it cost nothing, so it is weighed again each night
+        view, sample = self.bank.now(), Sample.of(self.group)
+        memory = view.memory(self.old.name) if self.old else []
+        shown = [self._log(log.id) for log in sample.shown]
+        proposal = propose(self.place.sealed().inside("proposal"), self.old, memory, shown, view.names())
+        if proposal is None:
+            self.place.forget()
+            return self.decision(status="unfinished", reason="The model gave no usable reply.")
+        decision = self._proposed(proposal)
+        if self.terms.dry_run:
+            return decision
+        if proposal.version:
+            decision = self._gated(decision, proposal.version, sample)
+        with self.bank.changing(f"Decide on {self.group.subject}") as change:
+            change.save(decision.path, decision)
+        return decision
+
+    def _unfit(self) -> str | None:
+        if self.group.skill and self.old is None:
+            return "The bank does not hold this skill. Bring it in with `coevo bank add`."
+        if self.old is None:
+            return None
+        return "It is archived." if self.bank.now().is_archived(self.old.name) else self.old.unusable
+
+    def _proposed(self, proposal: Proposal) -> Decision:
+        decision = self.decision(reason=proposal.reason[:_TOLD], cited=proposal.cited)
+        if (new := proposal.version) is None:
+            return decision
+        facts = {
+            "skill": new.name,
+            "action": "refine" if self.old else "create",
+            "status": "proposed",
+            "digest": new.entry.digest,
+            "diff": diff(self.old.files if self.old else {}, new.files),
+        }
+        return decision.model_copy(update=facts)
+
+    def _gated(self, decision: Decision, new: Version, sample: Sample) -> Decision:
+        """Its own tests come first, as they cost no model call."""
+        cases, comparisons = list(new.cases.values()), list[Comparison]()
+        if failure := next(examine(new.files, cases, self.place.settings), None):
+            doubt = f"It fails {failure}."
+        else:
+            comparisons = list(self._comparisons(new, sample))
+            doubt = comparison.doubt(comparisons)
+        proof = "" if doubt else comparison.proof(comparisons)
+        offer = Offer(new, [case.digest for case in cases], proof, exact=True, doubt=doubt)
+        (admission,) = admit(self.bank, [offer], self.place.settings)
+        facts = {
+            "status": "published" if admission.ok else "candidate",
+            "gate": admission.reason,
+            "comparisons": tuple(comparisons),
+            "candidate": admission.candidate,
+        }
+        return decision.model_copy(update=facts)
+
+    def _comparisons(self, new: Version, sample: Sample) -> Iterator[Comparison]:
+        """They stop at the first regression."""
+        kept_back = {log.id for log in sample.kept_back}
+        for log in dict.fromkeys([*(log.id for log in reversed(sample.logs)), *self.earlier]):
+            place = self.place.sealed().inside(log)
+            if files := self._case(place, log):
+                try:
+                    found = comparison.compare(
+                        place, log, files, log in kept_back, self.old, new, self.terms.trials
+                    )
+                except InputError:  # it was rebuilt on a machine where it could run
+                    continue
+                yield found
+                if found.new < found.old:
+                    return
+
+    def _case(self, place: Workplace, log: str) -> Tree:
+        """It is rebuilt once, and shared."""
+        episode = self._log(log)
+        folder = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
+        if stored := below(self.bank.now().files(folder), f"{folder}/"):
+            return stored
+        files = rebuilt_cases.rebuild(place.inside("case"), episode)
+        with self.bank.changing(f"Rebuild a case from {log}") as change:
+            change.writes |= {f"{folder}/{name}": file for name, file in files.items()}
+        return files
+
+    def _log(self, log: str) -> Episode:
+        """Empty if someone has taken it out of the bank."""
+        path = f"{episodes.FOLDER}/{log}.json"
+        return self.bank.now().document(path, Episode) or Episode(id=log, agent="", user="")
+
+    def decision(self, **facts: object) -> Decision:
+        failures = self.group.failures
+        about = {"skill": self.group.skill, "request": failures[0].request[:200]}
+        return Decision.model_validate(
+            {"key": self.key, "failures": [log.id for log in failures], **about, **facts}
+        )

@@ -1,0 +1,1 @@
+"""A run's searches, and the notes that are made of them."""

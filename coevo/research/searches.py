@@ -1,0 +1,87 @@
+"""A run's searches. Each is on record with what was dropped, which no role is shown.
+
+One that was answered is never sent again. One that failed is, and does not count towards the cap.
+"""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coevo.errors import InputError, UnavailableError
+from coevo.files import digest
+from coevo.roles.sources import Answer
+from coevo.runs.folder import SEARCHES, RunFolder
+from coevo.settings import Settings
+from coevo.store import load, save
+from coevo.task.model import Task
+from coevo_retrieval.errors import RetrievalError
+from coevo_retrieval.findings import Findings
+from coevo_retrieval.queries import normalise
+
+if TYPE_CHECKING:
+    from coevo_retrieval.sources import Source
+
+
+class Searches:
+    def __init__(self, task: Task, settings: Settings, run: RunFolder) -> None:
+        # Late, since these take a second, and many runs search nothing.
+        from coevo.task.leaks import leak_filter
+        from coevo_retrieval.library import Library
+
+        self._folder = run.searches
+        self._cap = settings.max_searches
+        replay = settings.replay
+        self._recorded = replay and (replay if replay.is_dir() else replay.parent) / SEARCHES
+        self._filter = leak_filter(task, settings)
+        self._library = Library(
+            _sources(task, settings),
+            self._filter,
+            run.search_cache,
+            settings.allow_private,
+            offline=bool(replay),
+        )
+        self._turns: dict[str, threading.Lock] = {}
+
+    def look_up(self, query: str) -> Answer | None:
+        name = digest(normalise(self._filter.query(query) or query))[:16] + ".json"
+        file = self._folder / name
+        with self._turns.setdefault(name, threading.Lock()):
+            findings = load(file, Findings) if file.exists() else None
+            if self._recorded and (self._recorded / name).exists():
+                save(file, findings := load(self._recorded / name, Findings))
+            elif not (findings and self._is_final(findings)) and self._spent() < self._cap:
+                save(file, findings := self._find(query, findings))
+        return Answer(findings.passages, findings.problems) if findings else None
+
+    def _is_final(self, findings: Findings) -> bool:
+        return bool(self._recorded) or not self._library.has_failed(findings)
+
+    def _spent(self) -> int:
+        return sum(map(self._is_final, on_record(self._folder)))
+
+    def _find(self, query: str, earlier: Findings | None) -> Findings:
+        try:
+            found = self._library.look_up(query)
+        except RetrievalError as error:
+            raise UnavailableError(str(error)) from error
+        # A role may have cited what the folders gave while the engine was down.
+        passages = dict.fromkeys((*found.passages, *(earlier.passages if earlier else ())))
+        return found.model_copy(update={"passages": tuple(passages)})
+
+
+def on_record(folder: Path) -> list[Findings]:
+    return [load(file, Findings) for file in sorted(folder.glob("*.json"))]
+
+
+def _sources(task: Task, settings: Settings) -> Iterator["Source"]:
+    from coevo_retrieval.sources import Ddgs, Folder, SearXNG
+
+    if settings.search:
+        try:
+            yield SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)
+        except RetrievalError as error:
+            raise InputError(str(error)) from error
+    if task.docs:
+        yield Folder(task.docs, trusted=True)
+    yield from map(Folder, settings.docs)

@@ -1,0 +1,91 @@
+"""What every role is given. Nothing here leads to a task's hidden files."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from coevo.agent.loop import Agent
+from coevo.models.client import Client
+from coevo.models.reply import Cursor
+from coevo.roles.sources import LookUp, Notes, Study, label
+from coevo.roles.templates import render
+from coevo.sandbox.base import MOUNTS, Sandbox
+from coevo.sandbox.sandboxes import Sandboxes
+from coevo.settings import Role
+
+DOCS = f"{MOUNTS}/docs"
+EXAMPLES = f"{MOUNTS}/examples"
+SAMPLE = f"{MOUNTS}/sample"
+
+
+@dataclass(frozen=True)
+class RoleSetup:
+    instruction: str
+    background: Mapping[str, Path]
+    """The task's docs, examples and sample, by where they are mounted. Not for the fresh agent."""
+    sandboxes: Sandboxes
+    client: Client
+    max_turns: int
+    notes_for: Callable[[Role], Sequence[Notes]] = lambda _: ()
+    look_up: LookUp | None = None
+    searches_per_step: int = 0
+    recalled: str = ""
+    """For the generator alone: what it is told of earlier work."""
+    secrets: Sequence[str] = ()
+    """The names of the host's variables that every sandbox has."""
+
+    def study(self, role: Role) -> Study | None:
+        """The passages that the role has from its research notes are not shown to it again."""
+        known = {label(passage): passage for notes in self.notes_for(role) for passage in notes.cited}
+        return Study(self.look_up, self.searches_per_step, known) if self.look_up else None
+
+    def agent(self, cursor: Cursor, folder: str, study: Study | None = None) -> Agent:
+        return self._agent(cursor, folder, study, self._inputs_preview, self._background_previews)
+
+    def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> Agent:
+        """One that is shown the inputs in its own sandbox, and no background."""
+        workdir = self.sandboxes.workdir
+        return self._agent(cursor, workdir, None, _preview(sandbox, workdir), {})
+
+    def _agent(
+        self, cursor: Cursor, folder: str, study: Study | None, inputs: str, background: Mapping[str, str]
+    ) -> Agent:
+        system = render(
+            f"{cursor.role}/system.md",
+            sandboxes=self.sandboxes,
+            max_turns=self.max_turns,
+            folder=folder,
+            study=study,
+        )
+        briefing = render(
+            "briefing.md",
+            instruction=self.instruction,
+            sandboxes=self.sandboxes,
+            inputs=inputs,
+            docs=(DOCS, background.get(DOCS)),
+            examples=(EXAMPLES, background.get(EXAMPLES)),
+            sample=(SAMPLE, background.get(SAMPLE)),
+            secrets=self.secrets,
+            role=cursor.role,
+            folder=folder,
+            research=self.notes_for(cursor.role),
+            recalled=self.recalled if cursor.role == "generator" else "",
+        )
+        return Agent(self.client, cursor, system, briefing, self.max_turns, study)
+
+    @cached_property
+    def _inputs_preview(self) -> str:
+        with self.sandboxes.open() as sandbox:
+            return _preview(sandbox, self.sandboxes.workdir)
+
+    @cached_property
+    def _background_previews(self) -> dict[str, str]:
+        if not self.background:
+            return {}
+        with self.sandboxes.open(mounts=self.background) as sandbox:
+            return {folder: _preview(sandbox, folder, lines=60) for folder in self.background}
+
+
+def _preview(sandbox: Sandbox, folder: str, lines: int = 12) -> str:
+    return sandbox.run(render("preview.sh", folder=folder, lines=lines)).output.strip()

@@ -1,0 +1,145 @@
+"""What a run would use, and what would leave the machine. Finding out makes no call and writes nothing."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from coevo.errors import UnavailableError
+from coevo.files import walk
+from coevo.models.provider import chosen_models, provider_of, reachable_models
+from coevo.runs.settings import resolve_settings
+from coevo.sandbox import bubblewrap
+from coevo.settings import Role, SandboxKind, Settings
+from coevo.task.brief import Brief
+from coevo.task.model import Task
+from coevo.task.pairing import require_paired
+from coevo.task.sandboxes import is_given_network
+
+REPEATED_EFFECTS = (
+    "With a network, the task's commands run many times, and on altered inputs too. So does whatever "
+    "they send, change or pay for. Use a test account, or a key that can only read."
+)
+
+
+class Files(BaseModel):
+    count: int
+    bytes: int
+
+
+class Outflow(BaseModel):
+    to: str
+    what: str
+
+
+class Forecast(BaseModel):
+    task: str
+    instruction: str
+    files: dict[str, Files]
+    """What roles can read, by the task's folder that holds it."""
+    left_out: tuple[str, ...]
+    hidden_tests: bool
+    mode: str
+    models: dict[Role, str]
+    caps: dict[str, int | float]
+    sandbox: SandboxKind
+    network: bool
+    secrets: tuple[str, ...]
+    leaves: tuple[Outflow, ...]
+    warnings: tuple[str, ...]
+
+
+def has_network(task: Task, settings: Settings) -> bool:
+    return is_given_network(task, settings) or settings.sandbox == "none"
+
+
+def forecast(task: Task, settings: Settings, brief: Brief | None, has_attempts: bool) -> Forecast:
+    require_paired(task)
+    settings = resolve_settings(settings, task, _sandbox(task, settings))
+    models = {} if settings.replay else chosen_models(settings)
+    caps = {"max_tokens_total", "max_cost", "max_revisions"}
+    caps |= {"max_oracle_rounds"} if settings.mode == "oracle" else set()
+    return Forecast(
+        task=task.name,
+        instruction=task.given(settings.secrets).instruction,
+        files=_files(task, brief),
+        left_out=brief.left_out if brief else (),
+        hidden_tests=task.hidden_tests is not None,
+        mode=settings.mode or "open",
+        models=models,
+        caps=settings.model_dump(include=caps),
+        sandbox=settings.sandbox,
+        network=has_network(task, settings),
+        secrets=settings.secrets,
+        leaves=(*_to_models(models, settings, has_attempts), *_to_others(task, settings)),
+        warnings=tuple(_warnings(task, settings)),
+    )
+
+
+def _sandbox(task: Task, settings: Settings) -> SandboxKind:
+    """Docker is not probed, since that may ask a registry."""
+    if settings.sandbox != "auto":
+        return settings.sandbox
+    try:
+        bubblewrap.probe()
+    except UnavailableError:
+        return "docker"
+    return "docker" if task.environment.needs_docker else "bubblewrap"
+
+
+def _files(task: Task, brief: Brief | None) -> dict[str, Files]:
+    found: dict[str, list[Path]] = {f.name: list(filter(Path.is_file, walk(f))) for f in task.visible_folders}
+    for name, path in brief.files.items() if brief else ():
+        found.setdefault(name.partition("/")[0], []).append(path)
+    return {
+        folder: Files(count=len(paths), bytes=sum(path.stat().st_size for path in paths))
+        for folder, paths in found.items()
+    }
+
+
+def _to_models(models: Mapping[Role, str], settings: Settings, has_attempts: bool) -> Iterator[Outflow]:
+    what = (
+        "the instruction and any feedback; the names and first lines of those files, and small ones whole; "
+        "whatever the roles' commands print of them, which can be all; images that they look at; "
+        "the skill, its tests and outputs"
+    )
+    what += "; passages from --docs" if settings.docs else ""
+    what += "; the bank's lessons, and its skills that fit the task" if settings.bank else ""
+    what += "; the earlier attempts, redacted" if has_attempts else ""
+    for provider in sorted({settings.api_base or provider_of(model) for model in models.values()}):
+        yield Outflow(to=provider, what=what)
+
+
+def _to_others(task: Task, settings: Settings) -> Iterator[Outflow]:
+    if settings.search and not settings.replay:
+        yield Outflow(
+            to=settings.searxng or f"search engines, through ddgs ({settings.ddgs_backend})",
+            what=f"up to {settings.max_searches} model-written queries, past a filter for the task's "
+            "sentences, keys, ids and e-mail addresses, but not for people's names; --no-search sends none",
+        )
+        yield Outflow(to="the sites that a search finds", what="requests for their pages")
+    yield Outflow(
+        to="your Python package index", what="the names of pytest, Hypothesis and declared packages"
+    )
+    if settings.sandbox == "docker":
+        yield Outflow(to="an image registry", what="the base image's name, if Docker does not have the image")
+    if has_network(task, settings):
+        held = f", and the values of {', '.join(settings.secrets)}" if settings.secrets else ""
+        yield Outflow(
+            to="any host", what=f"whatever model-written commands send, which can be the inputs{held}"
+        )
+    if task.hidden_tests and task.tests_have_network:
+        yield Outflow(to="any host", what="whatever the task's hidden tests send")
+
+
+def _warnings(task: Task, settings: Settings) -> Iterator[str]:
+    yield from task.warnings
+    if has_network(task, settings):
+        yield REPEATED_EFFECTS
+    if (need := task.environment.needs_docker) and settings.sandbox != "docker":
+        yield f"A task with {need} needs Docker. Use --sandbox docker."
+    if not settings.replay:
+        try:
+            reachable_models(settings)
+        except UnavailableError as error:
+            yield str(error)

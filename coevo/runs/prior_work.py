@@ -1,0 +1,32 @@
+"""What a run is handed from earlier work. It is stored with the run, which then needs no bank to go on."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from coevo.files import File, read_tree
+from coevo.runs.folder import RunFolder
+from coevo.runs.regressions import Regressions, as_tree, below, cases_in
+from coevo.store import replace_folder
+
+_BRIEFING = "briefing.md"
+_CASES = "cases/"
+
+
+@dataclass(frozen=True)
+class PriorWork:
+    briefing: str = ""
+    """For the generator alone: lessons, memory and earlier attempts."""
+    cases: Regressions = field(default_factory=dict)
+    """Every candidate must go on passing these."""
+
+    def store(self, run: RunFolder) -> None:
+        if self.briefing or self.cases:
+            cases = {_CASES + name: file for name, file in as_tree(self.cases).items()}
+            replace_folder(run.inherited, {_BRIEFING: File(self.briefing.encode(errors="replace")), **cases})
+
+    @classmethod
+    def of(cls, run: RunFolder) -> Self:
+        if not run.inherited.exists():
+            return cls()
+        files = read_tree(run.inherited)
+        return cls(files[_BRIEFING].text, cases_in(below(files, _CASES)))

@@ -1,0 +1,33 @@
+"""Copying the part of a task that an agent may see."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from coevo.files import LITTER, File
+from coevo.store import write_tree
+from coevo.task.load import CONFIG, INSTRUCTION
+from coevo.task.model import Task
+
+
+def write_inputs(folder: Path, task: Task) -> None:
+    """A task of its own, with no hidden tests, solution, instances, documents or curated skills."""
+    hidden: Any = {"solution": True, "verifier": {"env": True}, "agent": {"prompt_prefix": True}}
+    table = task.config.model_dump(exclude=hidden, exclude_defaults=True, exclude_none=True)
+    texts = {INSTRUCTION: f"{task.instruction}\n", CONFIG: tomli_w.dumps(table)}
+    write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
+    copy_environment(folder / "environment", task)
+    if task.examples_folder:
+        shutil.copytree(task.examples_folder, folder / "examples", symlinks=True)
+
+
+def copy_environment(folder: Path, task: Task) -> None:
+    source, curated = task.path / "environment", task.curated_skills
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if name in LITTER or Path(parent, name) in curated]
+
+    if source.is_dir():
+        shutil.copytree(source, folder, symlinks=True, ignore=left_out, dirs_exist_ok=True)

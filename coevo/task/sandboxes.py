@@ -1,0 +1,70 @@
+"""All the set-up that depends on a task."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from coevo.errors import InputError
+from coevo.files import MIB
+from coevo.requirements import RequirementError
+from coevo.sandbox.base import Limits
+from coevo.sandbox.choose import prepare
+from coevo.sandbox.sandboxes import Sandboxes
+from coevo.settings import Settings
+from coevo.task.environment import curated_skills
+from coevo.task.model import Instance, Task
+
+
+def is_given_network(task: Task, settings: Settings) -> bool:
+    return settings.network == "all" or (settings.network == "task" and task.allows_network)
+
+
+def sandboxes_for(task: Task, settings: Settings, scratch: Path, private: Path) -> Sandboxes:
+    task = task.given(settings.secrets)
+    asked = task.config.environment
+    limits = Limits(
+        seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus
+    )
+    image = prepare(settings, task.environment, scratch, private=(task.path, private))
+    try:
+        return Sandboxes(
+            image,
+            task.requirements,
+            limits,
+            is_given_network(task, settings),
+            scratch,
+            task.variables.everywhere,
+            task.variables.secrets,
+        )
+    except RequirementError as error:
+        raise InputError(f"{task.path / 'environment' / 'requirements.txt'}: {error}") from error
+
+
+def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:
+    """The task as it is for one hidden instance. It may need files in `scratch` for as long as it is used."""
+    folder, image = instance.environment, task.environment.image
+    if task.environment.folder and task.environment.dockerfile:
+        scratch.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=scratch), "environment")
+        image = None  # a prebuilt one holds the task's own inputs
+        _lay_over(task.environment.folder, folder)
+        _lay_over(instance.environment, folder)
+    environment = replace(
+        task.environment, folder=folder, image=image, left_out=curated_skills(folder, task.config)
+    )
+    return replace(task, environment=environment, hidden_tests=instance.tests, instances=())
+
+
+def _lay_over(source: Path, target: Path) -> None:
+    """Unlike `copytree`, this replaces a link or a read-only file, and writes through neither."""
+    target.mkdir(exist_ok=True)
+    for path in source.iterdir():
+        copy = target / path.name
+        if copy.is_symlink() or copy.is_file():
+            copy.unlink()
+        if path.is_dir() and not path.is_symlink():
+            _lay_over(path, copy)
+        else:
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copy2(path, copy, follow_symlinks=False)
