@@ -6,7 +6,6 @@ import posixpath
 import shlex
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from coevo.agent.actions import Look
@@ -57,7 +56,7 @@ def _draw(data: bytes, step: Look) -> tuple[Picture, str]:
         (folder / "source").write_bytes(data)
         command = [sys.executable, "-P", str(Path(__file__).with_name("render_picture.py")), str(step.page)]
         env = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        drawn = run_limited(command, _DRAWING, env=env, cwd=folder, run_began=time.monotonic())
+        drawn = run_limited(command, _DRAWING, env=env, cwd=folder)
         if not drawn.ok:
             raise UnseenError(f"it could not be drawn ({drawn.status})")
         said = json.loads((folder / "said.json").read_bytes())

@@ -64,13 +64,12 @@ class Harness:
         self._steady: dict[str, Report] = {}
 
     def with_skill(
-        self, skill: Installed, takes_turns: bool = False, env: Mapping[str, str] | None = None
+        self, skill: Installed, env: Mapping[str, str] | None = None
     ) -> AbstractContextManager[Sandbox]:
         """A fresh sandbox in which the skill is installed, read-only, with its packages."""
         packages = self.sandboxes.python.install(skill.candidate.requirements)
-        limits = replace(self.sandboxes.limits, takes_turns=takes_turns)
         mounts, env = {skill.path: skill.folder}, {**skill.environment, **(env or {})}
-        return self.sandboxes.open(packages=packages, mounts=mounts, env=env, limits=limits)
+        return self.sandboxes.open(packages=packages, mounts=mounts, env=env)
 
     def try_command(
         self,
@@ -80,7 +79,7 @@ class Harness:
         env: Mapping[str, str] | None = None,
     ) -> Completed | None:
         """Run the candidate's command, and store its snapshot at `archive`. Gives the failure, if any."""
-        with self.with_skill(skill, takes_turns=True, env=env) as sandbox:
+        with self.with_skill(skill, env=env) as sandbox:
             put(sandbox, inputs or {})
             made = self.result_of(sandbox.run(skill.command_line), sandbox, archive)
         return made if isinstance(made, Completed) else None
@@ -228,7 +227,7 @@ class Harness:
     ) -> Iterator[Sandbox]:
         """A fresh sandbox that holds a result, less whatever in it could steer a judge."""
         output_bytes = output_bytes or self._test_limits.output_bytes
-        limits = replace(self._test_limits, output_bytes=output_bytes, takes_turns=result is not None)
+        limits = replace(self._test_limits, output_bytes=output_bytes)
         with self.sandboxes.open(
             packages=packages,
             mounts=mounts,

@@ -45,8 +45,6 @@ class Limits:
     """Only Docker can hold a sandbox to this."""
     snapshot_bytes: int = 2048 * MIB
     snapshot_files: int = 100_000
-    takes_turns: bool = False
-    """For heavy work: when such work has every processor, that of older runs goes first."""
 
 
 @dataclass(frozen=True)

@@ -171,7 +171,6 @@ class _BubblewrapSandbox(FolderSandbox):
                 self.spec.limits,
                 env={},  # unlike --clearenv, this leaves no copy of the host's variables in any process
                 cwd=Path("/"),
-                run_began=self._root.run_began,
                 stdin=stdin,
                 pass_fds=[options.fileno(), status.fileno()],
                 secrets=self.spec.secrets,

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -36,7 +35,6 @@ class Root:
     inputs: Inputs
     marks: Mapping[str, Mark]
     """Of the inputs, by their names in `workdir`."""
-    run_began: float
 
     def take_back(self, paths: Collection[str]) -> None:
         """Save the untouched inputs at or below these paths for the next sandbox."""
@@ -147,7 +145,6 @@ class FolderImage(Image):
         self._scratch = scratch.resolve()
         self._scratch.mkdir(parents=True, exist_ok=True)
         self._inputs = Inputs(environment.folder, environment.left_out, self._scratch)
-        self._began = time.monotonic()
 
     @abstractmethod
     def _start(self, spec: Spec, root: Root) -> Sandbox: ...
@@ -166,7 +163,7 @@ class FolderImage(Image):
             for folder in (root / "tmp", root / "root", work):
                 folder.mkdir(parents=True, exist_ok=True)
             marks = self._inputs.lay_out(str(work))
-            yield self._start(spec, Root(root, self.workdir, self._inputs, marks, self._began))
+            yield self._start(spec, Root(root, self.workdir, self._inputs, marks))
             self._inputs.take_back(str(work), marks)
 
     def _bare_python(self, interpreter: Path) -> Path:

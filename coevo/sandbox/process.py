@@ -5,8 +5,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
 
@@ -15,13 +15,11 @@ import psutil
 from coevo.sandbox.base import Completed, Limits
 from coevo.sandbox.output import Output
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.sandbox.turns import TURNS
 
 _WATCH_EVERY_S = 0.05
 _WATCH_AT_LEAST_EVERY_S = 0.5
 _WATCH_SHARE = 0.02
 _GRACE_S = 5
-_TURN_S = 1
 _LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
@@ -31,7 +29,6 @@ def run_limited(
     *,
     env: Mapping[str, str],
     cwd: Path,
-    run_began: float,
     stdin: IO[bytes] | None = None,
     pass_fds: Sequence[int] = (),
     secrets: Secrets = NO_SECRETS,
@@ -41,8 +38,7 @@ def run_limited(
     read_end, write_end = os.pipe()
     reader = threading.Thread(target=_read, args=(read_end, output), daemon=True)
     reader.start()
-    turn = TURNS.take(run_began) if limits.takes_turns else nullcontext(lambda: None)
-    with os.fdopen(write_end, "wb") as pipe, turn as give_way:
+    with os.fdopen(write_end, "wb") as pipe:
         process = subprocess.Popen(
             arguments,
             stdin=stdin or subprocess.DEVNULL,
@@ -55,7 +51,7 @@ def run_limited(
         )
         try:
             pipe.close()
-            exceeded = _watch(process, reader, limits, give_way)
+            exceeded = _watch(process, reader, limits)
         finally:
             _end(process)
     reader.join(_GRACE_S)  # the pipe closes when the last process of the family is gone
@@ -108,7 +104,7 @@ def _read(descriptor: int, output: Output) -> None:
 
 
 def _watch(
-    process: subprocess.Popen[bytes], reader: threading.Thread, limits: Limits, give_way: Callable[[], None]
+    process: subprocess.Popen[bytes], reader: threading.Thread, limits: Limits
 ) -> Literal["time", "memory", "process"] | None:
     started, pause = time.monotonic(), _WATCH_EVERY_S
     while True:
@@ -119,8 +115,6 @@ def _watch(
         began, family = time.thread_time(), _family_at_a_glance(process)
         # With many processes, watching them would crowd out the work.
         pause = min(max((time.thread_time() - began) / _WATCH_SHARE, _WATCH_EVERY_S), _WATCH_AT_LEAST_EVERY_S)
-        if time.monotonic() - started > _TURN_S or not any(map(_is_computing, reversed(family))):
-            give_way()
         if len(family) > limits.processes:
             return "process"
         # Resident sizes are cheap to read, but count a shared page once for each forked worker.
@@ -128,13 +122,6 @@ def _watch(
             return "memory"
         if time.monotonic() - started > limits.seconds:
             return "time"
-
-
-def _is_computing(process: psutil.Process) -> bool:
-    try:
-        return process.status() == psutil.STATUS_RUNNING
-    except psutil.Error:
-        return False
 
 
 def _resident(process: psutil.Process) -> int:

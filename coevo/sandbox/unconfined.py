@@ -61,13 +61,7 @@ class _UnconfinedSandbox(FolderSandbox):
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         env = {name: self._redirect(value) for name, value in self.spec.env.items()}
         return run_limited(
-            arguments,
-            self.spec.limits,
-            env=env,
-            cwd=self._root.path,
-            run_began=self._root.run_began,
-            stdin=stdin,
-            secrets=self.spec.secrets,
+            arguments, self.spec.limits, env=env, cwd=self._root.path, stdin=stdin, secrets=self.spec.secrets
         )
 
     def _redirect(self, text: str) -> str:

@@ -73,7 +73,7 @@ def _run_elsewhere(trial: Trial) -> Rerun | Completed | None:
     workdir = trial.harness.sandboxes.workdir
     here, there = shlex.quote(workdir), shlex.quote(_beside(workdir))
     skill = _with_relative_paths(replace(trial.skill, parent=f"{MOUNTS}/my skills"), workdir)
-    with trial.harness.with_skill(skill, takes_turns=True) as sandbox:
+    with trial.harness.with_skill(skill) as sandbox:
         if workdir == "/" or not sandbox.run(f"cd / && mv {here} {there} && mkdir {here}").ok:
             return None
         ran = sandbox.run(f"cd {there} && {skill.command_line}")
