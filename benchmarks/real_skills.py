@@ -19,7 +19,7 @@ import skills_ref
 
 from coevo.errors import InputError
 from coevo.files import MIB
-from coevo.runs.origin import as_candidate
+from coevo.runs.starting_skill import as_candidate
 from coevo.skill.files import zipped
 from coevo.skill.load import load_skill
 from coevo.store import write_tree

@@ -12,14 +12,14 @@ from coevo.bank.evolving import Opening, bank_for, look_alikes, opening, registe
 from coevo.bank.finding import Finder
 from coevo.engine.driver import OnProgress, begin, go_on, require_room
 from coevo.models.replay import Replay
-from coevo.roles import recall
+from coevo.roles import prior_work
 from coevo.runs.dry_run import Forecast, forecast
 from coevo.runs.folder import RunFolder, new_folder
-from coevo.runs.given import read_given
-from coevo.runs.origin import Start
+from coevo.runs.prepare import read_task
 from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Result
 from coevo.runs.regressions import Regression
+from coevo.runs.starting_skill import StartingSkill
 from coevo.settings import Settings
 from coevo.skill.load import memory_in
 from coevo.task.brief import OwnFiles, Paths, as_paths
@@ -47,7 +47,7 @@ def evolve(
     runs of earlier attempts, to draft from.
     """
     settings = settings or Settings.load()
-    loaded, brief = read_given(task, OwnFiles.of(inputs, example, example_inputs), settings)
+    loaded, brief = read_task(task, OwnFiles.of(inputs, example, example_inputs), settings)
     run = RunFolder(Path(run_dir or new_folder(loaded.name)))
     attempts = _attempts(from_trajectories, loaded)
     first = _opening(loaded, settings, Path(skill) if skill else None, run)
@@ -72,10 +72,10 @@ def dry_run(
     from_trajectories: Sequence[Path],
     run_dir: Path | None,
 ) -> Forecast:
-    loaded, brief = read_given(task, own, settings)
+    loaded, brief = read_task(task, own, settings)
     require_room(loaded, run := RunFolder(run_dir or new_folder(loaded.name)))
     if skill:
-        Start.read(skill, loaded, run)
+        StartingSkill.read(skill, loaded, run)
     return forecast(loaded, settings, brief, has_attempts=bool(_attempts(from_trajectories, loaded)))
 
 
@@ -100,9 +100,9 @@ def _attempts(sources: Paths, task: Task) -> str:
 def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder) -> Opening:
     if skill is None:
         return opening(Finder.of(bank_for(task, settings)), task) if settings.bank else Opening()
-    start, notes = Start.read(skill, task, run), memory.read(memory_in(skill))
+    start, notes = StartingSkill.read(skill, task, run), memory.read(memory_in(skill))
     lessons = bank_for(task, settings).now().lessons() if settings.bank else []
-    briefing = recall.from_bank(lessons, notes, (), "") if settings.bank or notes else ""
+    briefing = prior_work.from_bank(lessons, notes, (), "") if settings.bank or notes else ""
     old_replay = settings.replay and Replay(settings.replay).format == 1  # which was not held to them
     own_tests = {} if old_replay else Regression.of(start.origin.name, start.candidate.files(), {})
     return Opening(start, PriorWork(briefing, own_tests))

@@ -46,6 +46,10 @@ def read_tree(folder: Path) -> Tree:
     }
 
 
+def subtree(tree: Tree, prefix: str) -> Tree:
+    return {name.removeprefix(prefix): file for name, file in tree.items() if name.startswith(prefix)}
+
+
 def texts_in(paths: Iterable[Path], limit: int = 50_000_000) -> list[str]:
     """The start of each text file at or below the paths. They have equal shares of `limit` bytes."""
     files = [file for path in paths for file in (walk(path) if path.is_dir() else [path]) if file.is_file()]

@@ -1,7 +1,6 @@
 """Reading a reply: plain text, in which fenced blocks are commands, files, looks, queries and a last word."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markdown_it.token import Token
@@ -90,13 +89,6 @@ def parse(reply: str, reply_format: int = FORMAT) -> Actions:
         lack = "Your reply had no `bash` block, no block labelled with a path, and no `done` block."
         raise RefusedError(f"{lack} {actions.notice}".strip())
     return actions
-
-
-def fields(done: str, names: Iterable[str]) -> dict[str, str]:
-    """The `name: value` entries of a `done` block. A value runs on until the next entry."""
-    _, *parts = re.split(rf"^({'|'.join(names)}) *:", done, flags=re.MULTILINE | re.IGNORECASE)
-    values = (re.sub(r"\A *[|>]-? *\n", "", value).strip() for value in parts[1::2])  # as YAML would mark it
-    return dict(zip(map(str.lower, parts[::2]), values, strict=True))
 
 
 def _looks(block: Token) -> list[Look]:

@@ -9,7 +9,7 @@ from coevo.bank.records import INFO
 from coevo.errors import InputError
 from coevo.logs import read_logs
 from coevo.logs.episodes import FOLDER, Episode
-from coevo.roles import recall
+from coevo.roles import prior_work
 from coevo.task.model import Task
 from coevo_retrieval.clusters import SAME_JOB
 from coevo_retrieval.topics import likeness, topic
@@ -22,13 +22,17 @@ def briefing(sources: Sequence[Path], task: Task) -> str:
         task.require_apart(path, "--from-trajectories")
     episodes = [episode for path in paths for episode in _episodes(path, task)]
     kinds = ([each for each in episodes if each.outcome == outcome] for outcome in ("success", "failure"))
-    chosen = [episode for pair in zip_longest(*kinds) for episode in pair if episode][: recall.MAX_ATTEMPTS]
+    chosen = [episode for pair in zip_longest(*kinds) for episode in pair if episode][
+        : prior_work.MAX_ATTEMPTS
+    ]
     if not chosen:
         raise InputError(
             f"{', '.join(map(str, sources))}: no attempt has a known outcome. Name runs, evaluations or "
             "trials with a reward. Or label the logs with `coevo logs import`, and name that bank."
         )
-    return recall.from_attempts([recall.Attempt(episode.outcome, episode.chain) for episode in chosen])
+    return prior_work.from_attempts(
+        [prior_work.Attempt(episode.outcome, episode.chain) for episode in chosen]
+    )
 
 
 def _episodes(path: Path, task: Task) -> list[Episode]:

@@ -9,13 +9,13 @@ from coevo.bank.gate import Offer, admit
 from coevo.bank.version import Version
 from coevo.bank.view import View
 from coevo.errors import InputError
-from coevo.roles import recall
+from coevo.roles import prior_work
 from coevo.roles.descriptions import LOOK_ALIKES
 from coevo.runs import find_frozen
 from coevo.runs.folder import RunFolder
-from coevo.runs.origin import Start
 from coevo.runs.prior_work import PriorWork
-from coevo.runs.records import Admission, Origin, Result, RunInfo, TaskReference
+from coevo.runs.records import Admission, Result, RunInfo, SkillReference, TaskReference
+from coevo.runs.starting_skill import StartingSkill
 from coevo.settings import Settings
 from coevo.skill.spec import free_name
 from coevo.store import save
@@ -26,7 +26,7 @@ _LOOKED_AT = 5
 
 @dataclass(frozen=True)
 class Opening:
-    start: Start | None = None
+    start: StartingSkill | None = None
     prior: PriorWork = field(default_factory=PriorWork)
 
 
@@ -46,17 +46,18 @@ def opening_with(
 ) -> Opening:
     """`problem` is what went wrong when the skill was tried on the task, at the cost of `oracle_calls`."""
     if name is None:
-        return Opening(None, PriorWork(recall.from_bank(view.lessons(), (), (), "")))
+        return Opening(None, PriorWork(prior_work.from_bank(view.lessons(), (), (), "")))
     version, here = view.require(name), TaskReference(name=task.name, digest=task.digest())
     cases = {key: case for key, case in version.cases.items() if not case.gives_way_to(here)}
     commands = [case.command.line() for case in cases.values() if case.command]
-    origin = Origin(
+    origin = SkillReference(
         name=name, digest=version.entry.digest, oracle_calls=version.entry.oracle_calls + oracle_calls
     )
     return Opening(
-        Start(version.candidate(), origin),
+        StartingSkill(version.candidate(), origin),
         PriorWork(
-            recall.from_bank(view.lessons(), view.memory(name), list(dict.fromkeys(commands)), problem), cases
+            prior_work.from_bank(view.lessons(), view.memory(name), list(dict.fromkeys(commands)), problem),
+            cases,
         ),
     )
 
@@ -108,7 +109,7 @@ def _version(bank: Bank, found: find_frozen.Found, info: RunInfo) -> Version:
     return intake.of_frozen(found, "evolved", info.task_path, _name_for(found, info.task, finder))
 
 
-def _descends(found: find_frozen.Found, origin: Origin, view: View) -> bool:
+def _descends(found: find_frozen.Found, origin: SkillReference, view: View) -> bool:
     """From the bank's skill of its name. A version that was added may have been another skill altogether."""
     for then, entry in view.history(found.name):
         if entry.digest == origin.digest:

@@ -13,8 +13,7 @@ from coevo.bank.git import in_lots
 from coevo.bank.records import ARCHIVED, RECORDS, SKILLS, Entry
 from coevo.bank.view import View
 from coevo.errors import InputError
-from coevo.files import Tree
-from coevo.runs.regressions import below
+from coevo.files import Tree, subtree
 from coevo.skill.candidate import SKILL_FILE, without_frontmatter
 from coevo.skill.ignore import MEMORY_FILE
 from coevo_retrieval.catalogue import Catalogue, Listing
@@ -79,7 +78,7 @@ class Finder:
             entries = self.view.entries(name for name in names if not self.view.is_archived(name))
             files = self.view.files(*(f"{SKILLS}/{name}" for name in entries))
             for name in names:
-                own = below(files, f"{SKILLS}/{name}/")
+                own = subtree(files, f"{SKILLS}/{name}/")
                 yield name, _listing(entries[name], own) if SKILL_FILE in own else None
 
 

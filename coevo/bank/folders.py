@@ -11,9 +11,8 @@ from coevo.bank.records import ARCHIVED, SKILLS
 from coevo.bank.version import portable
 from coevo.bank.view import View, places
 from coevo.errors import InputError
-from coevo.files import Tree
+from coevo.files import Tree, subtree
 from coevo.runs.frozen import EVIDENCE
-from coevo.runs.regressions import below
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import ignored_in, read_folder
 from coevo.skill.ignore import MEMORY_FILE
@@ -48,11 +47,13 @@ def edits(view: View, paths: Iterable[str], wanted: Tree) -> Iterator[str]:
             stays = f"{unit}/{SKILL_FILE}" in wanted  # or else its ignored files would go with it
             try:
                 found = read_folder(folder, None if stays else lambda _: False)
-                known = _contents(below(view.files(unit), f"{unit}/"))
+                known = _contents(subtree(view.files(unit), f"{unit}/"))
             except InputError as error:
                 yield str(error)
                 continue
-            if _contents(found) != known and not _is_taken_in(found, folder.name, below(wanted, f"{unit}/")):
+            if _contents(found) != known and not _is_taken_in(
+                found, folder.name, subtree(wanted, f"{unit}/")
+            ):
                 changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})[:_EDITS_TOLD]
                 yield (
                     f"{folder} has been changed by hand ({', '.join(changed)}). To test and keep that, run "

@@ -7,11 +7,11 @@ from coevo.bank.gate import Offer, admit, examine
 from coevo.bank.version import Version
 from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
+from coevo.files import subtree
 from coevo.models.client import CapReachedError
 from coevo.roles.editor import Edit
 from coevo.roles.templates import render
 from coevo.runs.records import Admission
-from coevo.runs.regressions import below
 from coevo.sandbox.base import MOUNTS
 from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
@@ -65,7 +65,7 @@ def _edit(place: Workplace, kept: Version, other: Version, notes: list[str]) -> 
     commands = {}
     for number, case in enumerate(cases, start=1):
         if case.command:
-            write_tree(mounts[_INPUTS] / str(number), below(case.task, "environment/"))
+            write_tree(mounts[_INPUTS] / str(number), subtree(case.task, "environment/"))
             commands[f"{_INPUTS}/{number}"] = case.command.line()
     prompt = render(
         "editor/merge.md", place=_OTHER, other=other.files[SKILL_FILE].text, commands=commands, memory=notes

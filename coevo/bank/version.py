@@ -7,8 +7,8 @@ from coevo.bank.records import Entry, How
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import RequirementError, declared
-from coevo.runs.origin import as_candidate
 from coevo.runs.regressions import Regression, Regressions
+from coevo.runs.starting_skill import as_candidate
 from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Command, document_in

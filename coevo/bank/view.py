@@ -12,9 +12,9 @@ from coevo.bank.git import Git, in_lots
 from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, Entry
 from coevo.bank.version import Version, why_unusable
 from coevo.errors import InputError
-from coevo.files import File, Tree
+from coevo.files import File, Tree, subtree
 from coevo.runs.frozen import EVIDENCE
-from coevo.runs.regressions import as_tree, below, cases_in
+from coevo.runs.regressions import as_tree, cases_in
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.spec import slug
 from coevo.store import Document, as_file, parse
@@ -141,7 +141,9 @@ class View:
     def candidate(self, key: str) -> Version:
         if not (entry := self.candidates().get(key)):
             raise InputError(f"{self.git.folder} has no candidate {key}. See `coevo bank list --candidates`.")
-        version = self._version(entry.name, below(self.files(f"{CANDIDATES}/{key}"), f"{CANDIDATES}/{key}/"))
+        version = self._version(
+            entry.name, subtree(self.files(f"{CANDIDATES}/{key}"), f"{CANDIDATES}/{key}/")
+        )
         assert version is not None
         return version
 
@@ -171,8 +173,8 @@ class View:
         return Version(
             self._parse(at.record, files[at.record], Entry),
             _skill_in(files, name),
-            evidence=below(files, f"{at.evidence}/"),
-            earlier=cases_in(below(files, f"{at.cases}/")),
+            evidence=subtree(files, f"{at.evidence}/"),
+            earlier=cases_in(subtree(files, f"{at.cases}/")),
         )
 
     def _parse(self, path: str, file: File, kind: type[Document]) -> Document:
@@ -189,5 +191,5 @@ class View:
 
 def _skill_in(files: Tree, name: str) -> Tree:
     return {
-        path: file for path, file in below(files, f"{places(name).skill}/").items() if path != MEMORY_FILE
+        path: file for path, file in subtree(files, f"{places(name).skill}/").items() if path != MEMORY_FILE
     }

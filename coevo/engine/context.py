@@ -17,8 +17,8 @@ from coevo.models.journal import Journal
 from coevo.models.reply import Model
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches, on_record
+from coevo.roles.search import label
 from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE, RoleSetup
-from coevo.roles.sources import label
 from coevo.runs.folder import RunFolder
 from coevo.runs.prior_work import PriorWork
 from coevo.runs.progress import Progress
@@ -71,7 +71,7 @@ class Context:
             self.notebook.notes_for,
             searches.look_up if searches else None,
             searches_per_step=max(1, settings.max_searches // 4),
-            recalled=self.prior.briefing,
+            prior_work=self.prior.briefing,
             secrets=settings.secrets,
         )
         self._examples = examples_of(task, self.sandboxes.workdir, as_saved=self.client.format == 1)

@@ -23,12 +23,12 @@ from coevo.models.provider import Provider
 from coevo.models.replay import Replay
 from coevo.models.reply import Model
 from coevo.runs.folder import START, RunFolder
-from coevo.runs.origin import Start
+from coevo.runs.prepare import resolve_settings
 from coevo.runs.prior_work import PriorWork
 from coevo.runs.progress import Progress
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
-from coevo.runs.settings import resolve_settings
+from coevo.runs.starting_skill import StartingSkill
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.store import locked, require_empty
@@ -47,7 +47,7 @@ def begin(
     run: RunFolder,
     on_progress: OnProgress | None,
     budget: Budget | None = None,
-    start: Start | None = None,
+    start: StartingSkill | None = None,
     prior: PriorWork | None = None,
     *,
     brief: Brief | None = None,

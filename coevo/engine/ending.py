@@ -13,7 +13,7 @@ from coevo.errors import some
 from coevo.harness.probes.findings import EXAMPLE
 from coevo.research.searches import on_record
 from coevo.roles.remarks import remark
-from coevo.runs import frozen, origin
+from coevo.runs import frozen, starting_skill
 from coevo.runs.records import Manifest, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
 from coevo.store import replace_folder, save, write_atomically
@@ -166,7 +166,9 @@ def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:
 def _notes_on_skill(state: State, ctx: Context) -> Iterator[str]:
     attempt = state.attempt
     if ctx.info.origin:
-        yield from origin.compare(ctx.run, ctx.info.origin, description.as_frozen(ctx, attempt.number))
+        yield from starting_skill.compare(
+            ctx.run, ctx.info.origin, description.as_frozen(ctx, attempt.number)
+        )
     if findings := findings_of(state, ctx):
         yield from findings.notes
     if state.undescribed:

@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.files import Tree
+from coevo.files import Tree, subtree
 from coevo.harness.examples import examples_of
 from coevo.harness.harness import Harness
 from coevo.harness.probes.examples import on_examples
 from coevo.harness.probes.findings import merged
 from coevo.requirements import RequirementError, declared
 from coevo.runs.frozen import Frozen
-from coevo.runs.regressions import OWN_TESTS, Regression, below
+from coevo.runs.regressions import OWN_TESTS, Regression
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.skill.installed import Installed
@@ -83,7 +83,7 @@ def _own_tests(skill: Tree, settings: Settings) -> Report:
             Task.blank(scratch).given(settings.secrets), settings, scratch, private=scratch
         )
         try:
-            packages = sandboxes.python.install({*declared(skill), *declared(below(skill, OWN_TESTS))})
+            packages = sandboxes.python.install({*declared(skill), *declared(subtree(skill, OWN_TESTS))})
         except RequirementError as error:
             return Report(results=(), log="", problem=str(error))
         with sandboxes.open(packages=packages, for_tests=True, env={"PYTHONPATH": sandboxes.workdir}) as box:

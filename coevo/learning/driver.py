@@ -11,14 +11,13 @@ from coevo.bank.version import Version
 from coevo.bank.view import View
 from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
-from coevo.files import Tree, digest
+from coevo.files import Tree, digest, subtree
 from coevo.learning import comparison, rebuilt_cases
 from coevo.learning.groups import Group, Log, Sample, groups
 from coevo.learning.proposal import Proposal, propose
 from coevo.logs import episodes
 from coevo.logs.episodes import Episode
 from coevo.models.client import CapReachedError
-from coevo.runs.regressions import below
 from coevo.settings import Settings
 from coevo.skill.diff import diff
 
@@ -167,7 +166,7 @@ class _Question:
         """It is rebuilt once, and shared."""
         episode = self._log(log)
         folder = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
-        if stored := below(self.bank.now().files(folder), f"{folder}/"):
+        if stored := subtree(self.bank.now().files(folder), f"{folder}/"):
             return stored
         files = rebuilt_cases.rebuild(place.inside("case"), episode)
         with self.bank.changing(f"Rebuild a case from {log}") as change:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from coevo.roles.sources import Notes
+from coevo.roles.search import Notes
 from coevo.settings import Role
 from coevo.store import load, save, write_atomically
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest
-from coevo.roles.sources import Answer
+from coevo.roles.search import SearchResult
 from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.settings import Settings
 from coevo.store import load, save
@@ -43,7 +43,7 @@ class Searches:
         )
         self._turns: dict[str, threading.Lock] = {}
 
-    def look_up(self, query: str) -> Answer | None:
+    def look_up(self, query: str) -> SearchResult | None:
         name = digest(normalise(self._filter.query(query) or query))[:16] + ".json"
         file = self._folder / name
         with self._turns.setdefault(name, threading.Lock()):
@@ -52,7 +52,7 @@ class Searches:
                 save(file, findings := load(self._recorded / name, Findings))
             elif not (findings and self._is_final(findings)) and self._spent() < self._cap:
                 save(file, findings := self._find(query, findings))
-        return Answer(findings.passages, findings.problems) if findings else None
+        return SearchResult(findings.passages, findings.problems) if findings else None
 
     def _is_final(self, findings: Findings) -> bool:
         return bool(self._recorded) or not self._library.has_failed(findings)

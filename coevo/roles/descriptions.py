@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields, items
 from coevo.agent.loop import MAX_REFUSALS, Agent
 from coevo.models.reply import Cursor
-from coevo.roles.lists import items
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.skill.candidate import Candidate
@@ -82,7 +82,7 @@ def reword(
 ) -> str | None:
     def accept(done: str) -> str:
         description = " ".join(fields(done, ("description",)).get("description", "").split())
-        reworded = candidate.stating(description=description)
+        reworded = candidate.with_card(description=description)
         if found := faults(reworded, setup.sandboxes.workdir, candidate, agent.format):
             raise RefusedError("\n".join(found))
         return description

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
@@ -53,7 +54,7 @@ class Editor:
                 raise RefusedError(found)
             return made
 
-        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": FOLDER, "study": None}
+        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": FOLDER, "search": None}
         system, briefing = (
             render("editor/system.md", **values),
             render("editor/skill.md", start=start, **values),

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from coevo.agent.actions import Run, fields
+from coevo.agent.actions import Run
+from coevo.agent.done_block import fields
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import Workspace
 from coevo.models.reply import Cursor

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields, items
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute, dispute
-from coevo.roles.lists import items
+from coevo.roles.search import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.setup import RoleSetup
-from coevo.roles.sources import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
 from coevo.skill.ignore import belonging
@@ -27,24 +27,15 @@ Work = Candidate | Dispute | None
 
 
 def draft(
-    setup: RoleSetup, cursor: Cursor, setbacks: Sequence[str] = (), contestable: Sequence[str] = ()
-) -> tuple[Work, Cursor]:
-    """Write a skill from nothing, in a new conversation. `setbacks` are what earlier candidates ran into."""
-    prompt = render("generator/draft.md", setbacks=setbacks, contestable=contestable)
-    return _write(setup, cursor.next_conversation(), None, prompt, contestable)
-
-
-def improve(
-    start: Candidate,
     setup: RoleSetup,
     cursor: Cursor,
-    setbacks: Sequence[str] = (),
+    start: Candidate | None,
+    failures: Sequence[str] = (),
     contestable: Sequence[str] = (),
 ) -> tuple[Work, Cursor]:
-    """As `draft`, but from a skill that exists."""
-    prompt = render(
-        "generator/improve.md", card=start.card, folder=FOLDER, setbacks=setbacks, contestable=contestable
-    )
+    """Write a skill, or improve `start`, in a new conversation. `failures` are earlier candidates'."""
+    template = "generator/improve.md" if start else "generator/draft.md"
+    prompt = render(template, start=start, folder=FOLDER, failures=failures, contestable=contestable)
     return _write(setup, cursor.next_conversation(), start, prompt, contestable)
 
 
@@ -58,13 +49,13 @@ def revise(
     setup: RoleSetup,
     cursor: Cursor,
     candidate: Candidate,
-    setback: str,
+    failure: str,
     news: Notes | None,
     contestable: Sequence[str],
 ) -> tuple[Work, Cursor]:
     """`news` is research that was done since the generator's last turn."""
     news = news if cursor.turn > 1 else None  # a new conversation opens with all the research
-    prompt = render("generator/revise.md", setback=setback, news=news, contestable=contestable)
+    prompt = render("generator/revise.md", failure=failure, news=news, contestable=contestable)
     return _write(setup, cursor, candidate, prompt, contestable, candidate.card.assumptions)
 
 
@@ -85,14 +76,14 @@ def _write(
         files = (
             workspace.work() if is_old else belonging(workspace.work(), kept=start.resources if start else ())
         )
-        candidate = _candidate(done, files, start, assumed, workdir).needing(setup.secrets)
+        candidate = _candidate(done, files, start, assumed, workdir).with_variables(setup.secrets)
         sources = [passage for notes in setup.notes_for("generator") for passage in notes.cited]
         found = faults(
             candidate, workdir, None if is_old else start, agent.format
         )  # format 1 excused nothing
         if found := [*found, *_borrowing(candidate, sources)]:
             raise RefusedError("\n".join(found))
-        return candidate.stating(body=made_relative(candidate.card.body)) if is_old else candidate
+        return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
 
     agent = setup.agent(cursor, FOLDER)
     with author_workspace(

@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.loop import MAX_REFUSALS, Agent
 from coevo.agent.trajectory import Trajectory
 from coevo.models.client import Client

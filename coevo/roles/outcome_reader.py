@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.loop import MAX_REFUSALS, Agent
 from coevo.models.client import Client
 from coevo.models.reply import Cursor

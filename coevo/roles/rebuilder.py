@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
@@ -30,7 +31,7 @@ def rebuild(
         return files
 
     system = render(
-        "rebuilder/system.md", sandboxes=sandboxes, max_turns=max_turns, folder=FOLDER, study=None
+        "rebuilder/system.md", sandboxes=sandboxes, max_turns=max_turns, folder=FOLDER, search=None
     )
     agent = Agent(client, Cursor(role="tester"), system, render("rebuilder/log.md", log=log), max_turns)
     with author_workspace(sandboxes, FOLDER, {}, {}) as workspace:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
 from coevo.models.reply import Cursor
@@ -47,5 +48,5 @@ def rule(
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
     with author_workspace(setup.sandboxes, SUITE, suite, setup.background, for_tests=True) as workspace:
         outputs(workspace.sandbox)
-        ruling = setup.agent(cursor, SUITE, setup.study(cursor.role)).work(workspace, prompt, accept)
+        ruling = setup.agent(cursor, SUITE, setup.search_tool(cursor.role)).work(workspace, prompt, accept)
     return ruling or Ruling("undecided", "The referee gave no ruling.")

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
-from coevo.agent.actions import fields
 from coevo.agent.blocks import RefusedError, without_reasoning
+from coevo.agent.done_block import fields
 
 MAX_CHARACTERS = 2000
 _SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")

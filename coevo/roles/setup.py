@@ -8,7 +8,7 @@ from pathlib import Path
 from coevo.agent.loop import Agent
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
-from coevo.roles.sources import LookUp, Notes, Study, label
+from coevo.roles.search import LookUp, Notes, SearchTool, label
 from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.sandboxes import Sandboxes
@@ -30,18 +30,18 @@ class RoleSetup:
     notes_for: Callable[[Role], Sequence[Notes]] = lambda _: ()
     look_up: LookUp | None = None
     searches_per_step: int = 0
-    recalled: str = ""
+    prior_work: str = ""
     """For the generator alone: what it is told of earlier work."""
     secrets: Sequence[str] = ()
     """The names of the host's variables that every sandbox has."""
 
-    def study(self, role: Role) -> Study | None:
+    def search_tool(self, role: Role) -> SearchTool | None:
         """The passages that the role has from its research notes are not shown to it again."""
         known = {label(passage): passage for notes in self.notes_for(role) for passage in notes.cited}
-        return Study(self.look_up, self.searches_per_step, known) if self.look_up else None
+        return SearchTool(self.look_up, self.searches_per_step, known) if self.look_up else None
 
-    def agent(self, cursor: Cursor, folder: str, study: Study | None = None) -> Agent:
-        return self._agent(cursor, folder, study, self._inputs_preview, self._background_previews)
+    def agent(self, cursor: Cursor, folder: str, search: SearchTool | None = None) -> Agent:
+        return self._agent(cursor, folder, search, self._inputs_preview, self._background_previews)
 
     def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> Agent:
         """One that is shown the inputs in its own sandbox, and no background."""
@@ -49,14 +49,19 @@ class RoleSetup:
         return self._agent(cursor, workdir, None, _preview(sandbox, workdir), {})
 
     def _agent(
-        self, cursor: Cursor, folder: str, study: Study | None, inputs: str, background: Mapping[str, str]
+        self,
+        cursor: Cursor,
+        folder: str,
+        search: SearchTool | None,
+        inputs: str,
+        background: Mapping[str, str],
     ) -> Agent:
         system = render(
             f"{cursor.role}/system.md",
             sandboxes=self.sandboxes,
             max_turns=self.max_turns,
             folder=folder,
-            study=study,
+            search=search,
         )
         briefing = render(
             "briefing.md",
@@ -70,9 +75,9 @@ class RoleSetup:
             role=cursor.role,
             folder=folder,
             research=self.notes_for(cursor.role),
-            recalled=self.recalled if cursor.role == "generator" else "",
+            prior_work=self.prior_work if cursor.role == "generator" else "",
         )
-        return Agent(self.client, cursor, system, briefing, self.max_turns, study)
+        return Agent(self.client, cursor, system, briefing, self.max_turns, search)
 
     @cached_property
     def _inputs_preview(self) -> str:

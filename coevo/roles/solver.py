@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import Workspace
 from coevo.roles.templates import render

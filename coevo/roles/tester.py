@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from coevo.agent.actions import RefusedError, fields
+from coevo.agent.actions import RefusedError
+from coevo.agent.done_block import fields, items
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import AuthorWorkspace, author_workspace
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute, dispute, named
-from coevo.roles.lists import items
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.sandbox.base import Sandbox
@@ -39,7 +39,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class Answer:
+class FeedbackTests:
     """What the tester makes of feedback."""
 
     suite: Tree
@@ -89,14 +89,14 @@ def diagnose(
     return diagnosis, agent.cursor
 
 
-def mend(
+def repair(
     setup: RoleSetup, cursor: Cursor, suite: Tree, outputs: Outputs, retired: Mapping[str, str], vet: Vet
 ) -> tuple[Tree | None, Cursor]:
     """The suite with tests in the place of those that have just been `retired`, for the reasons given."""
     with _at_work(setup, cursor, suite, outputs) as (agent, workspace):
-        prompt = render("tester/mend.md", retired=retired)
-        mended = agent.work(workspace, prompt, lambda _: _vetted(_extended(suite, workspace), vet))
-    return mended, agent.cursor
+        prompt = render("tester/repair.md", retired=retired)
+        repaired = agent.work(workspace, prompt, lambda _: _vetted(_extended(suite, workspace), vet))
+    return repaired, agent.cursor
 
 
 def harden(
@@ -143,21 +143,21 @@ def deepen(
     return deeper or "", agent.cursor
 
 
-def heed(
+def apply_feedback(
     setup: RoleSetup,
     cursor: Cursor,
     suite: Tree,
     outputs: Outputs | None,
     words: str,
-    standing: Sequence[str],
-    vet: Callable[[Answer], str | None],
-) -> tuple[Answer | None, Cursor]:
-    """Turn feedback into tests, in a new conversation. Any of `standing` may be retired for it."""
+    existing: Sequence[str],
+    vet: Callable[[FeedbackTests], str | None],
+) -> tuple[FeedbackTests | None, Cursor]:
+    """Turn feedback into tests, in a new conversation. Any of `existing` may be retired for it."""
 
-    def accept(done: str) -> Answer:
+    def accept(done: str) -> FeedbackTests:
         said = fields(done, ("summary", "retire", "untestable"))
-        contradicted = dict(_retirements(said.get("retire", ""), standing))
-        answer = Answer(
+        contradicted = dict(_retirements(said.get("retire", ""), existing))
+        answer = FeedbackTests(
             _extended(suite, workspace), contradicted, " ".join(items(said.get("untestable", "")))
         )
         if objection := vet(answer):
@@ -166,18 +166,18 @@ def heed(
 
     with _at_work(setup, cursor.next_conversation(), suite, outputs) as (agent, workspace):
         prompt = render(
-            "tester/feedback.md", folder=SUITE, has_outputs=bool(outputs), words=words, standing=standing
+            "tester/feedback.md", folder=SUITE, has_outputs=bool(outputs), words=words, existing=existing
         )
         answer = agent.work(workspace, prompt, accept)
     return answer, agent.cursor
 
 
-def _retirements(text: str, standing: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _retirements(text: str, existing: Sequence[str]) -> Iterator[tuple[str, str]]:
     for item in items(text):
         names, _, reason = item.partition(": ")
         if not reason:
             raise RefusedError("Under `retire:`, write each as `- NAME: how the feedback contradicts it`.")
-        yield from ((name, reason) for name in named(names, standing))
+        yield from ((name, reason) for name in named(names, existing))
 
 
 @contextmanager
@@ -187,7 +187,7 @@ def _at_work(
     with author_workspace(setup.sandboxes, SUITE, suite, setup.background, for_tests=True) as workspace:
         if outputs:
             outputs(workspace.sandbox)
-        yield setup.agent(cursor, SUITE, setup.study(cursor.role)), workspace
+        yield setup.agent(cursor, SUITE, setup.search_tool(cursor.role)), workspace
 
 
 def _extended(locked: Tree, workspace: AuthorWorkspace) -> Tree:

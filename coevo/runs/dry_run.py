@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from coevo.errors import UnavailableError
 from coevo.files import walk
 from coevo.models.provider import chosen_models, provider_of, reachable_models
-from coevo.runs.settings import resolve_settings
+from coevo.runs.prepare import resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import Role, SandboxKind, Settings
 from coevo.task.brief import Brief

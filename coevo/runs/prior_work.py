@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from coevo.files import File, read_tree
+from coevo.files import File, read_tree, subtree
 from coevo.runs.folder import RunFolder
-from coevo.runs.regressions import Regressions, as_tree, below, cases_in
+from coevo.runs.regressions import Regressions, as_tree, cases_in
 from coevo.store import replace_folder
 
 _BRIEFING = "briefing.md"
@@ -29,4 +29,4 @@ class PriorWork:
         if not run.inherited.exists():
             return cls()
         files = read_tree(run.inherited)
-        return cls(files[_BRIEFING].text, cases_in(below(files, _CASES)))
+        return cls(files[_BRIEFING].text, cases_in(subtree(files, _CASES)))

@@ -22,7 +22,7 @@ class TaskReference(Record):
         return self.digest[:12]
 
 
-class Origin(Record):
+class SkillReference(Record):
     """The skill that a run started from."""
 
     name: str
@@ -39,7 +39,7 @@ class RunInfo(Record):
     task: TaskReference
     task_path: Path
     settings: Settings
-    origin: Origin | None = None
+    origin: SkillReference | None = None
     feedback: tuple[str, ...] = ()
     """All that has been given, whether or not the run has come to it yet."""
     left_out: tuple[str, ...] = ()
@@ -173,7 +173,7 @@ class Summary(Record):
     cost: float
     """In US dollars."""
     notes: tuple[str, ...]
-    origin: Origin | None = None
+    origin: SkillReference | None = None
     assumptions: tuple[str, ...] = ()
     """How the generator says that it read what the task leaves unclear."""
     feedback: tuple[Feedback, ...] = ()

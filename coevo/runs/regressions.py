@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Self
 
-from coevo.files import File, Tree, digest, digest_tree
+from coevo.files import File, Tree, digest, digest_tree, subtree
 from coevo.runs.frozen import INPUTS, MANIFEST, SUITE
 from coevo.runs.records import Manifest, TaskReference
 from coevo.skill.candidate import Command
@@ -64,11 +64,11 @@ class Regression:
 
     @property
     def suite(self) -> Tree:
-        return below(self.files, SUITE)
+        return subtree(self.files, SUITE)
 
     @property
     def task(self) -> Tree:
-        return below(self.files, f"{INPUTS}/")
+        return subtree(self.files, f"{INPUTS}/")
 
     @property
     def title(self) -> str:
@@ -79,14 +79,10 @@ class Regression:
         return digest_tree(self.files)
 
 
-def below(tree: Tree, prefix: str) -> Tree:
-    return {name.removeprefix(prefix): file for name, file in tree.items() if name.startswith(prefix)}
-
-
 def cases_in(tree: Tree) -> dict[str, Regression]:
     """From a folder that has one for each."""
     return {
-        key: Regression(below(tree, f"{key}/")) for key in sorted({name.partition("/")[0] for name in tree})
+        key: Regression(subtree(tree, f"{key}/")) for key in sorted({name.partition("/")[0] for name in tree})
     }
 
 

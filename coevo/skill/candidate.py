@@ -109,19 +109,18 @@ class Candidate:
     def digest(self) -> str:
         return digest_tree(self.files())
 
-    def stating(self, **facts: object) -> Self:
-        """With these changes to its card."""
-        return replace(self, card=self.card.model_copy(update=facts), saved=None)
+    def with_card(self, **changes: object) -> Self:
+        return replace(self, card=self.card.model_copy(update=changes), saved=None)
 
     def rewritten(self) -> Self:
         """With SKILL.md written anew from its card."""
         return replace(self, saved=None)
 
-    def needing(self, names: Iterable[str]) -> Self:
+    def with_variables(self, names: Iterable[str]) -> Self:
         """Those of these variables that its files or its command name."""
         command = self.card.command.line() if self.card.command else ""
         words = set(re.findall(r"\w+", " ".join([command, *(file.text for file in self.sources().values())])))
-        return self.stating(variables=tuple(name for name in dict.fromkeys(names) if name in words))
+        return self.with_card(variables=tuple(name for name in dict.fromkeys(names) if name in words))
 
     def sources(self) -> Tree:
         """The folder as its author wrote it."""

@@ -19,9 +19,8 @@ from coevo.models.client import CapReachedError
 from coevo.models.journal import read_journal
 from coevo.models.reply import Reply
 from coevo.runs.folder import RunFolder, new_folder
-from coevo.runs.given import read_given
+from coevo.runs.prepare import read_task, resolve_settings
 from coevo.runs.records import Result, TaskReference
-from coevo.runs.settings import resolve_settings
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.solving.attempt import Attempt
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
@@ -46,7 +45,7 @@ def solve(
     With `inputs`, a folder, `task` is the job in words, or a Markdown file.
     """
     settings = settings or Settings.load()
-    loaded, brief = read_given(task, OwnFiles.of(inputs, None, None), settings)
+    loaded, brief = read_task(task, OwnFiles.of(inputs, None, None), settings)
     bank, folder = bank_for(loaded, settings), RunFolder(Path(run_dir or new_folder(loaded.name)))
     loaded.require_outside(folder.path, "--run-dir")
     if not (folder.path / INFO).exists():

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from coevo.runs.origin import as_candidate, heir
+from coevo.runs.starting_skill import as_candidate, inherit
 from coevo.skill.load import load_skill
 from tests.tiny_task import BODY, RIGHT, STRONG_SUITE, USES_THE_SKILL, bash, make_task, skill
 
@@ -41,7 +41,7 @@ def test_a_secret_that_the_model_prints_is_in_no_request_run_file_report_or_expo
     needs = (tmp_path / "out/add-amounts/SKILL.md").read_text().partition("## Environment variables")[2]
     assert f"- `{NAME}`" in needs
     start = as_candidate(load_skill(tmp_path / "out/add-amounts"))
-    assert heir(start, start.stating(variables=())).card.variables == (NAME,)
+    assert inherit(start, start.with_card(variables=())).card.variables == (NAME,)
 
     files = [path for folder in ("run", "out") for path in (tmp_path / folder).rglob("*") if path.is_file()]
     assert {".sqlite", ".tar", ".html", ".jsonl", ".log"} <= {path.suffix for path in files}

@@ -103,7 +103,7 @@ def test_a_skill_of_format_1_keeps_its_text_and_its_variable_until_it_is_changed
     old = Candidate.read(candidate(body=without_additions(body)).card, files)
     assert (old.card.body, old.files()) == (BODY, files)
     assert Installed(old, Path()).environment == {"SKILL_DIR": "/coevo/skills/a-skill"}
-    assert Installed(old.stating(description="Does more."), Path()).environment == {}
+    assert Installed(old.with_card(description="Does more."), Path()).environment == {}
 
 
 def test_frontmatter_that_the_model_wrote_is_dropped():
@@ -133,8 +133,8 @@ def test_each_rule_is_enforced(changes, fault):
 
 def test_a_skill_may_go_on_breaking_the_rules_that_it_broke_but_no_others():
     start = candidate(body="Run $SKILL_DIR/a.py.\n" * 700)
-    assert faults(start.stating(body=start.card.body + "And more."), "/app", start) == []
-    (found,) = faults(start.stating(body=start.card.body + "cd /app"), "/app", start)
+    assert faults(start.with_card(body=start.card.body + "And more."), "/app", start) == []
+    (found,) = faults(start.with_card(body=start.card.body + "cd /app"), "/app", start)
     assert "names /app" in found
 
 

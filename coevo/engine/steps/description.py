@@ -52,7 +52,7 @@ def trial_of(ctx: Context, number: int) -> DescriptionTrial | None:
 
 def as_frozen(ctx: Context, number: int) -> Candidate:
     candidate, trial = ctx.run.candidate(number), trial_of(ctx, number)
-    return candidate.stating(description=trial.description) if trial else candidate
+    return candidate.with_card(description=trial.description) if trial else candidate
 
 
 def _try(

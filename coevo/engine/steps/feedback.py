@@ -61,7 +61,7 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
     earlier = list(dict.fromkeys(test.function for test in ctx.harness.check(locked, None).results))
     added: list[TestResult] = []
 
-    def objection(answer: tester.Answer) -> str | None:
+    def objection(answer: tester.FeedbackTests) -> str | None:
         examples = [example for example in ctx.examples if name_of(example) not in answer.contradicted]
         validator, suite = replace(ctx.validator, examples=examples), _retiring(answer.suite, answer)
         added[:] = (test for test in ctx.harness.check(suite, None).results if test.function not in earlier)
@@ -75,7 +75,9 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
 
     standing = [*earlier, *map(name_of, ctx.examples)]
     outputs = moves.showing(ctx, result) if result else None
-    answer, cursor = tester.heed(ctx.setup, state.tester, locked, outputs, words, standing, objection)
+    answer, cursor = tester.apply_feedback(
+        ctx.setup, state.tester, locked, outputs, words, standing, objection
+    )
     if answer is None:
         why = "the tester handed in no usable test of the feedback"
         return _noted(replace(state, tester=cursor, unfit=why), Feedback(words=words, untested=why))
@@ -88,7 +90,7 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
     return _noted(moves.lock(state, ctx, _retiring(answer.suite, answer), cursor), record)
 
 
-def _retiring(suite: Tree, answer: tester.Answer) -> Tree:
+def _retiring(suite: Tree, answer: tester.FeedbackTests) -> Tree:
     reasons = {name: f"Feedback contradicts it: {reason}" for name, reason in answer.contradicted.items()}
     return retire(suite, reasons) if reasons else suite
 

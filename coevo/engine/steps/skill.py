@@ -1,6 +1,6 @@
 """Steps that write a skill and put it to work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,8 @@ from coevo.research.notes import ANCHORS
 from coevo.roles import failure_reports, fresh_agent, generator
 from coevo.roles.disputes import Dispute
 from coevo.runs.folder import START
-from coevo.runs.origin import heir
 from coevo.runs.records import Check
+from coevo.runs.starting_skill import inherit
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.skill.candidate import SKILL_FILE, Candidate
@@ -34,7 +34,7 @@ _SETBACKS_RECALLED = 4
 
 
 def draft(state: State, ctx: Context) -> State:
-    return _take(state, ctx, *_drafter(state, ctx)(ctx.setup, state.generator))
+    return _take(state, ctx, *generator.draft(ctx.setup, state.generator, _forebear(state, ctx)))
 
 
 def amend(state: State, ctx: Context) -> State:
@@ -80,7 +80,9 @@ def revise(state: State, ctx: Context) -> State:
     contestable = moves.contestable(state, ctx)
     if routes.needs_redraw(state):
         recalled = list(dict.fromkeys(told))[-_SETBACKS_RECALLED:]
-        work, cursor = _drafter(state, ctx)(ctx.setup, state.generator, recalled, contestable)
+        work, cursor = generator.draft(
+            ctx.setup, state.generator, _forebear(state, ctx), recalled, contestable
+        )
     else:
         news = ctx.notebook.get(ANCHORS + state.gaps) if state.gap is not None and state.gaps else None
         candidate = ctx.run.candidate(state.attempt.number)
@@ -177,16 +179,12 @@ def _forebear(state: State, ctx: Context) -> Candidate | None:
     return ctx.run.candidate(START) if ctx.info.origin else None
 
 
-def _drafter(state: State, ctx: Context) -> Callable[..., tuple[generator.Work, Cursor]]:
-    return partial(generator.improve, start) if (start := _forebear(state, ctx)) else generator.draft
-
-
 def _take(state: State, ctx: Context, work: generator.Work, cursor: Cursor) -> State:
     assert not isinstance(work, Dispute)
     state = replace(state, generator=cursor)
     if work is None:
         return moves.set_back(state, ctx, Setback("no_skill"), failure_reports.no_skill())
-    work = heir(start, work) if (start := _forebear(state, ctx)) else work
+    work = inherit(start, work) if (start := _forebear(state, ctx)) else work
     attempt = Attempt(
         len(state.attempts) + 1, work.digest, scripted=work.card.command is not None, author=cursor
     )

@@ -85,7 +85,7 @@ def _replace_tests(state: State, ctx: Context, reasons: dict[str, str]) -> State
     if not own:
         return moves.lock(state, ctx, suite, state.tester)
     objection = partial(ctx.validator.with_outputs, result=result, locked=suite)
-    mended, cursor = tester.mend(ctx.setup, state.tester, suite, moves.showing(ctx, result), own, objection)
+    mended, cursor = tester.repair(ctx.setup, state.tester, suite, moves.showing(ctx, result), own, objection)
     if mended is None:
         state = replace(state, unfit=f"the suite could not be mended after the loss of {', '.join(own)}")
     return moves.lock(state, ctx, mended or suite, cursor)

@@ -88,7 +88,7 @@ def _with_relative_paths(skill: Installed, workdir: str) -> Installed:
     command = command.model_copy(
         update={"arguments": tuple(prefix.sub(r"\1.", a) for a in command.arguments)}
     )
-    return replace(skill, candidate=skill.candidate.stating(command=command))
+    return replace(skill, candidate=skill.candidate.with_card(command=command))
 
 
 def _is_tied_to_its_place(trial: Trial) -> bool:

@@ -8,7 +8,7 @@ from typing import Self
 from coevo.errors import InputError
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
-from coevo.runs.records import Origin
+from coevo.runs.records import SkillReference
 from coevo.skill.additions import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
@@ -18,9 +18,9 @@ from coevo.task.model import Task
 
 
 @dataclass(frozen=True)
-class Start:
+class StartingSkill:
     candidate: Candidate
-    origin: Origin
+    origin: SkillReference
 
     @classmethod
     def read(cls, path: Path, task: Task, run: RunFolder) -> Self:
@@ -30,7 +30,7 @@ class Start:
         task.require_apart(place, "--skill")
         manifest = examine(place)[0].manifest if is_frozen(place) else None
         calls = manifest.summary.lineage_oracle_calls if manifest else 0
-        origin = Origin(name=skill.name, digest=skill.digest, oracle_calls=calls)
+        origin = SkillReference(name=skill.name, digest=skill.digest, oracle_calls=calls)
         return cls(as_candidate(skill, manifest.command if manifest else None), origin)
 
 
@@ -45,13 +45,13 @@ def as_candidate(skill: Skill, command: Command | None = None) -> Candidate:
     return Candidate.read(card, skill.files)
 
 
-def heir(start: Candidate, candidate: Candidate) -> Candidate:
+def inherit(start: Candidate, candidate: Candidate) -> Candidate:
     """It keeps the name, so that it can take the old skill's place, and the rest of its frontmatter."""
-    named = replace(candidate, header=start.header).stating(name=start.card.name)
-    return named.needing([*start.card.variables, *candidate.card.variables])
+    named = replace(candidate, header=start.header).with_card(name=start.card.name)
+    return named.with_variables([*start.card.variables, *candidate.card.variables])
 
 
-def compare(run: RunFolder, origin: Origin, chosen: Candidate) -> Iterator[str]:
+def compare(run: RunFolder, origin: SkillReference, chosen: Candidate) -> Iterator[str]:
     """Stores the diff, and gives notes for the result."""
     start = run.candidate(START)
     write_atomically(run.changes, changes := diff(start.files(), chosen.files()))

@@ -22,14 +22,14 @@ def label(passage: Passage) -> str:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SearchResult:
     """Findings, less what was dropped and why."""
 
     passages: tuple[Passage, ...]
     problems: tuple[str, ...]
 
 
-LookUp = Callable[[str], Answer | None]
+LookUp = Callable[[str], SearchResult | None]
 """Gives None once the run's searches are spent."""
 
 
@@ -45,7 +45,7 @@ class Notes(BaseModel):
 
 
 @dataclass
-class Study:
+class SearchTool:
     """One role's searches during one step."""
 
     look_up: LookUp
