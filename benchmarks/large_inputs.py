@@ -28,7 +28,7 @@ import docker
 
 import coevo
 from benchmarks.clock import cpu_time
-from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.docker.engine import connect
 from coevo.sandbox.sandboxes import Sandboxes
 from tests import tiny_task
 from tests.copies import noting_copies

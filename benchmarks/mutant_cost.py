@@ -20,8 +20,7 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
-from coevo.task.sandboxes import sandboxes_for
-from coevo.task.solution import run_solution
+from coevo.task.sandboxes import run_solution, sandboxes_for
 from coevo_verifiers.box import TESTS
 from coevo_verifiers.damage import Mutant, mutants
 from coevo_verifiers.mutation import MOUNT, try_mutants

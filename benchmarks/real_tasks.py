@@ -23,10 +23,9 @@ from coevo.harness.harness import Harness
 from coevo.harness.oracle import Oracle
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
-from coevo.task.find import find_tasks
 from coevo.task.load import load_task
-from coevo.task.sandboxes import sandboxes_for
-from coevo.task.solution import run_solution
+from coevo.task.sandboxes import run_solution, sandboxes_for
+from coevo.task.task_set import find_tasks
 
 
 def check(paths: list[Path]) -> None:

@@ -33,7 +33,7 @@ import docker
 from benchmarks.clock import cpu_time
 from coevo.files import File
 from coevo.harness.harness import Harness
-from coevo.sandbox.folder import HOST_PYTHON
+from coevo.sandbox.host_folder import HOST_PYTHON
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings

@@ -22,7 +22,7 @@ from coevo.runs.regressions import Regression
 from coevo.runs.starting_skill import StartingSkill
 from coevo.settings import Settings
 from coevo.skill.load import memory_in
-from coevo.task.brief import OwnFiles, Paths, as_paths
+from coevo.task.inline_task import Paths, UserFiles, as_paths
 from coevo.task.model import Task
 
 
@@ -47,7 +47,7 @@ def evolve(
     runs of earlier attempts, to draft from.
     """
     settings = settings or Settings.load()
-    loaded, brief = read_task(task, OwnFiles.of(inputs, example, example_inputs), settings)
+    loaded, inline = read_task(task, UserFiles.of(inputs, example, example_inputs), settings)
     run = RunFolder(Path(run_dir or new_folder(loaded.name)))
     attempts = _attempts(from_trajectories, loaded)
     first = _opening(loaded, settings, Path(skill) if skill else None, run)
@@ -58,7 +58,7 @@ def evolve(
         on_progress,
         start=first.start,
         prior=replace(first.prior, briefing=f"{first.prior.briefing}\n\n{attempts}".strip()),
-        brief=brief,
+        inline=inline,
         look_alikes=look_alikes(Finder.of(Bank.of(settings)), loaded) if settings.bank else {},
     )
     return register(result)
@@ -66,17 +66,17 @@ def evolve(
 
 def dry_run(
     task: str,
-    own: OwnFiles | None,
+    own: UserFiles | None,
     settings: Settings,
     skill: Path | None,
     from_trajectories: Sequence[Path],
     run_dir: Path | None,
 ) -> Forecast:
-    loaded, brief = read_task(task, own, settings)
+    loaded, inline = read_task(task, own, settings)
     require_room(loaded, run := RunFolder(run_dir or new_folder(loaded.name)))
     if skill:
         StartingSkill.read(skill, loaded, run)
-    return forecast(loaded, settings, brief, has_attempts=bool(_attempts(from_trajectories, loaded)))
+    return forecast(loaded, settings, inline, has_attempts=bool(_attempts(from_trajectories, loaded)))
 
 
 def resume(

@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from coevo.errors import UnavailableError
 from coevo.sandbox import bubblewrap
-from coevo.sandbox.docker_engine import connect, engine_errors
+from coevo.sandbox.docker.engine import connect, engine_errors
 
 # On some storage drivers a snapshot walks every file of the image.
 _UNUSED = r"""

@@ -8,8 +8,8 @@ import coevo
 from coevo.harness.audit import audit
 from coevo.harness.probes.findings import PROBES
 from coevo.runs.recording import read_recording, replaying
-from coevo.task.find import find_tasks
 from coevo.task.load import load_task
+from coevo.task.task_set import find_tasks
 
 pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
 

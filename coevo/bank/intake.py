@@ -16,7 +16,7 @@ from coevo.secrets import key_file
 from coevo.skill import spec
 from coevo.skill.load import load_skill
 from coevo.store import write_tree
-from coevo.task.copy_inputs import write_inputs
+from coevo.task.copy_visible import write_inputs
 from coevo.task.load import load_task
 from coevo.task.model import Task
 

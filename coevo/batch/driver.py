@@ -9,7 +9,7 @@ from coevo.batch.results import Results, Row
 from coevo.batch.work import work
 from coevo.errors import CoevoError, DiskFullError, UnavailableError
 from coevo.models.budget import Caps
-from coevo.task.selection import Job
+from coevo.task.task_set import Job
 
 OnChange = Callable[[Results, Sequence[Row], dict[Job, Note]], None]
 """Gets the results so far, the runs that have just ended, and those under way."""

@@ -14,7 +14,7 @@ from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
 from coevo.runs.folder import RunFolder
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
 from coevo.store import FORMAT, Text, load, locked, require_empty, save, write_atomically
-from coevo.task.selection import Job
+from coevo.task.task_set import Job
 
 CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith("model"))
 """What a later command changes in the runs that have begun. One table must not mix models."""

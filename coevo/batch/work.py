@@ -19,7 +19,7 @@ from coevo.runs.progress import Progress
 from coevo.settings import Settings
 from coevo.store import save
 from coevo.task.load import load_task
-from coevo.task.selection import Job
+from coevo.task.task_set import Job
 
 
 def work(folder: Path, job: Job) -> None:

@@ -58,7 +58,7 @@ def batch(ctx: click.Context, /, suite: Path, run_dir: Path | None, as_json: boo
     from coevo.batch.folder import BatchFolder, BatchInfo
     from coevo.batch.pools import open_pool
     from coevo.cli import tables
-    from coevo.task.selection import Filters, plan
+    from coevo.task.task_set import Filters, plan
 
     filters = Filters(**options.take(flags, "only", "exclude", "category"))
     caps = _caps(**options.take(flags, "max_batch_tokens", "max_batch_cost", "rate_limit"))

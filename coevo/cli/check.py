@@ -103,8 +103,8 @@ def _check(path: Path, task: Path | None, settings: "Settings | None") -> Findin
 
 
 def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None:
+    from coevo.task.example_pairing import require_paired
     from coevo.task.load import load_task
-    from coevo.task.pairing import require_paired
 
     task = load_task(path, settings.allow_env if settings else ())
     found["warnings"] += task.warnings

@@ -45,7 +45,7 @@ def _finding(name: str, examine: Callable[[], str]) -> dict[str, Any]:
 
 def _sandbox(kind: "SandboxKind", settings: "Settings") -> str:
     from coevo.sandbox.choose import probe
-    from coevo.sandbox.docker_engine import describe
+    from coevo.sandbox.docker.engine import describe
     from coevo.sandbox.environment import Environment
 
     probe(kind, settings, Environment())

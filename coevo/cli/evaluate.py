@@ -58,7 +58,7 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
     from coevo.evaluation.plan import make_plan
     from coevo.models.provider import HOW_TO_SET_A_MODEL
     from coevo.settings import Settings
-    from coevo.task.selection import Filters
+    from coevo.task.task_set import Filters
 
     filters = Filters(**options.take(flags, "only", "exclude", "category"))
     arms = options.take(flags, "skills", "memories", "instances", "preload")

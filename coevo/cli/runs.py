@@ -39,13 +39,13 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     from coevo import api
     from coevo.cli.dry_run import describe
     from coevo.cli.watch import watch
-    from coevo.task.brief import OwnFiles
+    from coevo.task.inline_task import UserFiles
 
     own = options.take(flags, "inputs", "example", "example_inputs")
     places = options.take(flags, "skill", "from_trajectories", "run_dir")
     settings = coevo.Settings.load(**options.given(flags))
     if dry_run:
-        forecast = api.dry_run(task, OwnFiles.of(*own.values()), settings, **places)
+        forecast = api.dry_run(task, UserFiles.of(*own.values()), settings, **places)
         if as_json:
             show_json(forecast.model_dump(mode="json"))
         else:

@@ -33,9 +33,9 @@ def solve(task: str, inputs: tuple[Path, ...], run_dir: Path | None, as_json: bo
     from coevo.cli.terminal import interruptible
     from coevo.runs.folder import new_folder
     from coevo.skill.spec import slug
-    from coevo.task.brief import OwnFiles
+    from coevo.task.inline_task import UserFiles
 
-    folder = own.inputs if (own := OwnFiles.of(inputs, None, None)) else None
+    folder = own.inputs if (own := UserFiles.of(inputs, None, None)) else None
     settings, steps = coevo.Settings.load(**options.given(flags)), set[str]()
     run_dir = run_dir or new_folder(slug(task if inputs else Path(task).stem or "task"))
     go_on = f"To go on, run the same command with --run-dir {shlex.quote(str(run_dir))}"

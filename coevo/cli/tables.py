@@ -14,7 +14,7 @@ from coevo.cli.output import Status, say, show, show_json
 from coevo.cli.terminal import GO_ON, interruptible, line, table
 from coevo.errors import CoevoError
 from coevo.runs.records import Rate
-from coevo.task.selection import Job
+from coevo.task.task_set import Job
 
 if TYPE_CHECKING:
     from coevo.batch.driver import OnChange

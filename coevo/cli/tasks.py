@@ -18,15 +18,14 @@ from coevo.errors import InputError
 @options.own_files
 def init(folder: Path, **own: tuple[Path, ...]) -> None:
     """Start a task in DIR."""
-    from coevo.task.brief import OwnFiles
-    from coevo.task.scaffold import create_task
+    from coevo.task.inline_task import UserFiles, create_task
 
-    brief = create_task(folder, OwnFiles.of(own["inputs"], own["example"], own["example_inputs"]))
-    for entry in brief.left_out:
+    inline = create_task(folder, UserFiles.of(own["inputs"], own["example"], own["example_inputs"]))
+    for entry in inline.left_out:
         show(f"Left out: {entry}")
-    if brief.is_large:
+    if inline.is_large:
         show("To save space, the task's files may be hard links to yours: an edit to one changes the other.")
-    then = "" if brief.files else f", and put its inputs in {folder / 'environment'}"
+    then = "" if inline.files else f", and put its inputs in {folder / 'environment'}"
     show(
         f"Describe the job in {folder / 'instruction.md'}{then}.\n"
         f"Then run: coevo evolve {shlex.quote(str(folder))} --model PROVIDER/NAME"
@@ -63,7 +62,7 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def leaks(task: Path, files: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Judge each FILE as if it were a page found for TASK. The status is 1 if any is blocked."""
-    from coevo.task.leaks import leak_filter
+    from coevo.task.leak_filter import leak_filter
     from coevo.task.load import load_task
     from coevo_retrieval.errors import RetrievalError
 

@@ -32,11 +32,11 @@ from coevo.runs.starting_skill import StartingSkill
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.store import locked, require_empty
-from coevo.task.brief import Brief
-from coevo.task.feedback import as_feedback
+from coevo.task.example_pairing import require_paired
+from coevo.task.inline_task import InlineTask
+from coevo.task.instruction import as_feedback
 from coevo.task.load import load_task
 from coevo.task.model import Task
-from coevo.task.pairing import require_paired
 
 OnProgress = Callable[[Progress], None]
 
@@ -50,10 +50,10 @@ def begin(
     start: StartingSkill | None = None,
     prior: PriorWork | None = None,
     *,
-    brief: Brief | None = None,
+    inline: InlineTask | None = None,
     look_alikes: Mapping[str, str] | None = None,
 ) -> Result:
-    """A `brief` is written into the run as its task, for which `loaded` only stands until then."""
+    """An `inline` task is written into the run, and `loaded` only stands for it until then."""
     require_room(loaded, run)
     settings = resolve_settings(settings, loaded)
     halt = threading.Event()
@@ -62,7 +62,7 @@ def begin(
     with disk_errors(), locked(run.path):
         require_empty(run.path)
         with _cleared_unless_resumable(run, keep_folder=existed), disk_errors(run.path):
-            task = load_task(brief.write(run.own_task / loaded.name)) if brief else loaded
+            task = load_task(inline.write(run.own_task / loaded.name)) if inline else loaded
             if not settings.replay:  # a recording may be older than this refusal
                 require_paired(task)
             if start:
@@ -76,7 +76,7 @@ def begin(
                 settings=settings,
                 origin=start.origin if start else None,
                 feedback=recorded_feedback(settings.replay) if settings.replay else (),
-                left_out=brief.left_out if brief else (),
+                left_out=inline.left_out if inline else (),
                 look_alikes=dict(look_alikes or {}),
             )
             run.save_info(info)

@@ -13,7 +13,7 @@ from coevo.settings import Settings
 from coevo.skill.spec import free_name, slug
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
-from coevo.task.selection import Filters, plan
+from coevo.task.task_set import Filters, plan
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from coevo.skill.files import zipped
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import ARCHIVES, memory_in
 from coevo.store import write_tree
-from coevo.task.copy_inputs import write_inputs
+from coevo.task.copy_visible import write_inputs
 from coevo.task.load import INSTRUCTION, load_task
 from coevo.task.model import Task
 

@@ -12,11 +12,11 @@ from coevo.errors import InputError
 from coevo.files import File, Tree, read_tree
 from coevo.requirements import declared
 from coevo.runs.frozen import Frozen
-from coevo.sandbox.dockerfile import copied_from, read_steps, recipe
+from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe
 from coevo.sandbox.environment import DEFAULT_WORKDIR
 from coevo.sandbox.sandboxes import TEST_TOOLS
 from coevo.store import read_text, read_toml, write_tree
-from coevo.task.copy_inputs import copy_environment
+from coevo.task.copy_visible import copy_environment
 from coevo.task.load import CONFIG, INSTRUCTION
 from coevo.task.model import Task, runnable_tree
 from coevo_verifiers.box import TESTS, VERDICTS, VERIFIER

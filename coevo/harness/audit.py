@@ -16,8 +16,7 @@ from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.store import save
 from coevo.task.model import Task
-from coevo.task.sandboxes import instance_task, sandboxes_for
-from coevo.task.solution import SOLVE, run_solution
+from coevo.task.sandboxes import SOLVE, instance_task, run_solution, sandboxes_for
 from coevo_verifiers.damage import mutants
 from coevo_verifiers.oracle import SEAL_FILE
 from coevo_verifiers.seal import Seal

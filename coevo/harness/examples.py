@@ -12,10 +12,10 @@ from coevo.errors import InputError
 from coevo.files import read_tree
 from coevo.harness.harness import Files
 from coevo.sandbox.base import Completed
-from coevo.task.documents import split_places
-from coevo.task.ignored import BY_PRODUCT
+from coevo.task.example_pairing import input_names, pair_outputs
+from coevo.task.instruction import split_places
 from coevo.task.model import Example, Task
-from coevo.task.pairing import input_names, pair_outputs
+from coevo.task.user_files import BY_PRODUCT
 from coevo_verifiers.canonical import difference, readings
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from coevo.files import MIB, File, Tree, digest, digest_tree, spread
 from coevo.harness.skill_socket import SkillSocket
 from coevo.requirements import declared
-from coevo.sandbox.base import QUESTIONS, Answer, Completed, Sandbox
+from coevo.sandbox.base import HOST_SOCKET, Answer, Completed, Sandbox
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
@@ -161,7 +161,7 @@ class Harness:
         added = [change.path for change in result.changes() if change.kind == "added"] if result else []
         server = SkillSocket(self.sandboxes.workdir, added, partial(self.run_on, skill))
         seconds = min(_PROPERTY_SECONDS, self._test_limits.seconds / 3)
-        options += (f"--skill-socket={QUESTIONS}", f"--skill-seconds={seconds}")
+        options += (f"--skill-socket={HOST_SOCKET}", f"--skill-seconds={seconds}")
         report = self._run_suite(suite, result, options, server.answer)
         if server.error:  # a failure of the machine is no verdict on the skill
             raise server.error

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Searches:
     def __init__(self, task: Task, settings: Settings, run: RunFolder) -> None:
         # Late, since these take a second, and many runs search nothing.
-        from coevo.task.leaks import leak_filter
+        from coevo.task.leak_filter import leak_filter
         from coevo_retrieval.library import Library
 
         self._folder = run.searches

@@ -11,9 +11,9 @@ from coevo.models.provider import chosen_models, provider_of, reachable_models
 from coevo.runs.prepare import resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import Role, SandboxKind, Settings
-from coevo.task.brief import Brief
+from coevo.task.example_pairing import require_paired
+from coevo.task.inline_task import InlineTask
 from coevo.task.model import Task
-from coevo.task.pairing import require_paired
 from coevo.task.sandboxes import is_given_network
 
 REPEATED_EFFECTS = (
@@ -53,7 +53,7 @@ def has_network(task: Task, settings: Settings) -> bool:
     return is_given_network(task, settings) or settings.sandbox == "none"
 
 
-def forecast(task: Task, settings: Settings, brief: Brief | None, has_attempts: bool) -> Forecast:
+def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_attempts: bool) -> Forecast:
     require_paired(task)
     settings = resolve_settings(settings, task, _sandbox(task, settings))
     models = {} if settings.replay else chosen_models(settings)
@@ -62,8 +62,8 @@ def forecast(task: Task, settings: Settings, brief: Brief | None, has_attempts: 
     return Forecast(
         task=task.name,
         instruction=task.given(settings.secrets).instruction,
-        files=_files(task, brief),
-        left_out=brief.left_out if brief else (),
+        files=_files(task, inline),
+        left_out=inline.left_out if inline else (),
         hidden_tests=task.hidden_tests is not None,
         mode=settings.mode or "open",
         models=models,
@@ -87,9 +87,9 @@ def _sandbox(task: Task, settings: Settings) -> SandboxKind:
     return "docker" if task.environment.needs_docker else "bubblewrap"
 
 
-def _files(task: Task, brief: Brief | None) -> dict[str, Files]:
+def _files(task: Task, inline: InlineTask | None) -> dict[str, Files]:
     found: dict[str, list[Path]] = {f.name: list(filter(Path.is_file, walk(f))) for f in task.visible_folders}
-    for name, path in brief.files.items() if brief else ():
+    for name, path in inline.files.items() if inline else ():
         found.setdefault(name.partition("/")[0], []).append(path)
     return {
         folder: Files(count=len(paths), bytes=sum(path.stat().st_size for path in paths))

@@ -19,7 +19,7 @@ from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
 from coevo.store import load, read_text, replace_folder, write_tree
-from coevo.task.feedback import with_feedback
+from coevo.task.instruction import with_feedback
 from coevo.task.load import INSTRUCTION
 
 INPUTS = "task"

@@ -8,26 +8,28 @@ from coevo.errors import InputError
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
 from coevo.skill.spec import slug
-from coevo.task.brief import Brief, OwnFiles
+from coevo.task.inline_task import InlineTask, UserFiles
+from coevo.task.instruction import words_of
 from coevo.task.load import load_task
 from coevo.task.model import Task
-from coevo.task.sentence import words_of
 from coevo.task.variables import Variables
 
 _WORDS_IN_A_NAME = 5
 
 
 def read_task(
-    task: str | os.PathLike[str], own: OwnFiles | None, settings: Settings
-) -> tuple[Task, Brief | None]:
-    """With a brief, the task has only its name and its instruction."""
+    task: str | os.PathLike[str], own: UserFiles | None, settings: Settings
+) -> tuple[Task, InlineTask | None]:
+    """Until an inline task is written, its `Task` has only a name and an instruction."""
     if own is None:
         return load_task(Path(task), settings.allow_env), None
     secrets = Variables().passing(settings.secrets).secrets
     words = secrets.mask_text(words_of(task))
-    brief = Brief.of(words, own, [settings.bank] if settings.bank else [], secrets, bool(settings.replay))
+    inline = InlineTask.of(
+        words, own, [settings.bank] if settings.bank else [], secrets, bool(settings.replay)
+    )
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
-    return replace(Task.blank(Path(name)), instruction=brief.instruction), brief
+    return replace(Task.blank(Path(name)), instruction=inline.instruction), inline
 
 
 def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None = None) -> Settings:

@@ -11,7 +11,7 @@ from coevo.runs.frozen import INPUTS, MANIFEST, SUITE
 from coevo.runs.records import Manifest, TaskReference
 from coevo.skill.candidate import Command
 from coevo.store import parse
-from coevo.task.feedback import with_feedback
+from coevo.task.instruction import with_feedback
 from coevo.task.load import INSTRUCTION
 
 OWN_TESTS = "tests/"

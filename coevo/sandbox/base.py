@@ -22,8 +22,8 @@ from coevo.sandbox.transfer import Quota, TransferError
 MOUNTS = "/coevo"
 """All that the host lends to a sandbox is below this folder, read-only."""
 
-QUESTIONS = f"{MOUNTS}/questions"
-MAX_QUESTION_BYTES = MAX_TREE_BYTES * 4 // 3  # a tree, in base64
+HOST_SOCKET = f"{MOUNTS}/questions"
+MAX_REQUEST_BYTES = MAX_TREE_BYTES * 4 // 3  # a tree, in base64
 _MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
 BASE_ENV = {
     "LANG": "C.UTF-8",
@@ -57,7 +57,7 @@ class Spec:
     network: bool = False
     secrets: Secrets = NO_SECRETS
     answer: Answer | None = None
-    """If given, a command can send a line to the Unix socket `QUESTIONS`, and gets this reply as a line."""
+    """If given, a command can send a line to the Unix socket `HOST_SOCKET`, and gets this reply as a line."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from coevo.errors import UnavailableError
 from coevo.files import File
 from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Sandbox, Spec
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
+from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
 from coevo.sandbox.process import run_limited
 from coevo.store import write_tree
 

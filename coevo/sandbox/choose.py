@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox import bubblewrap, docker_engine
+from coevo.sandbox import bubblewrap
 from coevo.sandbox.base import Image
-from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker import engine
+from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.unconfined import UnconfinedImage
 from coevo.settings import SandboxKind, Settings
@@ -38,7 +39,7 @@ def probe(kind: SandboxKind, settings: Settings, environment: Environment) -> No
         bubblewrap.probe()
     elif kind == "docker":
         base = settings.image_aliases.get(settings.base_image, settings.base_image)
-        docker_engine.probe(None if environment.dockerfile or environment.image else base, settings.platform)
+        engine.probe(None if environment.dockerfile or environment.image else base, settings.platform)
 
 
 def prepare(settings: Settings, environment: Environment, scratch: Path, private: Iterable[Path]) -> Image:

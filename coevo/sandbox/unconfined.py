@@ -11,7 +11,7 @@ from typing import IO
 from coevo.errors import InputError
 from coevo.sandbox.base import BASE_ENV, Completed, Sandbox, Spec
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
+from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
 from coevo.sandbox.process import run_limited
 
 _BEFORE, _AFTER = r"(?<![\w./~$}-])", r"(?![\w.-])"

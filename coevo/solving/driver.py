@@ -25,7 +25,7 @@ from coevo.settings import ADJUSTABLE, Settings
 from coevo.solving.attempt import Attempt
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
 from coevo.store import load, locked, require_empty, save
-from coevo.task.brief import Brief, OwnFiles
+from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.load import load_task
 from coevo.task.model import Task
 
@@ -45,14 +45,14 @@ def solve(
     With `inputs`, a folder, `task` is the job in words, or a Markdown file.
     """
     settings = settings or Settings.load()
-    loaded, brief = read_task(task, OwnFiles.of(inputs, None, None), settings)
+    loaded, inline = read_task(task, UserFiles.of(inputs, None, None), settings)
     bank, folder = bank_for(loaded, settings), RunFolder(Path(run_dir or new_folder(loaded.name)))
     loaded.require_outside(folder.path, "--run-dir")
     if not (folder.path / INFO).exists():
         require_empty(folder.path)
     settings = resolve_settings(settings, loaded)
     with locked(folder.path):
-        loaded = _written(brief, loaded.name, folder) if brief else loaded
+        loaded = _written(inline, loaded.name, folder) if inline else loaded
         view = bank.now().at(_info(folder, loaded, bank).bank_state)
         if (file := folder.path / SOLVED).exists() and not (solved := load(file, Solved)).stopped:
             outputs = solved.outputs and folder.path / solved.outputs.relative_to(solved.run_dir)
@@ -66,16 +66,16 @@ def solve(
         return solved
 
 
-def _written(brief: Brief, name: str, folder: RunFolder) -> Task:
+def _written(inline: InlineTask, name: str, folder: RunFolder) -> Task:
     """As the folder's own task. To go on, the words and the inputs must be the same as then."""
     own = folder.own_task / name
     if not (folder.path / INFO).exists():
-        return load_task(brief.write(own))
-    given = {own / at: file for at, file in brief.files.items() if not file.is_relative_to(folder.path)}
+        return load_task(inline.write(own))
+    given = {own / at: file for at, file in inline.files.items() if not file.is_relative_to(folder.path)}
     taken = {path for path in own.glob("environment/**/*") if path.is_file()}
     if taken != given.keys() or not all(filecmp.cmp(*pair) for pair in given.items()):
         raise _begun_otherwise(folder)
-    if (task := load_task(own)).instruction != brief.instruction:
+    if (task := load_task(own)).instruction != inline.instruction:
         raise _begun_otherwise(folder)
     return task
 

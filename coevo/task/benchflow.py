@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from coevo.errors import InputError, explain
-from coevo.task.documents import as_instruction, split_frontmatter
+from coevo.task.documents import split_frontmatter
+from coevo.task.instruction import as_instruction
 from coevo_verifiers.oracle import SCRIPT
 
 DOCUMENT = "task.md"

@@ -1,7 +1,6 @@
 """Reading a task's Markdown and YAML."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,6 @@ MAX_DOCUMENT_BYTES = 200_000
 MARKDOWN = (".md", ".markdown")
 
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_LEADING_COMMENTS = re.compile(
-    r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
-)
-
-_PLACES = re.compile(
-    r"The inputs are in `.*/`\. Unless the task names another place, write the result to `.*`\."
-)
 
 
 def read_document(file: Path) -> str:
@@ -32,25 +24,6 @@ def read_document(file: Path) -> str:
     if "\0" in text:
         raise InputError(f"{file}: not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")
     return text
-
-
-def places(inputs: str, outputs: Sequence[str]) -> str:
-    """The line that coevo adds to an instruction. By itself, it describes no job."""
-    listed = ", ".join(f"`{name}`" for name in outputs)
-    return (
-        f"The inputs are in `{inputs}/`. Unless the task names another place, write the result to {listed}."
-    )
-
-
-def split_places(instruction: str) -> tuple[str, str]:
-    """Its author's words, and the line that coevo added."""
-    return _PLACES.sub("", instruction), "".join(_PLACES.findall(instruction))
-
-
-def as_instruction(text: str, file: Path) -> str:
-    if not (instruction := _LEADING_COMMENTS.sub("", text).strip()) or _PLACES.fullmatch(instruction):
-        raise InputError(f"{file}: empty. Describe the job, its inputs and the files that it must produce.")
-    return instruction
 
 
 def has_frontmatter(file: Path) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from coevo.errors import InputError
 from coevo.files import walk
-from coevo.sandbox.dockerfile import Step, read_steps
+from coevo.sandbox.docker.dockerfile import Step, read_steps
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment, Healthcheck
 from coevo.task.compose import Compose
 from coevo.task.config import TaskConfig
@@ -48,7 +48,7 @@ def curated_skills(folder: Path | None, config: TaskConfig) -> tuple[str, ...]:
         name for name in names if name != "." and not name.startswith("..") and _holds_skills(folder / name)
     }
     if dockerfile and not (folder / _SKILLS).exists():
-        found.add(_SKILLS)  # a suite may have had them taken out, and still name them in its Dockerfiles
+        found.add(_SKILLS)  # a task set may have had them taken out, and still name them in Dockerfiles
     return tuple(sorted(found))
 
 

@@ -13,11 +13,11 @@ from coevo.store import read_text, read_toml
 from coevo.task.benchflow import DOCUMENT, read_task_document
 from coevo.task.compose import Compose, read_compose
 from coevo.task.config import TaskConfig, parse_config
-from coevo.task.documents import MARKDOWN, as_instruction, has_frontmatter, read_document
+from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
 from coevo.task.environment import describe_environment
-from coevo.task.ignored import ignored_in
+from coevo.task.instruction import as_instruction, reads_as_sentence
 from coevo.task.model import Example, HiddenTests, Instance, Task
-from coevo.task.sentence import reads_as_sentence
+from coevo.task.unread_files import ignored_in
 from coevo.task.variables import resolve
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 

@@ -10,7 +10,7 @@ from coevo.errors import InputError
 from coevo.files import File, Tree, digest, digest_folder, read_tree
 from coevo.sandbox.environment import Environment
 from coevo.task.config import TaskConfig
-from coevo.task.feedback import with_feedback
+from coevo.task.instruction import with_feedback
 from coevo.task.variables import Variables
 from coevo_verifiers.box import TESTS, VERIFIER
 from coevo_verifiers.kinds import printable

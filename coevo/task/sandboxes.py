@@ -1,5 +1,6 @@
 """All the set-up that depends on a task."""
 
+import shlex
 import shutil
 import tempfile
 from dataclasses import replace
@@ -8,12 +9,14 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.files import MIB
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import Limits
+from coevo.sandbox.base import Completed, Limits
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
 from coevo.task.environment import curated_skills
-from coevo.task.model import Instance, Task
+from coevo.task.model import Instance, Task, runnable_tree
+
+SOLVE = "solve.sh"
 
 
 def is_given_network(task: Task, settings: Settings) -> bool:
@@ -68,3 +71,18 @@ def _lay_over(source: Path, target: Path) -> None:
         else:
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copy2(path, copy, follow_symlinks=False)
+
+
+def run_solution(task: Task, sandboxes: Sandboxes, archive: Path, script: str = SOLVE) -> Completed:
+    """Stores its snapshot at `archive`, whether or not it succeeds. `script` is relative to solution/."""
+    if task.solution is None or not (task.solution / script).is_file():
+        raise InputError(f"{(task.solution or task.path / 'solution') / script}: missing.")
+    place = f"/{task.solution.name}"
+    limits = replace(sandboxes.limits, seconds=task.config.solution.timeout_sec or sandboxes.limits.seconds)
+    # It is the author's code, like the hidden tests, and often installs what it needs.
+    with sandboxes.open(limits=limits, network=task.allows_network, env=task.variables.solution) as sandbox:
+        sandbox.write(place, runnable_tree(task.solution))
+        ran = sandbox.run(f"bash {place}/{shlex.quote(script)}")
+        sandbox.remove([place])
+        sandbox.snapshot(archive)
+    return ran

@@ -14,7 +14,7 @@ import pytest
 from distributed import LocalCluster, Worker
 
 from coevo.cli.main import main
-from coevo.sandbox.docker_engine import LABEL, connect
+from coevo.sandbox.docker.engine import LABEL, connect
 from tests.batch.suites import add_task, outcomes, results, task_of, until
 from tests.scripted_model import TOKENS_PER_REPLY, Silence
 from tests.tiny_task import bash, skill

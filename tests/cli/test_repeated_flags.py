@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from coevo.files import read_tree
-from tests.task.test_brief import fill
+from tests.task.test_inline_task import fill
 
 
 @pytest.fixture(autouse=True)

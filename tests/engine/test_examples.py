@@ -6,7 +6,7 @@ from coevo.harness.examples import examples_of
 from coevo.sandbox.base import Completed
 from coevo.task.load import load_task
 from tests import tiny_task as tiny
-from tests.task.test_brief import fill
+from tests.task.test_inline_task import fill
 
 MAY = {"examples/a/input/may.txt": "4", "examples/a/expected/may-sums.csv": "file;sum\nmay.txt;4,5\n;\n"}
 FILES = {"instruction.md": "Sum the file into sums.csv.", "environment/june.txt": "9", **MAY}

@@ -6,7 +6,7 @@ import pytest
 import coevo
 from coevo.files import read_tree
 from coevo.sandbox.base import Spec
-from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.task.load import load_task
 from coevo.task.sandboxes import sandboxes_for

@@ -1,8 +1,9 @@
 import pytest
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox import bubblewrap, docker_engine
+from coevo.sandbox import bubblewrap
 from coevo.sandbox.choose import choose
+from coevo.sandbox.docker import engine
 from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
 
@@ -10,7 +11,7 @@ from coevo.settings import Settings
 @pytest.fixture
 def machine(monkeypatch):
     def having(*kinds):
-        for kind, module in (("bubblewrap", bubblewrap), ("docker", docker_engine)):
+        for kind, module in (("bubblewrap", bubblewrap), ("docker", engine)):
 
             def probe(*_, kind=kind):
                 if kind not in kinds:

@@ -2,9 +2,9 @@ import pytest
 
 from coevo.errors import DiskFullError
 from coevo.files import MIB, File
-from coevo.sandbox import docker_container
 from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.choose import prepare
+from coevo.sandbox.docker import container
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
 from coevo.settings import Settings
@@ -77,7 +77,7 @@ def test_packages_that_do_not_fit_are_installed_once_there_is_space(disk, publis
 
 def test_a_container_on_a_full_disk_has_no_result(base_image, tmp_path, monkeypatch):
     image = prepare(Settings(sandbox="docker", base_image=base_image), Environment(None), tmp_path, ())
-    monkeypatch.setattr(docker_container, "MIN_FREE_BYTES", 1 << 60)  # the engine's disk is not ours to fill
+    monkeypatch.setattr(container, "MIN_FREE_BYTES", 1 << 60)  # the engine's disk is not ours to fill
     with image.open(Spec(Limits(snapshot_bytes=MIB))) as sandbox:
         with pytest.raises(DiskFullError, match="Docker"):
             sandbox.run("true")

@@ -12,7 +12,7 @@ import pytest
 
 from coevo.files import File
 from coevo.sandbox.base import Spec
-from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.docker.engine import connect
 from coevo.sandbox.transfer import TransferError
 
 OWNER = """

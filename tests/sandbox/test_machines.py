@@ -13,8 +13,9 @@ import pytest
 from docker.context import ContextAPI
 
 from coevo.errors import UnavailableError
-from coevo.sandbox import bubblewrap, docker_engine
+from coevo.sandbox import bubblewrap
 from coevo.sandbox.choose import choose
+from coevo.sandbox.docker import engine
 from coevo.sandbox.environment import Environment
 from coevo.settings import Settings
 from tests.tiny_task import STRONG_SUITE, block
@@ -41,7 +42,7 @@ class Engine(BaseHTTPRequestHandler):
 def home(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:  # short, as a socket's path must be
         monkeypatch.setenv("HOME", folder)
-        monkeypatch.setattr(docker_engine, "_SYSTEM_SOCKET", f"{folder}/system.sock")
+        monkeypatch.setattr(engine, "_SYSTEM_SOCKET", f"{folder}/system.sock")
         for name in ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG"):
             monkeypatch.delenv(name, raising=False)
         Path(folder, ".docker/run").mkdir(parents=True)
@@ -66,16 +67,16 @@ def start_engines(home):
 @pytest.mark.parametrize("live", [[DESKTOP], [COLIMA], [DESKTOP, COLIMA], ["system.sock", DESKTOP]])
 def test_an_engine_is_found_at_its_usual_socket(home, start_engines, live):
     start_engines(*live)
-    assert docker_engine.describe() == f"{home / live[0]}: a VM on arm64"
+    assert engine.describe() == f"{home / live[0]}: a VM on arm64"
 
 
 def test_a_socket_that_a_stopped_engine_left_is_passed_over(home, start_engines):
     with socket.socket(socket.AF_UNIX) as stale:
         stale.bind(str(home / DESKTOP))
     with pytest.raises(UnavailableError, match="docker info"):
-        docker_engine.describe()
+        engine.describe()
     start_engines(COLIMA)
-    assert COLIMA in docker_engine.describe()
+    assert COLIMA in engine.describe()
 
 
 def test_a_variable_beats_the_current_context_which_beats_the_usual_sockets(home, start_engines, monkeypatch):
@@ -83,18 +84,18 @@ def test_a_variable_beats_the_current_context_which_beats_the_usual_sockets(home
     for name in ("current", "named"):
         ContextAPI.create_context(name, host=f"unix://{home}/{name}.sock")
     ContextAPI.set_current_context("current")
-    assert "current.sock" in docker_engine.describe()
+    assert "current.sock" in engine.describe()
     monkeypatch.setenv("DOCKER_CONTEXT", "named")
-    assert "named.sock" in docker_engine.describe()
+    assert "named.sock" in engine.describe()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/host.sock")
-    assert "host.sock" in docker_engine.describe()
+    assert "host.sock" in engine.describe()
 
 
 def test_a_context_that_is_gone_is_not_replaced_by_another_engine(start_engines, monkeypatch):
     start_engines(DESKTOP)
     monkeypatch.setenv("DOCKER_CONTEXT", "gone")
     with pytest.raises(UnavailableError, match="docker context ls"):
-        docker_engine.describe()
+        engine.describe()
 
 
 def test_a_platform_asks_for_docker_and_for_a_base_image_that_fits_it(start_engines):

@@ -8,7 +8,7 @@ import pytest
 from coevo.files import File
 from coevo.requirements import RequirementError, declared
 from coevo.sandbox.base import Limits
-from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
 from coevo.sandbox.sandboxes import Sandboxes

@@ -6,8 +6,7 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandboxes import instance_task, sandboxes_for
-from coevo.task.solution import run_solution
+from coevo.task.sandboxes import instance_task, run_solution, sandboxes_for
 from tests.tiny_task import make_task
 
 KEY = "key-0123456789"

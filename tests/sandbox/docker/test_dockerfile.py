@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from coevo.sandbox.dockerfile import images_in, read_steps, recipe, with_aliases
+from coevo.sandbox.docker.dockerfile import images_in, read_steps, recipe, with_aliases
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from docker.utils.socket import next_frame_header, read_exactly
 from coevo.disk import MIN_FREE_BYTES, disk_full, reports_no_space
 from coevo.errors import UnavailableError
 from coevo.sandbox.base import Completed, Sandbox, Spec
-from coevo.sandbox.docker_engine import engine_errors, hanging_up, remove
-from coevo.sandbox.docker_relay import relaying
+from coevo.sandbox.docker.engine import engine_errors, hanging_up, remove
+from coevo.sandbox.docker.relay import relaying
 from coevo.sandbox.output import Output
 from coevo.sandbox.snapshot import Entry, Kind
 from coevo.sandbox.transfer import TransferError

@@ -1,7 +1,7 @@
 import pytest
 
 from coevo import InputError
-from coevo.task.find import find_tasks
+from coevo.task.task_set import find_tasks
 from tests.tiny_task import make_task
 
 

@@ -1,5 +1,6 @@
 """Finding the inputs in a folder of the user's, which may hold anything else besides."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,10 @@ from coevo.files import LITTER
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.secrets import is_named_for_keys
 from coevo.settings import CONFIG_FILE
-from coevo.task.ignored import BY_PRODUCT
 
 MAX_FILES = 100_000
+BY_PRODUCT = re.compile(r"\.gitkeep|\._.*|~\$.*|\.~lock\..*#|Thumbs\.db|desktop\.ini|__MACOSX")
+"""Names of what file managers, office programs and git leave beside a person's files."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A brief: a task that is given as a few words and the user's own files, with no folder prepared."""
+"""A task that is given inline, as a few words and the user's own files, with no folder prepared."""
 
 import os
 import shutil
@@ -14,16 +14,28 @@ from coevo.errors import InputError, file_errors
 from coevo.files import MAX_TREE_BYTES
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.store import write_atomically
-from coevo.task.documents import places
-from coevo.task.gather import gather
+from coevo.task.example_pairing import pair_inputs
+from coevo.task.instruction import places
 from coevo.task.load import INSTRUCTION, SAMPLE
-from coevo.task.pairing import pair_inputs
+from coevo.task.user_files import gather
 
 _EXAMPLE = "given"
 _MEANING_AT_THE_TOP = ("dockerfile", "requirements.txt", "skills", "output", "docker-compose.")
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 """One, several or none."""
+_INSTRUCTION = """\
+<!--
+Below this comment, describe the job as you would to a new colleague:
+- what it is for, and which files in environment/ are its inputs;
+- the name and the exact format of each file that it must produce;
+- any rule that cannot be seen from the data.
+
+Name files by their paths inside environment/, which is the working folder.
+List Python packages that the job needs in environment/requirements.txt.
+Background goes in docs/. Hidden pytest files in tests/ are optional.
+-->
+"""
 
 
 def as_paths(given: Paths) -> tuple[Path, ...]:
@@ -31,7 +43,7 @@ def as_paths(given: Paths) -> tuple[Path, ...]:
 
 
 @dataclass(frozen=True)
-class OwnFiles:
+class UserFiles:
     """As the user names them."""
 
     inputs: Path
@@ -58,7 +70,7 @@ class OwnFiles:
 
 
 @dataclass(frozen=True)
-class Brief:
+class InlineTask:
     instruction: str
     files: Mapping[str, Path]
     """The user's, by their paths in the task's folder."""
@@ -68,7 +80,7 @@ class Brief:
     def of(
         cls,
         words: str,
-        own: OwnFiles,
+        own: UserFiles,
         apart: Collection[Path] = (),
         secrets: Secrets = NO_SECRETS,
         is_replay: bool = False,
@@ -129,3 +141,13 @@ def _folder_for(inputs: Path) -> str:
     is_plain = name.isprintable() and name[:1] not in ("", ".", "-") and "`" not in name
     is_free = is_plain and not name.lower().startswith(_MEANING_AT_THE_TOP)
     return name if is_free and inputs.expanduser().is_dir() else "inputs"
+
+
+def create_task(folder: Path, own: UserFiles | None = None) -> InlineTask:
+    if (folder / INSTRUCTION).exists():
+        raise InputError(f"{folder / INSTRUCTION} exists already. Edit it, or name another folder.")
+    inline = InlineTask.of(_INSTRUCTION, own, apart=[folder]) if own else InlineTask(_INSTRUCTION, {}, ())
+    with file_errors(folder):
+        (folder / "environment").mkdir(parents=True, exist_ok=True)
+    inline.write(folder)
+    return inline

@@ -1,9 +1,9 @@
 import pytest
 
 from coevo.errors import InputError
+from coevo.task.example_pairing import input_names, pair_outputs
 from coevo.task.load import load_task
-from coevo.task.pairing import input_names, pair_outputs
-from tests.task.test_brief import fill
+from tests.task.test_inline_task import fill
 
 
 def names(tmp_path, given, own, instruction="Do the books."):

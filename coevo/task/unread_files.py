@@ -7,9 +7,7 @@ from pathlib import Path
 from coevo.errors import file_errors
 from coevo.files import LITTER
 from coevo.settings import CONFIG_FILE
-
-BY_PRODUCT = re.compile(r"\.gitkeep|\._.*|~\$.*|\.~lock\..*#|Thumbs\.db|desktop\.ini|__MACOSX")
-"""Names of what file managers, office programs and git leave beside a person's files."""
+from coevo.task.user_files import BY_PRODUCT
 
 _FOR_PEOPLE = re.compile(
     r"\..*|(readme|licen[cs]es?|copying|notice|authors|citation|changelog|contributing)([._-].*)?",

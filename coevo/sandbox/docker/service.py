@@ -11,7 +11,7 @@ from docker.errors import DockerException
 from urllib3.exceptions import HTTPError
 
 from coevo.errors import InputError, UnavailableError
-from coevo.sandbox.docker_engine import engine_errors, hanging_up
+from coevo.sandbox.docker.engine import engine_errors, hanging_up
 from coevo.sandbox.environment import Environment, Healthcheck, healthcheck_command
 from coevo.sandbox.output import Output
 

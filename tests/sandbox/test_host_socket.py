@@ -2,13 +2,13 @@
 
 import shlex
 
-from coevo.sandbox.base import MAX_QUESTION_BYTES, QUESTIONS, Limits, Spec
+from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Limits, Spec
 
 ASK = f"""
 import socket
 def ask(line, wait=True):
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect("{QUESTIONS}")
+        connection.connect("{HOST_SOCKET}")
         connection.sendall(line + b"\\n")
         return wait and connection.makefile("rb").read()
 """
@@ -29,8 +29,8 @@ def test_each_command_gets_answers_of_any_size_even_after_one_was_not_waited_for
 def test_the_host_reads_no_more_of_a_question_than_its_limit(image):
     sizes = []
     with image.open(Spec(Limits(seconds=60), answer=lambda line: sizes.append(len(line)) or b"")) as sandbox:
-        sandbox.run(asking(f"ask(b'x' * {MAX_QUESTION_BYTES + 100})"))
-    assert sizes == [MAX_QUESTION_BYTES]
+        sandbox.run(asking(f"ask(b'x' * {MAX_REQUEST_BYTES + 100})"))
+    assert sizes == [MAX_REQUEST_BYTES]
 
 
 def test_there_is_no_one_to_ask_otherwise(shared_sandbox):

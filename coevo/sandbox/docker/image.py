@@ -13,9 +13,10 @@ from docker.types import LogConfig, Mount
 from coevo.errors import InputError, UnavailableError
 from coevo.files import MIB, File
 from coevo.sandbox.base import BASE_ENV, MOUNTS, Image, Limits, Sandbox, Spec
-from coevo.sandbox.docker_build import Context, build
-from coevo.sandbox.docker_container import Container, DockerSandbox, keeper_command
-from coevo.sandbox.docker_engine import (
+from coevo.sandbox.docker.build import Context, build
+from coevo.sandbox.docker.container import Container, DockerSandbox, keeper_command
+from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe, with_aliases
+from coevo.sandbox.docker.engine import (
     LABEL,
     connect,
     engine_errors,
@@ -25,8 +26,7 @@ from coevo.sandbox.docker_engine import (
     remove,
     sweep,
 )
-from coevo.sandbox.docker_service import Service
-from coevo.sandbox.dockerfile import copied_from, read_steps, recipe, with_aliases
+from coevo.sandbox.docker.service import Service
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
 from coevo.sandbox.facts import remembered
 

@@ -5,9 +5,9 @@ import pytest
 from coevo.errors import InputError
 from coevo.files import MAX_TREE_BYTES, digest_folder, read_tree
 from coevo.sandbox.secrets import Secrets
-from coevo.task.brief import Brief, OwnFiles
+from coevo.task.inline_task import InlineTask, UserFiles
+from coevo.task.instruction import words_of
 from coevo.task.load import load_task
-from coevo.task.sentence import words_of
 
 WORDS = "Add up the amounts."
 CONFIGURATION = {
@@ -33,7 +33,7 @@ def fill(folder, files):
 
 def task_of(tmp_path, *own, **more):
     return load_task(
-        Brief.of(WORDS, OwnFiles.of(*own, *[None] * (3 - len(own))), **more).write(tmp_path / "task")
+        InlineTask.of(WORDS, UserFiles.of(*own, *[None] * (3 - len(own))), **more).write(tmp_path / "task")
     )
 
 
@@ -65,11 +65,13 @@ def test_what_is_private_or_no_input_is_left_out_and_named(tmp_path):
     for name, target in {**links, "b.csv": "a.csv"}.items():
         (inputs / name).symlink_to(target)
     os.mkfifo(inputs / "pipe")
-    brief = Brief.of(WORDS, OwnFiles(inputs, (inputs / "want.csv",)), secrets=Secrets(["key-0123456789"]))
-    assert set(brief.files) == {*(f"environment/in/{name}" for name in (*kept, "b.csv")), "sample/want.csv"}
-    named = {entry.rpartition(" (")[0] for entry in brief.left_out}
+    inline = InlineTask.of(
+        WORDS, UserFiles(inputs, (inputs / "want.csv",)), secrets=Secrets(["key-0123456789"])
+    )
+    assert set(inline.files) == {*(f"environment/in/{name}" for name in (*kept, "b.csv")), "sample/want.csv"}
+    named = {entry.rpartition(" (")[0] for entry in inline.left_out}
     assert named >= {*links, ".env", ".git", "sub/server.pem", "old", "log", "pipe", "want.csv"}
-    assert (brief.write(tmp_path / "task") / "environment/in/b.csv").read_text() == "1"
+    assert (inline.write(tmp_path / "task") / "environment/in/b.csv").read_text() == "1"
 
 
 def test_a_lone_file_is_a_sample_and_with_its_inputs_an_example(tmp_path):

@@ -1,4 +1,4 @@
-"""Which runs a batch is made of."""
+"""Finding the tasks of a task set, and choosing the runs that a batch makes of them."""
 
 import os
 from collections import Counter
@@ -8,10 +8,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from unicodedata import normalize
 
-from coevo.errors import InputError
+from coevo.errors import InputError, file_errors
+from coevo.files import LITTER
 from coevo.settings import Settings
-from coevo.task.find import find_tasks
-from coevo.task.load import load_task
+from coevo.task.benchflow import DOCUMENT
+from coevo.task.load import CONFIG, INSTRUCTION, load_task
+
+MAX_DEPTH = 6
+_HOLDS_NO_TASKS = LITTER | {"node_modules", "__MACOSX"}
+_OUR_OWN = ("run.json", "batch.json", "eval.json")  # among a run's outputs may be an instruction.md
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Filters:
 @dataclass(frozen=True)
 class Job:
     name: str
-    """The task's, made unique in its suite."""
+    """The task's, made unique in its task set."""
     path: Path
     repeat: int
     category: str | None = None
@@ -34,11 +39,11 @@ class Job:
     lacks_network: bool = False
 
 
-def plan(suite: Path, filters: Filters, repeats: int, settings: Settings) -> list[Job]:
+def plan(task_set: Path, filters: Filters, repeats: int, settings: Settings) -> list[Job]:
     """Every task's first run comes before any second, so that a cap cuts repeats short and not tasks."""
-    named = _named(find_tasks(suite))
+    named = _named(find_tasks(task_set))
     for flag, patterns in (("--only", filters.only), ("--exclude", filters.exclude)):
-        _require_matches(flag, patterns, list(named), f"task in {suite}")
+        _require_matches(flag, patterns, list(named), f"task in {task_set}")
     chosen = (n for n in named if _matches(n, filters.only or ("*",)) and not _matches(n, filters.exclude))
     tasks = [list(_jobs(name, named[name], repeats, settings)) for name in chosen]
     if filters.category:
@@ -47,7 +52,7 @@ def plan(suite: Path, filters: Filters, repeats: int, settings: Settings) -> lis
         # A task that cannot be read may be of the category, and must not vanish without a word.
         tasks = [js for js in tasks if js[0].refusal or _matches(js[0].category or "", filters.category)]
     if not tasks:
-        raise InputError(f"{suite}: the filters leave no task.")
+        raise InputError(f"{task_set}: the filters leave no task.")
     return [job for repeat in zip(*tasks, strict=True) for job in repeat]
 
 
@@ -86,3 +91,34 @@ def _require_matches(flag: str, patterns: tuple[str, ...], names: list[str], wha
     for pattern in patterns:
         if not any(_matches(name, (pattern,)) for name in names):
             raise InputError(f"{flag} {pattern!r} matches no {what}.")
+
+
+def find_tasks(task_set: Path) -> list[Path]:
+    """In order of path. None is read, so those that `load_task` will refuse are among them."""
+    task_set = task_set.expanduser().resolve()
+    if task_set.is_file():
+        return [task_set]
+    if not task_set.is_dir():
+        raise InputError(f"{task_set}: no such folder. Name a task, or a folder that holds tasks.")
+    with file_errors(task_set):
+        # A repository may hold templates and test fixtures too, which are no part of its task set.
+        inner = task_set / "tasks"
+        found = list(_below(inner, MAX_DEPTH, set())) if inner.is_dir() else []
+        found = found or list(_below(task_set, MAX_DEPTH, set()))
+    if not found:
+        raise InputError(f"{task_set}: holds no task, which is a folder with {INSTRUCTION} or {DOCUMENT}.")
+    return found
+
+
+def _below(folder: Path, depth: int, seen: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    if any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT)):
+        yield folder
+        return
+    if any((folder / name).is_file() for name in _OUR_OWN) and (folder / ".lock").exists():
+        return
+    for child in sorted(folder.iterdir()) if depth else ():
+        if child.is_dir() and not child.name.startswith(".") and child.name not in _HOLDS_NO_TASKS:
+            yield from _below(child, depth - 1, seen)

@@ -8,9 +8,9 @@ import pytest
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File
 from coevo.sandbox.base import Spec
-from coevo.sandbox.docker import DockerImage
-from coevo.sandbox.docker_build import Context, build
-from coevo.sandbox.docker_engine import connect
+from coevo.sandbox.docker.build import Context, build
+from coevo.sandbox.docker.engine import connect
+from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
 from coevo.store import write_tree

@@ -1,14 +1,16 @@
 """Sandboxes whose file system is a folder on the host."""
 
 import os
+import socketserver
 import stat
 import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -16,10 +18,9 @@ from typing import IO
 import psutil
 
 from coevo.disk import MIN_FREE_BYTES, disk_errors, disk_full, free_bytes, is_full
-from coevo.sandbox.base import QUESTIONS, Completed, Image, Sandbox, Spec
+from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer, Completed, Image, Sandbox, Spec
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
-from coevo.sandbox.inputs import Inputs, Mark, mark
-from coevo.sandbox.listener import listening
+from coevo.sandbox.input_copies import Inputs, Mark, mark
 from coevo.sandbox.snapshot import Entry, Kind
 from coevo.sandbox.transfer import TransferError
 
@@ -157,7 +158,7 @@ class FolderImage(Image):
             stack.enter_context(disk_errors(self._scratch))  # looks at the disk before the folder is removed
             if spec.answer:
                 socket = stack.enter_context(listening(spec.answer))
-                spec = replace(spec, mounts={**spec.mounts, QUESTIONS: socket})
+                spec = replace(spec, mounts={**spec.mounts, HOST_SOCKET: socket})
             root = Path(private, "root")
             work = root / self.workdir[1:]
             for folder in (root / "tmp", root / "root", work):
@@ -215,3 +216,23 @@ def _readable() -> Iterator[None]:
         yield
     except OSError as error:
         raise TransferError(f"{Path(error.filename or '').name} cannot be read: {error.strerror}") from error
+
+
+@contextmanager
+def listening(answer: Answer) -> Iterator[Path]:
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self) -> None:
+            reply = answer(self.rfile.readline(MAX_REQUEST_BYTES))
+            with suppress(ConnectionError):  # the command may have reached its time limit
+                self.wfile.write(reply + b"\n")
+
+    # Not in the run folder: a socket's path may have about 100 characters.
+    with (
+        tempfile.TemporaryDirectory(prefix="coevo-") as folder,
+        socketserver.UnixStreamServer(address := f"{folder}/socket", Handler) as server,
+    ):
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield Path(address)
+        finally:
+            server.shutdown()

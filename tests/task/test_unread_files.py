@@ -1,9 +1,9 @@
 import json
 from pathlib import Path
 
-from coevo.task.find import find_tasks
 from coevo.task.load import load_task
-from tests.task.test_brief import fill
+from coevo.task.task_set import find_tasks
+from tests.task.test_inline_task import fill
 from tests.tiny_task import make_task
 
 USUAL = ["README.md", "LICENSE", ".gitignore", "Thumbs.db", "examples/README.md", "examples/a/expected/t.txt"]

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from coevo.sandbox.docker import DockerImage
-from coevo.sandbox.docker_engine import LABEL, connect, owner
+from coevo.sandbox.docker.engine import LABEL, connect, owner
+from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 
 # Two containers get as far as running. The others are held just before they would be started.

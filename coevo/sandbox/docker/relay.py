@@ -13,8 +13,8 @@ import docker
 from docker.utils.socket import SocketError, frames_iter_no_tty
 
 from coevo.errors import UnavailableError
-from coevo.sandbox.base import MAX_QUESTION_BYTES, QUESTIONS, Answer
-from coevo.sandbox.docker_engine import hanging_up
+from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer
+from coevo.sandbox.docker.engine import hanging_up
 
 _RELAY = """
 import contextlib, os, socket, sys
@@ -38,7 +38,7 @@ while True:
 @contextmanager
 def relaying(api: docker.APIClient, container: str, python: str, answer: Answer) -> Iterator[None]:
     """For one command, at whose end the relay is killed with the rest."""
-    command = [python, "-I", "-c", _RELAY, QUESTIONS]
+    command = [python, "-I", "-c", _RELAY, HOST_SOCKET]
     execution = api.exec_create(container, command, stdin=True, stderr=False, workdir="/")["Id"]
     with hanging_up(api.exec_start(execution, socket=True)) as stream:
         connection, questions = stream._sock, _lines(stream)
@@ -65,7 +65,7 @@ def _lines(stream: Any) -> Iterator[bytes]:
     line = bytearray()
     frames: Iterable[Any] = frames_iter_no_tty(stream)
     for _, chunk in frames:
-        line += chunk[: MAX_QUESTION_BYTES - len(line)]
+        line += chunk[: MAX_REQUEST_BYTES - len(line)]
         if chunk.endswith(b"\n"):
             yield bytes(line)
             line.clear()

@@ -19,8 +19,8 @@ from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest, digest_folder, walk
-from coevo.sandbox.docker_engine import engine_errors
-from coevo.sandbox.dockerfile import images_in
+from coevo.sandbox.docker.dockerfile import images_in
+from coevo.sandbox.docker.engine import engine_errors
 from coevo.sandbox.output import Output
 from coevo.store import read_text
 

@@ -1,0 +1,1 @@
+"""Docker: an image for each task, and a container for each sandbox."""
