@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.logs import read_logs
+from coevo.logs.discovery import read_logs
 from coevo.logs.episodes import Episode
 
 _LOADED = re.compile(

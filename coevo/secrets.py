@@ -9,24 +9,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePosixPath
+from typing import Any
 
-from detect_secrets.plugins import (
-    aws,
-    azure_storage_key,
-    discord,
-    github_token,
-    gitlab_token,
-    jwt,
-    mailchimp,
-    openai,
-    pypi_token,
-    sendgrid,
-    slack,
-    square_oauth,
-    stripe,
-    telegram_token,
-    twilio,
-)
+from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 from detect_secrets.plugins.keyword import DENYLIST
 
@@ -40,28 +25,18 @@ LONGEST = 16_000
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 """In JSON or in an address, a word may follow an escape."""
 
-_DETECTORS = (
-    aws.AWSKeyDetector,
-    azure_storage_key.AzureStorageKeyDetector,
-    discord.DiscordBotTokenDetector,
-    github_token.GitHubTokenDetector,
-    gitlab_token.GitLabTokenDetector,
-    jwt.JwtTokenDetector,
-    mailchimp.MailchimpDetector,
-    openai.OpenAIDetector,
-    pypi_token.PypiTokenDetector,
-    sendgrid.SendGridDetector,
-    slack.SlackDetector,
-    square_oauth.SquareOAuthDetector,
-    stripe.StripeDetector,
-    telegram_token.TelegramBotTokenDetector,
-    twilio.TwilioKeyDetector,
+_TOKEN_TYPES = (
+    *("AWS Access Key", "Azure Storage Account access key", "Discord Bot Token", "GitHub Token"),
+    *("GitLab Token", "JSON Web Token", "Mailchimp Access Key", "OpenAI Token", "PyPI Token"),
+    *("SendGrid API Key", "Slack Token", "Square OAuth Secret", "Stripe Access Key"),
+    *("Telegram Bot Token", "Twilio API Key"),
 )
+_DETECTORS: dict[str, Any] = get_mapping_from_secret_type_to_class()
 _NEWER_TOKENS = rf"""{WORD_START}(?:sk-(?:ant|proj|or)-[\w-]{{8}} | sk-[A-Za-z0-9]{{20}} | AIza[\w-]{{30}}
     | (?:github_pat|hf|npm|gsk|whsec|[rs]k_test)_[A-Za-z0-9]{{16}}
     | (?:xox[cde]|xapp)-\d[\w-]{{10}} | ya29\.[\w-]{{20}})"""
 _TOKENS = (
-    *(shape for each in _DETECTORS for shape in each().denylist),
+    *(shape for name in _TOKEN_TYPES for shape in _DETECTORS[name]().denylist),
     re.compile(_NEWER_TOKENS, re.VERBOSE),
 )
 _REST_OF_TOKEN = re.compile(r"[\w-]*")
@@ -214,10 +189,9 @@ def _shaped(text: str) -> Iterator[Span]:
 
 def _placed(text: str) -> Iterator[Span]:
     for place in _PLACES:
-        placed = place.finditer(text)
-        yield from (
-            found.span("secret") for found in placed if not _STANDS_FOR_ONE.fullmatch(found["secret"])
-        )
+        for found in place.finditer(text):
+            if not _STANDS_FOR_ONE.fullmatch(found["secret"]):
+                yield found.span("secret")
     yield from _assigned(text)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from coevo.bank.bank import Bank
 from coevo.bank.records import INFO
 from coevo.errors import InputError
-from coevo.logs import read_logs
+from coevo.logs.discovery import read_logs
 from coevo.logs.episodes import FOLDER, Episode
 from coevo.roles import prior_work
 from coevo.task.model import Task
@@ -38,6 +38,6 @@ def briefing(sources: Sequence[Path], task: Task) -> str:
 def _episodes(path: Path, task: Task) -> list[Episode]:
     """A bank has logs of many jobs, of which those that ask for this one are taken."""
     if not (path / INFO).exists():
-        return list(read_logs([path]))
+        return read_logs([path])
     job, stored = topic((task.instruction, 1)), Bank.open(path).now().documents(FOLDER, Episode)
     return [each for each in stored if likeness(job, topic((each.request, 1))) >= SAME_JOB]

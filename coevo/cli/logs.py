@@ -53,8 +53,8 @@ def import_(
     trials or coevo's own runs at any depth. Importing twice adds nothing.
     """
     from coevo.learning.log_import import import_logs
-    from coevo.logs import scan
-    from coevo.logs.users import user_name
+    from coevo.logs.discovery import scan
+    from coevo.logs.user_names import user_name
 
     found, user = scan(paths), user_name(user)
     bank, settings = options.open_bank(flags, create=True)

@@ -10,7 +10,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.episodes import Status, count_uses_once, store
 from coevo.errors import UnavailableError
 from coevo.learning.outcome_labels import label
-from coevo.logs import Unread
+from coevo.logs.discovery import Unread
 from coevo.logs.episodes import Episode, Outcome, OutcomeSource, PassedOver
 from coevo.models.client import CapReachedError
 from coevo.settings import Settings
@@ -63,9 +63,9 @@ def import_logs(
 ) -> Report:
     report = Report()
     while some := list(islice(logs, _IN_ONE_COMMIT)):
-        report.unread += (each.reason for each in some if isinstance(each, Unread))
+        report.unread += (each for each in some if isinstance(each, Unread))
         episodes = [each.model_copy(update={"user": user}) for each in some if isinstance(each, Episode)]
-        episodes = [each.judged(outcome, "user") if outcome else each for each in episodes]
+        episodes = [each.with_outcome(outcome, "user") if outcome else each for each in episodes]
         for status, episode in store(bank, episodes, "Import logs"):
             report.note(status, episode)
         on_progress(f"sessions read: {len(report.sessions)}")

@@ -71,4 +71,4 @@ def _labelled(episode: Episode, folder: Path, model: Provider, settings: Setting
         reading = read_outcome(client, conversation + 1, log)
     if reading is None:
         return episode
-    return episode.judged(reading.outcome, "model", redact(reading.reason)[:_LONGEST_REASON])
+    return episode.with_outcome(reading.outcome, "model", redact(reading.reason)[:_LONGEST_REASON])

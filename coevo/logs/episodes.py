@@ -1,11 +1,11 @@
 """An agent's session, redacted and shortened, as a bank stores it. Later releases must go on reading it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
 from coevo.files import digest
-from coevo.logs.shortening import cut, fair_share
 from coevo.store import FORMAT, Record
 
 FOLDER = "logs"
@@ -16,7 +16,7 @@ OutcomeSource = Literal["reward", "user", "model"]
 
 _HEADINGS = {"prompt": "the user", "reply": "the agent", "action": "the agent calls"}
 _AUTHORITY = (None, "model", "reward", "user")
-_TOLD_BY = {"reward": " (a recorded reward)", "user": " (the user's label)", "model": " (model-labelled)"}
+_CREDITS = {"reward": " (a recorded reward)", "user": " (the user's label)", "model": " (model-labelled)"}
 
 
 class Step(Record):
@@ -32,9 +32,7 @@ class Step(Record):
     """Steps just before this one that were left out for length."""
 
     def as_text(self, longest: int | None = None) -> str:
-        text, feedback = (
-            part if longest is None else cut(part, longest) for part in (self.text, self.feedback)
-        )
+        text, feedback = _cut(self.text, longest), _cut(self.feedback, longest)
         skipped = f"[{self.after_gap} steps are left out here]" if self.after_gap else ""
         heading = f"## {_HEADINGS[self.kind]} {self.tool}".rstrip()
         answer = "## it fails" if self.failed else "## it gives" if self.feedback else ""
@@ -84,7 +82,7 @@ class Episode(Record):
         return "\n\n".join(step.as_text() for step in self.steps)
 
     @property
-    def _fullness(self) -> tuple[int, int, bool, int]:
+    def _completeness(self) -> tuple[int, int, bool, int]:
         """Of two readings of the same records, a later release's understands more."""
         return self.records, -self.passed_over.unreadable, bool(self.request), self.format
 
@@ -100,27 +98,46 @@ class Episode(Record):
         lengths = (len(text) for step in self.steps for text in (step.text, step.feedback))
         longest = None if characters is None else fair_share(lengths, characters)
         chain = "\n\n".join(step.as_text(longest) for step in self.steps)
-        outcome = self.outcome + _TOLD_BY.get(self.outcome_source or "", "")
+        outcome = self.outcome + _CREDITS.get(self.outcome_source or "", "")
         skills = ", ".join(self.skills) or "none"
         return f"Agent: {self.agent}\nSkills used: {skills}\nOutcome: {outcome}\n\n{chain}\n"
 
-    def judged(self, outcome: Outcome, source: OutcomeSource | None, reason: str = "") -> "Episode":
-        return self.model_copy(
-            update={"outcome": outcome, "outcome_source": source, "outcome_reason": reason}
-        )
-
-    def rewarded(self, passed: bool | None) -> "Episode":
-        return self if passed is None else self.judged("success" if passed else "failure", "reward")
+    def with_outcome(self, outcome: Outcome, source: OutcomeSource | None, reason: str = "") -> "Episode":
+        fields = {"outcome": outcome, "outcome_source": source, "outcome_reason": reason}
+        return self.model_copy(update=fields)
 
     def merged(self, copy: "Episode") -> "Episode":
         """With another reading of the session: the fuller log, the weightier outcome, and the first user."""
-        older, newer = (self, copy) if copy._fullness >= self._fullness else (copy, self)
-        fuller = copy if copy._fullness > self._fullness else self
+        older, newer = (self, copy) if copy._completeness >= self._completeness else (copy, self)
+        fuller = copy if copy._completeness > self._completeness else self
         judges = [copy] if copy.outcome_source == "user" else [newer, older]
         # A model's label is of the steps that it read.
         judges = [each for each in judges if each.outcome_source != "model" or each.steps == fuller.steps]
         judge = max(judges, key=lambda each: _AUTHORITY.index(each.outcome_source))
-        judged = fuller.judged(judge.outcome, judge.outcome_source, judge.outcome_reason)
+        judged = fuller.with_outcome(judge.outcome, judge.outcome_source, judge.outcome_reason)
         history = tuple(sorted({*self.history, *copy.history}))
         merged = judged.model_copy(update={"user": self.user, "history": history})
         return self if merged.model_copy(update={"format": self.format}) == self else merged
+
+
+def fair_share(lengths: Iterable[int], total: int) -> int:
+    """The greatest length to which texts can be cut so that together they fit in `total`."""
+    ordered = sorted(lengths)
+    for number, length in enumerate(ordered):
+        if length > (share := total // (len(ordered) - number)):
+            return share
+        total -= length
+    return max(ordered, default=0)
+
+
+def gap(characters: int) -> str:
+    return f"\n[{characters} characters are left out]\n"
+
+
+def _cut(text: str, length: int | None) -> str:
+    """It stays whole if the note about the gap would be longer than the gap."""
+    if length is None or len(text) <= length:
+        return text
+    half = length // 2
+    ends = text[:half] + gap(len(text) - 2 * half) + text[len(text) - half :]
+    return min(text, ends, key=len)

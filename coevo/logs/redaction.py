@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from coevo.logs.shortening import gap
+from coevo.logs.episodes import gap
 from coevo.secrets import LONGEST, MASK, WORD_START, Span, secret_variables, secrets_in
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -18,7 +18,7 @@ _HOME = re.compile(
       | (?<=/)(?:[A-Z]-)?-(?:home|Users)-\w+ )  # as Claude Code names a project's folder""",
     re.VERBOSE,
 )
-_TELLING = re.compile(r"(?=.*[A-Za-z])(?=.*\d)\S{8,200}|\S{16,200}")
+_DISTINCTIVE = re.compile(r"(?=.*[A-Za-z])(?=.*\d)\S{8,200}|\S{16,200}")
 """Such a secret is hidden wherever else it stands. A plain word, such as `postgres`, has other meanings."""
 
 
@@ -43,7 +43,7 @@ class Redactor:
         self._secrets = {text: list(secrets_in(text)) for text in set(texts)}
         values = {text[start:end] for text, spans in self._secrets.items() for start, end in spans}
         values |= {*secret_variables().values()}
-        self._values = [value for value in values if _TELLING.fullmatch(value)]
+        self._values = [value for value in values if _DISTINCTIVE.fullmatch(value)]
         # /root is the working folder of many a task, and names nobody.
         own = [re.escape(str(home)) + r"(?![\w-])" for home in [Path.home()] if len(home.parts) > 2]
         self._homes = [_HOME, *map(re.compile, own)]

@@ -10,14 +10,13 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from coevo.files import digest
-from coevo.logs.episodes import Episode, PassedOver, Step
+from coevo.logs.episodes import Episode, PassedOver, Step, fair_share
 from coevo.logs.redaction import Excerpt, Redactor
-from coevo.logs.shortening import fair_share
-from coevo.logs.usage import skills_loaded
+from coevo.logs.skill_usage import skills_loaded
 from coevo.skill.spec import slug
 
 FIRST_STEPS, LAST_STEPS = 20, 60
-TELLING_STEPS = 40
+NOTABLE_STEPS = 40
 """Of those in between: the latest prompts, failures and loads of a skill."""
 LONGEST_REQUEST = 16_000
 LONGEST_TEXT = 6_000
@@ -61,9 +60,9 @@ class Session:
         self.started: datetime | None = None
         self.records = self.unreadable = self.unknown = 0
         self._first: list[_Draft] = []
-        self._telling: deque[_Draft] = deque(maxlen=TELLING_STEPS)
+        self._notable: deque[_Draft] = deque(maxlen=NOTABLE_STEPS)
         self._last: deque[_Draft] = deque()
-        self._skills: dict[str, None] = {}
+        self._skills: set[str] = set()
         """Of the steps in between."""
         self._count = 0
         self._history: set[tuple[str, ...]] = set()
@@ -103,12 +102,12 @@ class Session:
     def use(self, skills: Iterable[str]) -> None:
         for name in skills:
             if len(self._skills) < MAX_SKILLS:
-                self._skills[name[:_LONGEST_NAME]] = None
+                self._skills.add(name[:_LONGEST_NAME])
 
     def rewind(self, key: str) -> None:
         """Take back the steps with this key, and all after them."""
         number = next((draft.number for draft in self._drafts() if draft.key == key), self._count)
-        for drafts in (self._last, self._telling, self._first):
+        for drafts in (self._last, self._notable, self._first):
             while drafts and drafts[-1].number >= number:
                 drafts.pop()
         self._count = number
@@ -135,8 +134,8 @@ class Session:
         """The prompt that it opens with, not yet redacted."""
         return next((draft.text for draft in self._first[:1] if draft.kind == "prompt"), None)
 
-    def episode(self, request: Excerpt | None = None) -> Episode | None:
-        """None if the agent did nothing. `request` is for a log that does not hold it."""
+    def episode(self, passed: bool | None = None, request: Excerpt | None = None) -> Episode | None:
+        """None if the agent did nothing. `passed` is its reward, and `request` is for a log with none."""
         drafts = self._drafts()
         if all(draft.kind == "prompt" for draft in drafts):
             return None
@@ -165,6 +164,8 @@ class Session:
             user="",
             started=self.started,
             skills=tuple(sorted({slug(redactor.whole(name).rpartition(":")[2]) for name in self._skills})),
+            outcome="unknown" if passed is None else "success" if passed else "failure",
+            outcome_source=None if passed is None else "reward",
             steps=tuple(steps),
             records=self.records,
             passed_over=PassedOver(unreadable=self.unreadable, unknown=self.unknown),
@@ -178,10 +179,10 @@ class Session:
             older = self._last.popleft()
             self.use(older.used)
             if older.kind == "prompt" or older.failed or older.skills:
-                self._telling.append(older)
+                self._notable.append(older)
 
     def _drafts(self) -> list[_Draft]:
-        return [*self._first, *self._telling, *self._last]
+        return [*self._first, *self._notable, *self._last]
 
 
 def _id(agent: str, identity: tuple[str, ...]) -> str:

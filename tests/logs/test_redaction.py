@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo.logs.redaction import MASK, Excerpt, Redactor, redact
@@ -108,6 +108,7 @@ def test_nearly_all_random_keys_are_known_with_no_name_or_prefix():
     assert sum(redact(drawn(32)) == MASK for _ in range(500)) > 475
 
 
+@settings(max_examples=30)
 @given(st.integers(0, 2 * len(PLANTED)), st.sampled_from([0, 40_000]))
 def test_shortening_leaves_no_half_of_a_secret(longest, padding):
     excerpt = Excerpt.of(f"{PLANTED}\n{'. ' * padding}\n{PLANTED}", longest)

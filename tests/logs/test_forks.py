@@ -9,7 +9,7 @@ from coevo.bank.episodes import store
 from coevo.bank.records import USAGE, Use
 from coevo.cli.main import main
 from coevo.learning.groups import Log, groups
-from coevo.logs import read_logs
+from coevo.logs.discovery import read_logs
 from coevo.logs.episodes import FOLDER, Episode, PassedOver
 from tests import agent_logs as logs
 from tests.agent_logs import claude_turn, write
@@ -70,7 +70,7 @@ def store_in_format_1(*sessions, **differences):
     imported(logs.gemini_cli(), "success")
     old = {"format": 1, "history": (), "user": "bo", **differences}
     episodes = read_logs([write(f"{number}.jsonl", records) for number, records in enumerate(sessions)])
-    episodes = [episode.model_copy(update=old).judged("failure", "user") for episode in episodes]
+    episodes = [episode.model_copy(update=old).with_outcome("failure", "user") for episode in episodes]
     store(Bank.open(Path("bank")), episodes, "Import logs")
 
 

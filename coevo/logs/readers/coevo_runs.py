@@ -7,10 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from coevo.logs.atif import Atif
 from coevo.logs.episodes import Episode
-from coevo.logs.folders import contents
-from coevo.logs.formats import read_with
+from coevo.logs.readers.atif import Atif
+from coevo.logs.readers.format_detection import contents
 from coevo.logs.session import Session
 from coevo.runs.folder import TRAJECTORY, TRIAL, RunFolder
 from coevo.runs.records import Result
@@ -43,7 +42,7 @@ class _Trial(BaseModel):
     ran: bool | None = None
 
 
-def read_run(folder: Path) -> Iterator[Episode]:
+def read_run(folder: Path) -> Iterator[Episode | None]:
     """The generator's work is one episode, and each rehearsal another."""
     run = RunFolder(folder)
     if run.trajectories not in contents(run.path)[1] or (result := run.result()) is None:
@@ -58,31 +57,31 @@ def read_run(folder: Path) -> Iterator[Episode]:
     ]
     info = run.info()
     for name, conversations, passed in parts:
-        session = read_with(Atif(), *conversations)
+        session = Atif().read(*conversations)
         session.identity = (info.task.digest, info.started.isoformat(), name)
         session.note_time(info.started.isoformat())
-        yield from _ended(session, passed)
+        yield session.episode(passed)
 
 
-def read_trial(folder: Path) -> Iterator[Episode]:
+def read_trial(folder: Path) -> Iterator[Episode | None]:
     """Of an evaluation. The hidden instances stay unseen."""
     trial = load(folder / TRIAL, _Trial)
     if trial.outcome != "error" and trial.instance is None:
         session = _conversation(folder, str(trial.seconds))
         if trial.opened or trial.ran:
             session.use(_OFFERED.findall(read_text(folder / TRAJECTORY))[:1])
-        yield from _ended(session, trial.outcome == "passed")
+        yield session.episode(trial.outcome == "passed")
 
 
-def read_solved(folder: Path) -> Iterator[Episode]:
+def read_solved(folder: Path) -> Iterator[Episode | None]:
     """The attempt with the bank's skill, and the run that followed if it failed."""
     solved = load(folder / SOLVED, _Solved)
     session = _conversation(folder, solved.run_dir)
     if solved.way == "refined":  # the verdict is of the new version
-        yield from _ended(session, False)
+        yield session.episode(False)
     else:
         session.use([solved.skill] if solved.skill else [])
-        yield from _ended(session, None if solved.outcome in ("unchecked", "unverified") else solved.passed)
+        yield session.episode(None if solved.outcome in ("unchecked", "unverified") else solved.passed)
     if (run := folder / _EVOLUTION) in contents(folder)[1]:
         yield from read_run(run)
 
@@ -95,12 +94,7 @@ def _last_rehearsal(run: RunFolder, result: Result) -> bool | None:
 
 def _conversation(folder: Path, distinction: str) -> Session:
     """Two attempts may have gone word for word alike. Neither records its time."""
-    session = read_with(Atif(), folder / TRAJECTORY)
+    session = Atif().read(folder / TRAJECTORY)
     session.identity += (distinction,)
     session.note_time(datetime.fromtimestamp((folder / TRAJECTORY).stat().st_mtime, UTC).isoformat())
     return session
-
-
-def _ended(session: Session, passed: bool | None) -> Iterator[Episode]:
-    if episode := session.episode():
-        yield episode.rewarded(passed)

@@ -25,7 +25,8 @@ def read_records(file: Path) -> Iterator[Record | None]:
     try:
         with file_errors(file), opener(file, "rt", encoding="utf-8-sig", errors="replace") as stream:
             first = next((line for line in _lines(stream) if line.strip()), "")
-            if _opens_a_document(first, file):
+            is_partial = ".json" in file.suffixes and first.startswith("{") and not _parsed(first)
+            if first.strip() == "{" or is_partial:
                 yield from _document(first + stream.read(_PIECE), stream, file)
             else:
                 yield _parsed(first)
@@ -50,10 +51,6 @@ def _lines(stream: IO[str]) -> Iterator[str]:
             while (rest := stream.readline(_PIECE)) and not rest.endswith("\n"):
                 pass
         yield line
-
-
-def _opens_a_document(line: str, file: Path) -> bool:
-    return line.strip() == "{" or (".json" in file.suffixes and line.startswith("{") and not _parsed(line))
 
 
 def _document(text: str, stream: IO[str], file: Path) -> Iterator[Record | None]:

@@ -4,13 +4,11 @@ import json
 import re
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from coevo.agent.trajectory import ToolCall
-from coevo.logs.boilerplate import without_reminders
-from coevo.logs.reader import Reader
-from coevo.logs.records import Record, text_of
-from coevo.logs.typed import Typed
+from coevo.logs.readers.json_records import Record, text_of
+from coevo.logs.readers.user_messages import SlashCommandReader, without_reminders
 
 WORKERS = ("generator", "fresh_agent")
 """The roles of coevo that do the job. The others' conversations hold the suite."""
@@ -19,7 +17,7 @@ _OWN = "coevo-"
 _NATIVE = {"claude-code": ("",), "codex": (), "gemini-cli": ()}
 """Agents whose own log Harbor renders, with what follows the session's id in that log's identity."""
 _TASK = re.compile(r"\A# The task\n\n(.*?)\n\n# The working folder, ", re.DOTALL)
-_HANDED = re.compile(r"^# The skill, installed at \S*/([^/\s]+)$", re.MULTILINE)
+_GIVEN_SKILL = re.compile(r"^# The skill, installed at \S*/([^/\s]+)$", re.MULTILINE)
 _FAILED = "[error] tool reported failure"
 """How Harbor ends the result of such a call."""
 _METADATA = re.compile(r"\n\[metadata\] \{.*")
@@ -43,34 +41,26 @@ class _Step(BaseModel):
     observation: _Observation | None = None
 
 
-class _Agent(BaseModel):
-    name: str
-
-
 class _Trajectory(BaseModel):
     session_id: str | None = None
     trajectory_id: str | None = None
-    agent: _Agent
+    agent: str = Field(validation_alias=AliasPath("agent", "name"))
     steps: list[Any]
 
 
-class Atif(Reader):
+class Atif(SlashCommandReader):
     agent = "atif"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._typed = Typed(self.session)
-        self._asked = False
-        self._waiting: str | None = None
-        """The key of the latest action, if nothing has come of it yet."""
+    _asked = False
+    _waiting: str | None = None
+    """The key of the latest action, if nothing has come of it yet."""
 
     @staticmethod
-    def knows(record: Record) -> bool:
+    def recognises(record: Record) -> bool:
         return str(record.get("schema_version")).startswith("ATIF")
 
-    def _read(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         trajectory = _Trajectory.model_validate(record)
-        agent = self.session.agent = trajectory.agent.name
+        agent = self.session.agent = trajectory.agent
         if agent.startswith(_OWN) and agent.removeprefix(_OWN) not in WORKERS:
             return
         # Trajectories may share a session's name. One that has no name is known by all that it holds.
@@ -90,16 +80,16 @@ class Atif(Reader):
         self.session.note_time(step.timestamp)
         said = text_of(step.message)
         if step.source == "agent":
-            self._typed.answered()
-            self._act(said, step.tool_calls or [], step.observation.results if step.observation else [])
+            self._note_answer()
+            self._answer(said, step.tool_calls or [], step.observation.results if step.observation else [])
         elif step.source == "user" and self.session.agent.startswith(_OWN):
-            self._hear_coevo(said)
+            self._coevo_prompt(said)
         elif step.source == "user":
-            self._typed.hear(said)
+            self._user_message(said)
         else:
             self.session.unknown += step.source != "system"
 
-    def _act(self, said: str, calls: list[ToolCall], results: list[_Result]) -> None:
+    def _answer(self, said: str, calls: list[ToolCall], results: list[_Result]) -> None:
         if self.session.agent.startswith(_OWN):  # its replies spell out their calls
             for value in (str(value).strip() for call in calls for value in call.arguments.values()):
                 said = said.replace(f"\n{value}\n```", "\n[see the call]\n```")
@@ -117,14 +107,14 @@ class Atif(Reader):
             self.session.feedback(key, printed, seen.endswith(_FAILED))
         self._waiting = calls[-1].tool_call_id if calls and not results else None
 
-    def _hear_coevo(self, said: str) -> None:
+    def _coevo_prompt(self, said: str) -> None:
         """Beyond the task and what commands printed, a prompt may hold the tester's words."""
-        handed = _HANDED.findall(said)[:1]
+        skills = _GIVEN_SKILL.findall(said)[:1]
         if not self._asked:
             self._asked = True
-            self.session.prompt("".join(_TASK.findall(said)) or said, skills=handed)
-        elif handed and said.startswith("# The skill"):
-            self.session.prompt(said, skills=handed)
+            self.session.prompt("".join(_TASK.findall(said)) or said, skills=skills)
+        elif skills and said.startswith("# The skill"):
+            self.session.prompt(said, skills=skills)
         elif not said.startswith("["):
             self.session.prompt(_SENT_BACK)
         elif self._waiting:

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from coevo.logs.boilerplate import without_boilerplate
-from coevo.logs.reader import Reader
-from coevo.logs.records import Record, text_of
+from coevo.logs.readers.base import Reader
+from coevo.logs.readers.json_records import Record, text_of
+from coevo.logs.readers.user_messages import without_boilerplate
 
 
 class _Call(BaseModel):
@@ -28,20 +28,14 @@ class _Message(BaseModel):
 
 class GeminiCli(Reader):
     agent = "gemini-cli"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._latest: _Message | None = None
+    _latest: _Message | None = None
 
     @staticmethod
-    def knows(record: Record) -> bool:
-        return (
-            "sessionId" in record
-            and "type" not in record
-            and bool({"projectHash", "startTime"} & record.keys())
-        )
+    def recognises(record: Record) -> bool:
+        is_header = "projectHash" in record or "startTime" in record
+        return is_header and "sessionId" in record and "type" not in record
 
-    def _read(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         match record:
             case {"$rewindTo": str(name)} if name:
                 self.session.rewind(name)

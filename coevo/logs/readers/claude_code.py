@@ -4,10 +4,8 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from coevo.logs.boilerplate import without_reminders
-from coevo.logs.reader import Reader
-from coevo.logs.records import Record, text_of
-from coevo.logs.typed import Typed
+from coevo.logs.readers.json_records import Record, text_of
+from coevo.logs.readers.user_messages import SlashCommandReader, without_reminders
 
 _BOOKKEEPING = (
     *("system", "result", "summary", "progress", "attachment", "stream_event", "rate_limit_event"),
@@ -16,6 +14,8 @@ _BOOKKEEPING = (
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape"),
     *("atis-latch", "call-started", "cost-state", "tools-used"),
 )
+_INJECTED = AliasChoices("isMeta", "isCompactSummary", "isSynthetic")
+_FIRST_SESSION = AliasChoices("requestSessionId", AliasPath("forkedFrom", "sessionId"))
 _REMEMBERED_TURNS = 50_000
 
 
@@ -30,43 +30,34 @@ class _Block(BaseModel):
     is_error: bool | None = None
 
 
-class _Message(BaseModel):
-    model: str | None = None
-    content: str | list[_Block]
-
-
 class _Turn(BaseModel):
-    message: _Message
-    injected: bool | None = Field(
-        False, validation_alias=AliasChoices("isMeta", "isCompactSummary", "isSynthetic")
-    )
+    content: str | list[_Block] = Field(validation_alias=AliasPath("message", "content"))
+    model: str | None = Field(None, validation_alias=AliasPath("message", "model"))
+    injected: bool | None = Field(False, validation_alias=_INJECTED)
     sidechain: bool | None = Field(False, alias="isSidechain")
     subagent: str | None = Field(None, alias="agentId")
     parent_tool_use_id: str | None = None
     uuid: str | None = None
     """A copy of the turn keeps it."""
     is_summary: bool | None = Field(False, alias="isCompactSummary")
-    first_session: str | None = Field(
-        None, validation_alias=AliasChoices("requestSessionId", AliasPath("forkedFrom", "sessionId"))
-    )
+    first_session: str | None = Field(None, validation_alias=_FIRST_SESSION)
 
 
-class ClaudeCode(Reader):
+class ClaudeCode(SlashCommandReader):
     agent = "claude-code"
 
     def __init__(self) -> None:
         super().__init__()
         self._subagent: str | None = None
         """Whose log this is: empty for the main agent's, and None until a turn tells."""
-        self._typed = Typed(self.session)
         self._seen: set[str] = set()
 
     @staticmethod
-    def knows(record: Record) -> bool:
+    def recognises(record: Record) -> bool:
         is_turn = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
         return is_turn and ("sessionId" in record or "session_id" in record)
 
-    def _read(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         kind = record.get("type")
         if kind not in ("user", "assistant"):
             self.session.unknown += kind not in _BOOKKEEPING
@@ -79,16 +70,15 @@ class ClaudeCode(Reader):
             self._seen.add(turn.uuid)
         self.session.note_time(record.get("timestamp"))
         delegated = turn.parent_tool_use_id or (turn.sidechain and not self._subagent)
-        content = turn.message.content
-        blocks = [_Block(text=content)] if isinstance(content, str) else content
+        blocks = [_Block(text=turn.content)] if isinstance(turn.content, str) else turn.content
         said = "\n".join(block.text for block in blocks if block.type == "text")
-        if turn.message.model == "<synthetic>":  # a server's error, in the agent's name
+        if turn.model == "<synthetic>":  # a server's error, in the agent's name
             return
         if kind == "assistant":
-            self._typed.answered()
+            self._note_answer()
             self.session.reply(said)
         elif not (turn.injected or delegated):
-            self._typed.hear(said)
+            self._user_message(said)
         for block in blocks:
             if block.type == "tool_use":
                 self.session.action(block.name, block.input, block.id)

@@ -10,23 +10,18 @@ from urllib.parse import unquote
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from coevo.logs.boilerplate import without_boilerplate
-from coevo.logs.reader import Reader
-from coevo.logs.records import Record, text_of
+from coevo.logs.readers.base import Reader
+from coevo.logs.readers.json_records import Record, text_of
+from coevo.logs.readers.user_messages import without_boilerplate
 
 # But for a command that has ended, an `event_msg` repeats a `response_item`, or counts tokens.
 _BOOKKEEPING = (
     *("event_msg", "turn_context", "compacted", "world_state"),
     *("inter_agent_communication_metadata", "token_usage_record"),
 )
-_UNSPOKEN = (
-    "additional_tools",
-    "reasoning",
-    "ghost_snapshot",
-    "compaction",
-    "tool_search_call",
-    "tool_search_output",
-    "todo_list",
+_IGNORED_ITEMS = (
+    *("additional_tools", "reasoning", "ghost_snapshot", "compaction"),
+    *("tool_search_call", "tool_search_output", "todo_list"),
 )
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>")
@@ -81,10 +76,10 @@ class Rollout(Reader):
         """Whether a command has ended since the latest call."""
 
     @staticmethod
-    def knows(record: Record) -> bool:
+    def recognises(record: Record) -> bool:
         return record.get("type") == "session_meta" and "payload" in record
 
-    def _read(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         kind = record.get("type")
         if kind == "session_meta":
             meta = _Meta.model_validate(record.get("payload"))
@@ -105,16 +100,16 @@ class Rollout(Reader):
         if item.type == "message" and item.role == "assistant":
             self.session.reply(text_of(item.content))
         elif item.type == "message" and item.role == "user":
-            self._hear(item.content if isinstance(item.content, list) else [item.content])
+            self._user_message(item.content if isinstance(item.content, list) else [item.content])
         elif item.type in _CALLS:
             self._call(item, item.call_id or "")
         elif item.type in ("function_call_output", "custom_tool_call_output"):
             self._output(item.call_id or "", *_result(item.output))
         else:
-            self.session.unknown += item.type not in ("message", *_UNSPOKEN)
+            self.session.unknown += item.type not in ("message", *_IGNORED_ITEMS)
 
     def _call(self, item: _Item, key: str) -> None:
-        self.session.action(item.name or item.type, _opened(item.arguments, "input"), key)
+        self.session.action(item.name or item.type, _as_object(item.arguments, "input"), key)
         self._calls.append(key)
         is_wrapper = item.name == _SCRIPT and not _OTHER_THAN_SHELL.search(str(item.arguments))
         self._wrapper, self._ran = key if is_wrapper else None, False
@@ -133,7 +128,7 @@ class Rollout(Reader):
         else:
             self.session.feedback(key, text, failed)
 
-    def _hear(self, parts: list[Any]) -> None:
+    def _user_message(self, parts: list[Any]) -> None:
         texts = [text_of(part).strip() for part in parts]
         self.session.use(skill[1] for skill in map(_SKILL.match, texts) if skill)
         self.session.prompt("\n".join(map(without_boilerplate, texts)))
@@ -152,35 +147,33 @@ class Printed(Reader):
     agent = "codex"
 
     @staticmethod
-    def knows(record: Record) -> bool:
+    def recognises(record: Record) -> bool:
         return record.get("type") == "thread.started" and "thread_id" in record
 
-    def _read(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         kind = str(record.get("type"))
-        if self.knows(record):
+        if self.recognises(record):
             self.session.identity = (str(record["thread_id"]),)
         elif kind != "item.completed":
             self.session.unknown += not kind.startswith(("turn.", "item.", "error"))
         elif (item := _Completed.model_validate(record.get("item"))).type == "agent_message":
             self.session.reply(item.text)
-        elif item.type not in (*_UNSPOKEN, "error"):
+        elif item.type not in (*_IGNORED_ITEMS, "error"):
             self.session.action(item.type, item.model_extra or {}, item.id)
-            self.session.feedback(
-                item.id, item.aggregated_output, bool(item.exit_code) or item.status == "failed"
-            )
+            failed = bool(item.exit_code) or item.status == "failed"
+            self.session.feedback(item.id, item.aggregated_output, failed)
 
 
-def _opened(value: Any, name: str) -> Record:
+def _as_object(value: Any, name: str) -> Record:
     """Arguments and results are JSON inside a string, or plain text."""
-    opened = value
-    if isinstance(value, str):
-        with suppress(ValueError):
-            opened = json.loads(value)
-    return opened if isinstance(opened, dict) else {name: value}
+    with suppress(ValueError):
+        if isinstance(value, str) and isinstance(parsed := json.loads(value), dict):
+            return parsed
+    return value if isinstance(value, dict) else {name: value}
 
 
 def _result(output: Any) -> tuple[str, bool]:
-    match _opened(output, "output"):
+    match _as_object(output, "output"):
         case {"output": text, "metadata": {"exit_code": status}}:
             return text_of(text), bool(status)
         case {"content": text, "success": success}:
