@@ -7,31 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from coevo.api import evolve, resume
-    from coevo.errors import CoevoError, InputError, UnavailableError
-    from coevo.exports.driver import export
-    from coevo.runs.progress import Progress
-    from coevo.runs.records import Result
-    from coevo.settings import Settings
-    from coevo.solving.driver import solve
-    from coevo.solving.records import Solved
-
-__all__ = [
-    "CoevoError",
-    "InputError",
-    "Progress",
-    "Result",
-    "Settings",
-    "Solved",
-    "UnavailableError",
-    "evolve",
-    "export",
-    "resume",
-    "solve",
-]
+    from coevo.api import evolve as evolve
+    from coevo.api import resume as resume
+    from coevo.batch.driver import evolve_all as evolve_all
+    from coevo.batch.results import BatchResults as BatchResults
+    from coevo.errors import CoevoError as CoevoError
+    from coevo.errors import InputError as InputError
+    from coevo.errors import UnavailableError as UnavailableError
+    from coevo.exports.driver import export as export
+    from coevo.runs.progress import Progress as Progress
+    from coevo.runs.records import Result as Result
+    from coevo.settings import Settings as Settings
+    from coevo.solving.driver import solve as solve
+    from coevo.solving.records import Solved as Solved
 
 # Loaded on first use, because the command line imports this package before it knows what it needs.
 _HOMES = {
+    "BatchResults": "batch.results",
     "CoevoError": "errors",
     "InputError": "errors",
     "Progress": "runs.progress",
@@ -40,10 +32,12 @@ _HOMES = {
     "Solved": "solving.records",
     "UnavailableError": "errors",
     "evolve": "api",
+    "evolve_all": "batch.driver",
     "export": "exports.driver",
     "resume": "api",
     "solve": "solving.driver",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

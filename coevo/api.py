@@ -1,4 +1,4 @@
-"""The functions that start and resume a run."""
+"""The functions that start and resume a run. The bank and the logs are imported only where they are used."""
 
 import os
 from collections.abc import Sequence
@@ -6,10 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coevo.bank import earlier_attempts, memory
-from coevo.bank.bank import Bank
-from coevo.bank.evolving import Opening, bank_for, look_alikes, opening, register
-from coevo.bank.finding import Finder
 from coevo.engine.driver import OnProgress, begin, go_on, require_room
 from coevo.models.replay import Replay
 from coevo.roles import prior_work
@@ -21,6 +17,7 @@ from coevo.runs.records import Result
 from coevo.runs.regressions import Regression
 from coevo.runs.starting_skill import StartingSkill
 from coevo.settings import Settings
+from coevo.skill import memory
 from coevo.skill.load import memory_in
 from coevo.task.inline_task import Paths, UserFiles, as_paths
 from coevo.task.model import Task
@@ -50,18 +47,12 @@ def evolve(
     loaded, inline = read_task(task, UserFiles.of(inputs, example, example_inputs), settings)
     run = RunFolder(Path(run_dir or new_folder(loaded.name)))
     attempts = _attempts(from_trajectories, loaded)
-    first = _opening(loaded, settings, Path(skill) if skill else None, run)
+    start, prior, others = _starting_point(loaded, settings, Path(skill) if skill else None, run)
+    prior = replace(prior, briefing=f"{prior.briefing}\n\n{attempts}".strip())
     result = begin(
-        loaded,
-        settings,
-        run,
-        on_progress,
-        start=first.start,
-        prior=replace(first.prior, briefing=f"{first.prior.briefing}\n\n{attempts}".strip()),
-        inline=inline,
-        look_alikes=look_alikes(Finder.of(Bank.of(settings)), loaded) if settings.bank else {},
+        loaded, settings, run, on_progress, start=start, prior=prior, inline=inline, look_alikes=others
     )
-    return register(result)
+    return _banked(result)
 
 
 def dry_run(
@@ -90,19 +81,42 @@ def resume(
 
     `feedback` joins the task and becomes a test, and the skill is revised to follow it.
     """
-    return register(go_on(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
+    return _banked(go_on(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
 
 
 def _attempts(sources: Paths, task: Task) -> str:
-    return earlier_attempts.briefing(list(paths), task) if (paths := as_paths(sources)) else ""
+    if not sources:
+        return ""
+    from coevo.bank import earlier_attempts
+
+    return earlier_attempts.briefing(as_paths(sources), task)
 
 
-def _opening(task: Task, settings: Settings, skill: Path | None, run: RunFolder) -> Opening:
-    if skill is None:
-        return opening(Finder.of(bank_for(task, settings)), task) if settings.bank else Opening()
-    start, notes = StartingSkill.read(skill, task, run), memory.read(memory_in(skill))
-    lessons = bank_for(task, settings).now().lessons() if settings.bank else []
-    briefing = prior_work.from_bank(lessons, notes, (), "") if settings.bank or notes else ""
-    old_replay = settings.replay and Replay(settings.replay).format == 1  # which was not held to them
-    own_tests = {} if old_replay else Regression.of(start.origin.name, start.candidate.files(), {})
-    return Opening(start, PriorWork(briefing, own_tests))
+def _starting_point(
+    task: Task, settings: Settings, skill: Path | None, run: RunFolder
+) -> tuple[StartingSkill | None, PriorWork, dict[str, str]]:
+    """The skill to improve, what is known from earlier work, and the descriptions of look-alike skills."""
+    start, notes, tests = None, [], {}
+    if skill:
+        start, notes = StartingSkill.read(skill, task, run), memory.read(memory_in(skill))
+        if not (settings.replay and Replay(settings.replay).format == 1):  # which was not held to its tests
+            tests = Regression.of(start.origin.name, start.candidate.files(), {})
+    if not settings.bank:
+        return start, PriorWork(prior_work.from_bank((), notes, (), "") if notes else "", tests), {}
+    from coevo.bank.evolving import bank_for, look_alikes, opening
+    from coevo.bank.finding import Finder
+
+    finder = Finder.of(bank_for(task, settings))
+    if start:
+        prior = PriorWork(prior_work.from_bank(finder.view.lessons(), notes, (), ""), tests)
+        return start, prior, look_alikes(finder, task)
+    first = opening(finder, task)
+    return first.start, first.prior, look_alikes(finder, task)
+
+
+def _banked(result: Result) -> Result:
+    if not RunFolder(result.run_dir).info().settings.bank:
+        return result
+    from coevo.bank.evolving import register
+
+    return register(result)

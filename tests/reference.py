@@ -29,8 +29,8 @@ def _commands(command, parent=None):
     name = command.name if parent else "coevo"
     context = click.Context(command, parent, name, terminal_width=110, **command.context_settings)
     yield f"\n## {context.command_path}\n\n```\n{command.get_help(context)}\n```\n"
-    for _, inner in sorted(getattr(command, "commands", {}).items()):
-        yield from _commands(inner, context)
+    for inner in sorted(getattr(command, "commands", {})):
+        yield from _commands(command.resolve_command(context, [inner])[1], context)
 
 
 def reference():

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from coevo.bank import memory
 from coevo.bank.records import ARCHIVED, CANDIDATES, LESSONS
 from coevo.bank.version import Version
 from coevo.bank.view import View, laid_out, memory_of, places
 from coevo.files import File
+from coevo.skill import memory
 from coevo.store import as_file
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from coevo.bank import intake, memory
+from coevo.bank import intake
 from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit
 from coevo.bank.git import in_lots
@@ -13,6 +13,7 @@ from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.records import Admission
 from coevo.settings import Settings
+from coevo.skill import memory
 from coevo.skill.ignore import NEVER, PACKAGES
 from coevo.skill.load import is_skill, memory_in, place_of
 from coevo_retrieval.words import words

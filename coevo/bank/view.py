@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from coevo.bank import memory
 from coevo.bank.git import Git, in_lots
 from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, Entry
 from coevo.bank.version import Version, why_unusable
@@ -15,6 +14,7 @@ from coevo.errors import InputError
 from coevo.files import File, Tree, subtree
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.regressions import as_tree, cases_in
+from coevo.skill import memory
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.spec import slug
 from coevo.store import Document, as_file, parse

@@ -1,1 +1,1 @@
-"""Many runs over a suite of tasks, on threads or on a cluster."""
+"""Many runs over a task set, on threads or on a cluster."""

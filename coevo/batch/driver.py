@@ -1,32 +1,120 @@
-"""Handing out a batch's runs, and keeping its results up to date."""
+"""Planning a batch, handing its runs to threads or a cluster, and keeping its results up to date."""
 
+import json
+import os
+import re
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
 
-from coevo.batch.folder import BatchFolder, Note
-from coevo.batch.results import Results, Row
-from coevo.batch.work import work
-from coevo.errors import CoevoError, DiskFullError, UnavailableError
+from pydantic import Field, ValidationError
+
+from coevo.bank.bank import Bank
+from coevo.batch.folder import BatchFolder, BatchInfo, Note, conditions
+from coevo.batch.results import BatchResults, Row, summarise
+from coevo.batch.worker import work
+from coevo.disk import disk_errors
+from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError, explain
+from coevo.files import digest
 from coevo.models.budget import Caps
-from coevo.task.task_set import Job
+from coevo.models.provider import chosen_models, provider_of, reachable_models
+from coevo.settings import Settings
+from coevo.task.task_set import Filters, Job, plan
 
-OnChange = Callable[[Results, Sequence[Row], dict[Job, Note]], None]
+OnChange = Callable[[BatchResults, Sequence[Row], dict[Job, Note]], None]
 """Gets the results so far, the runs that have just ended, and those under way."""
 
 _TO_DO = ("pending", "capped", "error", "refused")
 _LOOK_EVERY_S = 0.5
+_THREADS = 4
+_CONNECT_TIMEOUT_S = 30
 
 
-def run_batch(
-    batch: BatchFolder,
-    jobs: Sequence[Job],
-    caps: Caps,
-    pool: Executor,
-    at_a_time: int,
-    on_change: OnChange,
-) -> Results:
-    """The caller holds the folder. Raises, with all work saved, if something stops the whole batch."""
+def evolve_all(
+    task_set: str | os.PathLike[str],
+    settings: Settings | None = None,
+    *,
+    run_dir: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> BatchResults:
+    """Evolve a skill for each task in a folder. Called again, it goes on where it was.
+
+    `options` are named as the flags of `coevo batch`: `only`, `exclude` and `category`, each a list of
+    patterns; `repeats`, `jobs` and `cluster`; `max_batch_tokens` and `max_batch_cost`; and `rate_limit`,
+    which gives requests a minute by provider, with "" for any provider.
+
+    What goes wrong with one run is in its row of the results. What stops them all is raised.
+    """
+    batch = Batch(Path(task_set), settings or Settings.load(), Path(run_dir) if run_dir else None, **options)
+    command = f"coevo.evolve_all({str(batch.task_set)!r}, ..., run_dir={str(batch.folder.path)!r})"
+    with disk_errors():
+        return batch.run(command, nullcontext(lambda *_: None))
+
+
+class BatchOptions(Caps, extra="forbid"):
+    only: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    repeats: int = Field(default=1, ge=1, le=100)
+    jobs: int | None = Field(default=None, ge=1, le=4096)
+    cluster: str | None = None
+
+
+class Batch:
+    """Making one plans its runs, and writes nothing."""
+
+    def __init__(self, task_set: Path, settings: Settings, run_dir: Path | None, **options: Any) -> None:
+        try:
+            self.options = chosen = BatchOptions(**options)
+        except ValidationError as error:
+            raise InputError(f"{explain(error)}.") from error
+        self.task_set, self.settings = task_set.expanduser().resolve(), _with_full_paths(settings)
+        filters = Filters(chosen.only, chosen.exclude, chosen.category)
+        self.jobs = plan(self.task_set, filters, chosen.repeats, self.settings)
+        # The same command finds its folder again, and an ablation or another model gets its own.
+        key = digest(str(self.task_set), json.dumps(conditions(self.settings)))[:8]
+        self.folder = BatchFolder(run_dir or Path("coevo-runs", f"{self.task_set.stem}-batch-{key}"))
+        path = self.folder.path
+        if inside := next((job.path for job in self.jobs if path.is_relative_to(job.path)), None):
+            raise InputError(f"{path} is inside the task {inside}. Name another folder with --run-dir.")
+
+    def run(self, command: str, watching: AbstractContextManager[OnChange]) -> BatchResults:
+        """`command` would start it again. `watching` is entered once the folder is locked."""
+        settings, options = self.settings, self.options
+        if not settings.replay:
+            _check_models(settings, options)
+        state = Bank.of(settings, create=True).now().commit if settings.bank else None
+        info = BatchInfo(suite=str(self.task_set), settings=settings, command=command, bank_state=state)
+        with (
+            _open_pool(options.cluster, options.jobs) as (pool, at_a_time),
+            self.folder.locked(info),
+            watching as on_change,
+        ):
+            return _hand_out(self.folder, self.jobs, options, pool, at_a_time, on_change)
+
+
+def _with_full_paths(settings: Settings) -> Settings:
+    """A worker has a working folder of its own."""
+    places = {"replay": settings.replay, "bank": settings.bank}
+    full = {name: path.expanduser().resolve() for name, path in places.items() if path}
+    return settings.updated({**full, "docs": [folder.expanduser().resolve() for folder in settings.docs]})
+
+
+def _check_models(settings: Settings, options: BatchOptions) -> None:
+    """Keys are needed only where the runs happen."""
+    models = chosen_models(settings) if options.cluster else reachable_models(settings)
+    providers = sorted(set(map(provider_of, models.values())))
+    if unused := sorted(name for name in options.rate_limit if name and name not in providers):
+        raise InputError(f"--rate-limit names {unused[0]}, but the models are of {', '.join(providers)}.")
+
+
+def _hand_out(
+    batch: BatchFolder, jobs: Sequence[Job], caps: Caps, pool: Executor, at_a_time: int, on_change: OnChange
+) -> BatchResults:
+    """Raises, with all work saved, if something stops the whole batch."""
     settings, budget = batch.info().settings, batch.budget
     tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
     budget.open(caps, *batch.spent())
@@ -35,8 +123,8 @@ def run_batch(
     rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
     running: dict[Future[None], Job] = {}
 
-    def publish() -> Results:
-        batch.publish(results := Results.of(list(rows.values()), tries))
+    def publish() -> BatchResults:
+        batch.publish(results := summarise(list(rows.values()), tries))
         return results
 
     results = publish()
@@ -62,6 +150,28 @@ def run_batch(
     unstarted = {"outcome": "capped", "reason": budget.cap_reached}
     rows |= {job: batch.row(job).model_copy(update=unstarted) for job in waiting}
     return publish()
+
+
+@contextmanager
+def _open_pool(cluster: str | None, jobs: int | None) -> Iterator[tuple[Executor, int]]:
+    """The pool, and how many runs to give it at a time."""
+    if cluster is None:
+        with ThreadPoolExecutor(jobs or _THREADS) as pool:
+            yield pool, jobs or _THREADS
+        return
+    if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+", cluster):
+        raise InputError(f"--cluster {cluster!r}: write it as tcp://HOST:PORT or tls://HOST:PORT.")
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--cluster needs Dask: pip install 'coevo[cluster]'.") from error
+    try:
+        client = Client(cluster, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:  # the last is for TLS with no certificates
+        raise UnavailableError(f"No Dask scheduler can be used at {cluster}: {error}") from error
+    # Not pure, or Dask would answer a second command with the first one's results.
+    with client, client.get_executor(pure=False) as executor:
+        yield executor, jobs or sum(client.nthreads().values()) or _THREADS
 
 
 def _ending(batch: BatchFolder, job: Job, future: Future[None]) -> Row:

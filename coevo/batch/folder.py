@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from coevo.batch.results import Results, Row
+from coevo.batch.results import BatchResults, Row, as_csv
 from coevo.errors import InputError
 from coevo.models.budget import Budget
 from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
 from coevo.runs.folder import RunFolder
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
-from coevo.store import FORMAT, Text, load, locked, require_empty, save, write_atomically
+from coevo.store import FORMAT, Text, load, load_if_present, locked, require_empty, save, write_atomically
 from coevo.task.task_set import Job
 
 CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith("model"))
@@ -31,6 +31,7 @@ class BatchInfo(BaseModel):
 
     format: int = FORMAT
     suite: Text
+    """The task set's folder."""
     settings: Settings
     command: Text
     """The latest, as it would be typed again."""
@@ -62,14 +63,13 @@ class BatchFolder:
         self.budget = Budget(self.path / ".state" / "budget.json")
 
     @contextmanager
-    def held(self, info: BatchInfo) -> Iterator[None]:
+    def locked(self, info: BatchInfo) -> Iterator[None]:
         """Be the one process that hands out this batch's work."""
-        as_a_run = RunFolder(self.path)
-        if as_a_run.info_file.exists():
+        if RunFolder(self.path).info_file.exists():
             raise InputError(f"{self.path} holds a single run. Name another folder with --run-dir.")
         if not self.info_file.exists():
-            require_empty(as_a_run.path)
-        with locked(as_a_run.path):
+            require_empty(self.path)
+        with locked(self.path):
             if self.info_file.exists() and any(map(has_replies, self._journals())):
                 self._require_same(info)
                 info = info.model_copy(update={"bank_state": self.info().bank_state})
@@ -90,8 +90,7 @@ class BatchFolder:
         return self.path / ".state" / "runs" / job.name / f"{job.repeat}.json"
 
     def note(self, job: Job) -> Note:
-        file = self.note_file(job)
-        return load(file, Note) if file.exists() else Note()
+        return load_if_present(self.note_file(job), Note) or Note()
 
     def spent(self) -> tuple[int, float]:
         """Tokens and cost over every run in the folder, whatever today's filters are."""
@@ -128,9 +127,9 @@ class BatchFolder:
             facts |= {"outcome": note.trouble, "reason": note.reason}
         return Row.model_validate(facts)
 
-    def publish(self, results: Results) -> None:
+    def publish(self, results: BatchResults) -> None:
         save(self.results_file, results)
-        write_atomically(self.table_file, results.as_csv())
+        write_atomically(self.table_file, as_csv(results.runs))
 
     def _journals(self) -> Iterator[Path]:
         return self.runs.glob(f"*/*/{JOURNAL_FILE}")

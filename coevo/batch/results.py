@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal
 
 from coevo.runs.records import Outcome, Rate, Verdicts
 from coevo.store import FORMAT, Record, Text
@@ -37,7 +37,7 @@ class Row(Record):
         return self.outcome in ("verified", "surrogate-only")
 
 
-class Results(Record):
+class BatchResults(Record):
     """Each pass rate is over all rows, and counts `verified` alone. None of them is that of a fresh rerun."""
 
     format: int = FORMAT
@@ -57,46 +57,47 @@ class Results(Record):
     cost: float | None
     runs: tuple[Row, ...]
 
-    @classmethod
-    def of(cls, rows: Sequence[Row], oracle_tries: int) -> Self:
-        def verified(these: Sequence[Row]) -> Rate:
-            return Rate.among([row.outcome == "verified" for row in these])
 
-        def so_far(spent: Sequence[int], most: int) -> dict[int, Rate]:
-            won = [n if row.outcome == "verified" else most + 1 for row, n in zip(rows, spent, strict=True)]
-            return {limit: Rate.among([n <= limit for n in won]) for limit in range(1, most + 1)}
+def summarise(rows: Sequence[Row], oracle_tries: int) -> BatchResults:
+    def verified(these: Sequence[Row]) -> Rate:
+        return Rate.among([row.outcome == "verified" for row in these])
 
-        def tasks_that_are(ending: Ending) -> tuple[str, ...]:
-            return tuple(dict.fromkeys(row.task for row in rows if row.outcome == ending))
+    def so_far(spent: Sequence[int], most: int) -> dict[int, Rate]:
+        won = [n if row.outcome == "verified" else most + 1 for row, n in zip(rows, spent, strict=True)]
+        return {limit: Rate.among([n <= limit for n in won]) for limit in range(1, most + 1)}
 
-        categories: dict[str, list[Row]] = {}
-        for row in rows:
-            categories.setdefault(row.category or "(none)", []).append(row)
-        judged = [pair for row in rows for pair in row.verdicts if pair.suite is not None]
-        rounds = [row.rounds for row in rows]
-        return cls(
-            oracle_tries=oracle_tries,
-            verified_within_tries=verified(rows),
-            by_round=so_far(rounds, max(rounds, default=0)),
-            by_oracle_call=so_far([row.oracle_calls for row in rows], oracle_tries),
-            by_category={name: verified(categories[name]) for name in sorted(categories)},
-            suite_precision=Rate.among([pair.oracle for pair in judged if pair.suite]),
-            suite_recall=Rate.among([bool(pair.suite) for pair in judged if pair.oracle]),
-            outcomes=Counter(row.outcome for row in rows),
-            refused=tasks_that_are("refused"),
-            capped=tasks_that_are("capped"),
-            tokens=sum(row.tokens for row in rows),
-            cost=total_cost([row.cost for row in rows]),
-            runs=tuple(rows),
-        )
+    def tasks_that_are(ending: Ending) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(row.task for row in rows if row.outcome == ending))
 
-    def as_csv(self) -> str:
-        columns = [name for name in Row.model_fields if name != "verdicts"]
-        # All text is quoted, since some spreadsheets split at semicolons too.
-        writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(columns)
-        writer.writerows([_cell(getattr(row, name)) for name in columns] for row in self.runs)
-        return table.getvalue()
+    categories: dict[str, list[Row]] = {}
+    for row in rows:
+        categories.setdefault(row.category or "(none)", []).append(row)
+    judged = [pair for row in rows for pair in row.verdicts if pair.suite is not None]
+    rounds = [row.rounds for row in rows]
+    return BatchResults(
+        oracle_tries=oracle_tries,
+        verified_within_tries=verified(rows),
+        by_round=so_far(rounds, max(rounds, default=0)),
+        by_oracle_call=so_far([row.oracle_calls for row in rows], oracle_tries),
+        by_category={name: verified(categories[name]) for name in sorted(categories)},
+        suite_precision=Rate.among([pair.oracle for pair in judged if pair.suite]),
+        suite_recall=Rate.among([bool(pair.suite) for pair in judged if pair.oracle]),
+        outcomes=Counter(row.outcome for row in rows),
+        refused=tasks_that_are("refused"),
+        capped=tasks_that_are("capped"),
+        tokens=sum(row.tokens for row in rows),
+        cost=total_cost([row.cost for row in rows]),
+        runs=tuple(rows),
+    )
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    columns = [name for name in Row.model_fields if name != "verdicts"]
+    # All text is quoted, since some spreadsheets split at semicolons too.
+    writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(columns)
+    writer.writerows([_cell(getattr(row, name)) for name in columns] for row in rows)
+    return table.getvalue()
 
 
 def total_cost(costs: Sequence[float | None]) -> float | None:

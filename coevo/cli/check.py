@@ -5,18 +5,24 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-import coevo
+from coevo.bank.upkeep import found_below
 from coevo.cli import options
-from coevo.cli.output import Status, show, show_json
-from coevo.errors import InputError
-
-if TYPE_CHECKING:
-    from coevo.runs.frozen import Frozen
-    from coevo.settings import Settings
+from coevo.cli.output import Status, finish, show, show_json
+from coevo.errors import InputError, file_errors
+from coevo.harness.audit import audit
+from coevo.harness.recheck import recheck
+from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, task_of
+from coevo.settings import Settings
+from coevo.skill import lint
+from coevo.skill.load import is_skill, load_skill, place_of
+from coevo.skill.spec import violations
+from coevo.task.benchflow import DOCUMENT
+from coevo.task.example_pairing import require_paired
+from coevo.task.load import CONFIG, INSTRUCTION, load_task
 
 Finding = dict[str, Any]
 
@@ -34,7 +40,7 @@ _DETAILS = {
     is_flag=True,
     help="Try a task's hidden tests on no work, its solutions and mutants. Run a frozen skill's suite again.",
 )
-@click.option("--task", type=options.PATH, help="The task for a frozen skill that lies outside its run.")
+@options.frozen_task
 @options.mutants
 @options.sandbox
 @options.variables
@@ -43,27 +49,22 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
     """Validate tasks, skills and frozen skills. No model is called."""
     if task and not run:
         raise InputError("--task is of use only with --run.")
-    settings = coevo.Settings.load(**options.given(flags)) if run else None
+    settings = options.settings(flags) if run else None
     findings = []
-    for path in dict.fromkeys(meant for named in paths for meant in _meant(named.expanduser())):
+    for path in dict.fromkeys(each for named in paths for each in _things_to_check(named.expanduser())):
         findings.append(_check(path, task, settings))
         if not as_json:
-            show(_describe(findings[-1]))
+            show("\n".join(_lines(findings[-1])))
     if as_json:
         show_json(findings)
     bad = [finding for finding in findings if not finding["ok"]]
     if any("tests_total" not in finding for finding in bad):
         sys.exit(Status.BAD_INPUT)
-    sys.exit(Status.DID_NOT_PASS if bad else Status.SUCCEEDED)
+    finish(not bad)
 
 
-def _meant(path: Path) -> list[Path]:
+def _things_to_check(path: Path) -> list[Path]:
     """Evidence stands for its skill, and a run or any other folder for the skills and tasks in it."""
-    from coevo.bank.upkeep import found_below
-    from coevo.errors import file_errors
-    from coevo.runs.frozen import EVIDENCE
-    from coevo.skill.load import is_skill
-
     if path.suffix == EVIDENCE:
         forms = [path.with_suffix(""), path.with_suffix(".skill")]
         return [form for form in forms if form.exists()] or forms[:1]
@@ -76,9 +77,6 @@ def _meant(path: Path) -> list[Path]:
 
 
 def _is_task(folder: Path) -> bool:
-    from coevo.task.benchflow import DOCUMENT
-    from coevo.task.load import CONFIG, INSTRUCTION
-
     return any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT))
 
 
@@ -86,11 +84,8 @@ def _is_run(folder: Path) -> bool:
     return (folder / "run.json").is_file()
 
 
-def _check(path: Path, task: Path | None, settings: "Settings | None") -> Finding:
+def _check(path: Path, task: Path | None, settings: Settings | None) -> Finding:
     """With `settings`, it is run as well. What was learnt before an error is kept."""
-    from coevo.runs.frozen import is_frozen
-    from coevo.skill.load import is_skill
-
     found: Finding = {"problems": [], "warnings": []}
     try:
         if is_skill(path) or (is_frozen(path) and not (path / "instruction.md").exists()):
@@ -98,30 +93,20 @@ def _check(path: Path, task: Path | None, settings: "Settings | None") -> Findin
         else:
             _check_task(found, path, settings)
     except InputError as error:
-        found["problems"] = [*found["problems"], str(error)]
+        found["problems"].append(str(error))
     return {"path": str(path), "ok": not found["problems"], **found}
 
 
-def _check_task(found: Finding, path: Path, settings: "Settings | None") -> None:
-    from coevo.task.example_pairing import require_paired
-    from coevo.task.load import load_task
-
+def _check_task(found: Finding, path: Path, settings: Settings | None) -> None:
     task = load_task(path, settings.allow_env if settings else ())
     found["warnings"] += task.warnings
     require_paired(task)
     found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.needs_docker)}
     if settings:
-        from coevo.harness.audit import audit
-
         found |= asdict(audit(task, settings))
 
 
-def _check_skill(found: Finding, path: Path, task: Path | None, settings: "Settings | None") -> None:
-    from coevo.runs.frozen import evidence_dir, examine, is_frozen, task_of
-    from coevo.skill import lint
-    from coevo.skill.load import load_skill, place_of
-    from coevo.skill.spec import violations
-
+def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settings | None) -> None:
     skill = load_skill(path)
     found |= {"name": skill.name, "description": skill.description, "warnings": list(skill.warnings)}
     found["problems"] += [f"{path}: {problem}" for problem in violations(skill.name, skill.description)]
@@ -140,24 +125,16 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: "Setti
         _run_suite(found, path, frozen, task or task_of(path), settings)
 
 
-def _run_suite(found: Finding, path: Path, frozen: "Frozen", task: Path | None, settings: "Settings") -> None:
-    from coevo.harness.recheck import recheck
-    from coevo.task.load import load_task
-
+def _run_suite(found: Finding, path: Path, frozen: Frozen, task: Path | None, settings: Settings) -> None:
     if task is None:
         raise InputError(
             f"{path}: its evidence holds no inputs. Name its task, {frozen.manifest.task.name}, with --task."
         )
     report = recheck(frozen, load_task(task, settings.allow_env), settings)
     found |= {"tests_passed": report.passing, "tests_total": len(report.results)}
-    found["problems"] += (
-        [f"{path}: {report.problem}\n{report.skill_log[-2000:]}".strip()] if report.problem else []
-    )
+    if report.problem:
+        found["problems"].append(f"{path}: {report.problem}\n{report.skill_log[-2000:]}".strip())
     found["problems"] += [f"{path}: {test.name} {test.status}: {test.message}" for test in report.failures]
-
-
-def _describe(finding: Finding) -> str:
-    return "\n".join(_lines(finding))
 
 
 def _lines(finding: Finding) -> Iterator[str]:

@@ -9,7 +9,6 @@ from rich.console import Console
 
 from coevo.cli.output import say, show
 from coevo.cli.terminal import GO_ON, interruptible, line, table
-from coevo.errors import UnavailableError
 from coevo.evaluation import wording
 from coevo.evaluation.folder import EvaluationFolder
 from coevo.evaluation.records import Evaluation, Trial
@@ -23,12 +22,8 @@ def watching(planned: int) -> Iterator[Callable[[Trial], None]]:
         what = f"{trial.case}, {trial.arm}, {trial.model}" + (f": {trial.reason}" if trial.reason else "")
         say(f"{next(ended):>{len(str(planned))}}/{planned} {trial.outcome:<6} {line(what)}")
 
-    try:
-        with interruptible(lambda: GO_ON):
-            yield on_trial
-    except UnavailableError as error:
-        error.add_note(GO_ON)
-        raise
+    with interruptible(lambda: GO_ON):
+        yield on_trial
 
 
 def summarise(folder: EvaluationFolder, results: Evaluation) -> None:

@@ -4,17 +4,18 @@ import sys
 import textwrap
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-import coevo
 from coevo.cli import options
-from coevo.cli.output import Status, show, show_json
+from coevo.cli.output import Status, show_result
 from coevo.errors import CoevoError
-
-if TYPE_CHECKING:
-    from coevo.settings import SandboxKind, Settings
+from coevo.models.provider import reachable_models
+from coevo.sandbox.choose import probe
+from coevo.sandbox.docker.engine import describe
+from coevo.sandbox.environment import Environment
+from coevo.settings import SandboxKind, Settings
 
 
 @click.command()
@@ -23,16 +24,11 @@ if TYPE_CHECKING:
 @options.as_json
 def doctor(as_json: bool, **flags: Any) -> None:
     """Say what works here, and how to mend the rest. The status is 0 if a sandbox can be used."""
-    settings = coevo.Settings.load(**options.given(flags))
+    settings = options.settings(flags)
     kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
     sandboxes = [_finding(kind, partial(_sandbox, kind, settings)) for kind in kinds]
     findings = [*sandboxes, _finding("model", partial(_model, settings))]
-    if as_json:
-        show_json(findings)
-    else:
-        for finding in findings:
-            detail = textwrap.indent(finding["detail"], " " * 16).lstrip()
-            show(f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}")
+    show_result(findings, "\n".join(map(_describe, findings)), as_json)
     sys.exit(Status.SUCCEEDED if any(finding["ok"] for finding in sandboxes) else Status.UNAVAILABLE)
 
 
@@ -43,18 +39,17 @@ def _finding(name: str, examine: Callable[[], str]) -> dict[str, Any]:
         return {"name": name, "ok": False, "detail": str(error)}
 
 
-def _sandbox(kind: "SandboxKind", settings: "Settings") -> str:
-    from coevo.sandbox.choose import probe
-    from coevo.sandbox.docker.engine import describe
-    from coevo.sandbox.environment import Environment
+def _describe(finding: dict[str, Any]) -> str:
+    detail = textwrap.indent(finding["detail"], " " * 16).lstrip()
+    return f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}"
 
+
+def _sandbox(kind: SandboxKind, settings: Settings) -> str:
     probe(kind, settings, Environment())
     if kind == "docker":
         return f"runs any task ({describe()})"
     return "runs tasks with no Dockerfile" if kind == "bubblewrap" else "isolates nothing"
 
 
-def _model(settings: "Settings") -> str:
-    from coevo.models.provider import reachable_models
-
+def _model(settings: Settings) -> str:
     return f"{', '.join(sorted(set(reachable_models(settings).values())))} (set up, but not called)"

@@ -7,8 +7,6 @@ from rich.filesize import decimal
 
 from coevo.runs.dry_run import Forecast
 
-_FOLDERS = {"environment": "inputs"}
-
 
 def describe(forecast: Forecast) -> str:
     rows = (f"{label:<10} {text}" for label, text in _rows(forecast))
@@ -27,7 +25,10 @@ def describe(forecast: Forecast) -> str:
 
 def _rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
     for folder, files in forecast.files.items():
-        yield _FOLDERS.get(folder, folder), f"files: {files.count:,}, size: {decimal(files.bytes)}"
+        yield (
+            "inputs" if folder == "environment" else folder,
+            f"files: {files.count:,}, size: {decimal(files.bytes)}",
+        )
     yield from (("left out", entry) for entry in forecast.left_out)
     yield "mode", forecast.mode + ("" if forecast.hidden_tests else ", with no hidden tests")
     for model in dict.fromkeys(forecast.models.values()):
@@ -38,7 +39,5 @@ def _rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
     yield "caps", ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in forecast.caps.items())
     yield "sandbox", f"{forecast.sandbox}, with {'a' if forecast.network else 'no'} network"
     if forecast.secrets:
-        yield (
-            "secrets",
-            f"{', '.join(forecast.secrets)}: given to the sandboxes, and masked in what they print",
-        )
+        names = ", ".join(forecast.secrets)
+        yield "secrets", f"{names}: given to the sandboxes, and masked in what they print"

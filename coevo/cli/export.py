@@ -8,6 +8,7 @@ import click
 
 from coevo.cli import options
 from coevo.cli.output import say, show, show_json
+from coevo.exports.driver import Choices, deliver
 
 
 @click.command()
@@ -30,21 +31,14 @@ from coevo.cli.output import say, show, show_json
 @options.as_json
 def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
     """Export the frozen skills of SOURCE with their evidence: of a run, a batch or a bank, or just one."""
-    from coevo.exports.driver import Choices, deliver
-
     delivery = deliver(source, to, Choices(**choices))
     for reason in delivery.left_out:
         say(f"Left out: {reason}")
+    skills = [
+        {"name": manifest.name, "task": manifest.task.name, "outcome": manifest.summary.outcome, "path": path}
+        for path, manifest in delivery.skills.items()
+    ]
     if as_json:
-        skills = [
-            {
-                "name": manifest.name,
-                "task": manifest.task.name,
-                "outcome": manifest.summary.outcome,
-                "path": str(path),
-            }
-            for path, manifest in delivery.skills.items()
-        ]
         one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
         show_json({**one, "skills": skills, "left_out": delivery.left_out})
         return

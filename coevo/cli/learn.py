@@ -1,16 +1,16 @@
 """`coevo learn`."""
 
-import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from coevo.bank.bank import Bank
+from coevo.bank.decisions import Decision
 from coevo.cli import options
-from coevo.cli.output import Status, say, show, show_json
-
-if TYPE_CHECKING:
-    from coevo.bank.decisions import Decision
+from coevo.cli.output import finish, say, show, show_json
+from coevo.cli.terminal import GO_ON, interruptible
+from coevo.learning import driver
 
 
 @click.command()
@@ -27,35 +27,28 @@ if TYPE_CHECKING:
 )
 @options.models
 @options.caps
-@click.option("--replay", type=options.PATH, help="Take replies from this recording, and call no model.")
-@options.sandbox
-@options.variables
-@options.network
+@options.replay
+@options.running_skills
 @options.as_json
 def learn(as_json: bool, **flags: Any) -> None:
     """Improve a bank's skills from its logs. Only what proves better is published."""
-    from coevo.cli.terminal import GO_ON, interruptible
-    from coevo.learning import driver
-
     terms = driver.Terms(**options.take(flags, "min_failures", "min_users", "trials", "dry_run"))
-    bank, settings = options.open_bank(flags)
-    decisions = []
+    settings, decisions = options.settings(flags), []
     with interruptible(lambda: GO_ON):
-        for decision in driver.learn(bank, settings, terms):
+        for decision in driver.learn(Bank.of(settings), settings, terms):
             decisions.append(decision)
             (say if as_json else show)("\n".join(_lines(decision)))
     if as_json:
-        show_json([decision.model_dump(mode="json") for decision in decisions])
+        show_json(decisions)
     elif not decisions:
         show("The logs hold no new failure. Bring more in with `coevo logs import`.")
-    sys.exit(
-        Status.DID_NOT_PASS if any(each.status == "unfinished" for each in decisions) else Status.SUCCEEDED
-    )
+    finish(all(each.status != "unfinished" for each in decisions))
 
 
-def _lines(decision: "Decision") -> Iterator[str]:
+def _lines(decision: Decision) -> Iterator[str]:
     subject = decision.skill or f"no skill ({' '.join(decision.request.split())[:60]})"
-    yield f"{subject}: {'' if decision.action == 'skip' else f'{decision.action}, '}{decision.status}"
+    status = "pending" if decision.status == "candidate" else decision.status
+    yield f"{subject}: {'' if decision.action == 'skip' else f'{decision.action}, '}{status}"
     yield f"  why       {decision.reason}"
     if decision.cited:
         yield f"  evidence  {', '.join(decision.cited)}"

@@ -2,17 +2,19 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
+from coevo.bank.bank import Bank
 from coevo.cli import options
-from coevo.cli.output import Status, say, show, show_json
+from coevo.cli.output import Status, finish, say, show_result
 from coevo.errors import UnavailableError
-
-if TYPE_CHECKING:
-    from coevo.learning.log_import import Report
+from coevo.learning.log_import import Report, import_logs
+from coevo.logs.discovery import scan
+from coevo.logs.user_names import user_name
 
 _STATUSES = ("added", "updated", "unchanged")
 
@@ -52,29 +54,23 @@ def import_(
     A PATH is a log of Claude Code, Codex or Gemini CLI, an ATIF file, or a folder with such logs, Harbor's
     trials or coevo's own runs at any depth. Importing twice adds nothing.
     """
-    from coevo.learning.log_import import import_logs
-    from coevo.logs.discovery import scan
-    from coevo.logs.user_names import user_name
-
     found, user = scan(paths), user_name(user)
-    bank, settings = options.open_bank(flags, create=True)
+    settings = options.settings(flags)
     settings = settings if labels else settings.updated({"model": None, "referee_model": None})
+    bank = Bank.of(settings, create=True)
     report = import_logs(found, bank, settings, user=user, outcome=outcome, on_progress=say)
     for reason in report.unread:
         say(f"Not read: {reason}")
     if report.stopped:
         say(f"Labelling stopped. {report.stopped}")
-    if as_json:
-        show_json(_document(report))
-    else:
-        _summarise(report)
+    show_result(_document(report), "\n".join(_lines(report)), as_json)
     if isinstance(report.stopped, UnavailableError):
         sys.exit(Status.UNAVAILABLE)
     unlabelled = report.unlabelled and settings.model_for("referee")
-    sys.exit(Status.DID_NOT_PASS if report.unread or unlabelled else Status.SUCCEEDED)
+    finish(not (report.unread or unlabelled))
 
 
-def _document(report: "Report") -> dict[str, Any]:
+def _document(report: Report) -> dict[str, Any]:
     sessions = report.sessions.values()
     return {
         **{status: sum(session.status == status for session in sessions) for status in _STATUSES},
@@ -83,27 +79,27 @@ def _document(report: "Report") -> dict[str, Any]:
         "unknown_records": sum(session.passed_over.unknown for session in sessions),
         "unread": report.unread,
         "stopped": report.stopped and str(report.stopped),
-        "sessions": [session.model_dump(mode="json") for session in sessions],
+        "sessions": list(sessions),
     }
 
 
-def _summarise(report: "Report") -> None:
+def _lines(report: Report) -> Iterator[str]:
     counts, sessions = _document(report), report.sessions.values()
     outcomes = (
         each.outcome + (" (model-labelled)" if each.outcome_source == "model" else "") for each in sessions
     )
-    show("sessions: " + ", ".join(f"{counts[status]} {status}" for status in _STATUSES))
-    show(f"outcomes: {_tally(Counter(outcomes))}")
+    yield "sessions: " + ", ".join(f"{counts[status]} {status}" for status in _STATUSES)
+    yield f"outcomes: {_tally(Counter(outcomes))}"
     uses = [(skill, each.id) for each in sessions for skill in each.skills]
     counted = Counter(skill for skill, session in uses if (skill, session) not in report.repeats)
-    show(f"skills: {_tally(counted) or ('no new use' if uses else 'none used')}")
+    yield f"skills: {_tally(counted) or ('no new use' if uses else 'none used')}"
     if repeated := len(uses) - counted.total():
-        show(f"uses that a fork or a copy repeats, and that are not counted again: {repeated}")
-    if counts["unreadable_lines"] or counts["unknown_records"]:
-        lines, records = counts["unreadable_lines"], counts["unknown_records"]
-        show(f"passed over: {lines} cut off or damaged, {records} of an unknown type")
+        yield f"uses that a fork or a copy repeats, and that are not counted again: {repeated}"
+    lines, records = counts["unreadable_lines"], counts["unknown_records"]
+    if lines or records:
+        yield f"passed over: {lines} cut off or damaged, {records} of an unknown type"
     if report.unlabelled:
-        show(f"without an outcome: {len(report.unlabelled)}. Import again with --outcome or --model.")
+        yield f"without an outcome: {len(report.unlabelled)}. Import again with --outcome or --model."
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -3,13 +3,11 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
-if TYPE_CHECKING:
-    from coevo.bank.bank import Bank
-    from coevo.settings import Settings
+from coevo.settings import Mode, Role, SandboxKind, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -38,26 +36,18 @@ def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
     return value
 
 
-def overridden(command: click.Command, args: list[str], parent: click.Context | None = None) -> list[str]:
-    """The flags that take one value, and are given several. click keeps the last without a word."""
-    ctx = click.Context(command, parent, resilient_parsing=True, **command.context_settings)
-    _, rest, order = command.make_parser(ctx).parse_args(list(args))
-    if isinstance(command, click.Group) and rest and (inner := command.get_command(ctx, rest[0])):
-        return overridden(inner, rest[1:], ctx)
-    single = (p for p in command.params if isinstance(p, click.Option) and not (p.multiple or p.is_flag))
-    return [option.opts[0] for option in single if order.count(option) > 1]
+def _setting(flag: str, name: str = "", **details: Any) -> Callable[[Command], Command]:
+    """A flag whose help is its setting's description."""
+    name = name or flag.partition("/")[0].removeprefix("--").replace("-", "_")
+    return click.option(flag, name, default=None, help=Settings.model_fields[name].description, **details)
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
-def open_bank(flags: dict[str, Any], create: bool = False) -> "tuple[Bank, Settings]":
-    from coevo.bank.bank import Bank
-    from coevo.settings import Settings
-
-    settings = Settings.load(**given(flags))
-    return Bank.of(settings, create), settings
+def settings(flags: dict[str, Any]) -> Settings:
+    return Settings.load(**given(flags))
 
 
 def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -71,13 +61,7 @@ as_json = click.option(
 run_dir = click.option(
     "--run-dir", type=PATH, help="A new folder for the run. By default, one in coevo-runs/."
 )
-bank = click.option("--bank", type=PATH, metavar="DIR", help="The skill bank's folder.")
-api_base = click.option("--api-base", metavar="URL", help="The address of the models' server.")
-network = click.option(
-    "--network",
-    type=click.Choice(["none", "task", "all"]),
-    help="Network for roles and skills: never, unless the task forbids it, or always.",
-)
+frozen_task = click.option("--task", type=PATH, help="The task for a frozen skill that lies outside its run.")
 inputs = click.option(
     "--inputs",
     type=PATH,
@@ -109,103 +93,52 @@ filters = _group(
         "--category", multiple=True, metavar="PATTERN", help="Take only the tasks of such a category."
     ),
 )
+
+bank = _setting("--bank", type=PATH, metavar="DIR")
+api_base = _setting("--api-base", metavar="URL")
+network = _setting("--network", type=click.Choice(["none", "task", "all"]))
+mutants = _setting("--max-mutants", type=int)
+replay = _setting("--replay", type=PATH)
 models = _group(
-    click.option("--model", metavar="PROVIDER/NAME", help="The model for every role, as litellm names it."),
-    api_base,
-    click.option(
-        "--context-tokens", type=int, help="The models' context window, if litellm does not know it."
-    ),
+    _setting("--model", metavar="PROVIDER/NAME"), api_base, _setting("--context-tokens", type=int)
 )
-
 role_models = _group(
-    click.option("--generator-model", metavar="MODEL", help="Another model for the generator."),
-    click.option("--tester-model", metavar="MODEL", help="Another model for the tester."),
-    click.option("--researcher-model", metavar="MODEL", help="Another model for the researcher."),
-    click.option("--referee-model", metavar="MODEL", help="Another model for the referee."),
-    click.option("--fresh-agent-model", metavar="MODEL", help="Another model for the fresh agent."),
+    *(_setting(f"--{role.replace('_', '-')}-model", metavar="MODEL") for role in get_args(Role))
 )
-
-caps = _group(
-    click.option("--max-tokens-total", type=int, help="Cap on tokens over all roles."),
-    click.option("--max-cost", type=float, metavar="USD", help="Cap on cost over all roles."),
-)
+caps = _group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
 sandbox = _group(
-    click.option(
-        "--sandbox",
-        type=click.Choice(["auto", "docker", "bubblewrap", "none"]),
-        help="Where commands run. `none` isolates nothing, and is never chosen for you.",
-    ),
-    click.option("--base-image", metavar="IMAGE", help="The Docker image for tasks with no Dockerfile."),
-    click.option("--platform", metavar="OS/ARCH", help="Docker's platform, such as linux/amd64."),
+    _setting("--sandbox", type=click.Choice(get_args(SandboxKind))),
+    _setting("--base-image", metavar="IMAGE"),
+    _setting("--platform", metavar="OS/ARCH"),
 )
-
 variables = _group(
-    click.option("--allow-env", multiple=True, metavar="NAME", help="Give a task's ${NAME} its value."),
-    click.option(
-        "--secret",
-        "secrets",
-        multiple=True,
-        metavar="NAME",
-        help="Pass this variable to the sandboxes. Its value is masked in all that leaves them.",
-    ),
+    _setting("--allow-env", multiple=True, metavar="NAME"),
+    _setting("--secret", "secrets", multiple=True, metavar="NAME"),
 )
+running_skills = _group(sandbox, variables, network)
 leak_lists = _group(
-    click.option(
-        "--block-term",
-        "blocked_terms",
-        multiple=True,
-        metavar="TEXT",
-        help="Keep these words out of queries, addresses and pages.",
-    ),
-    click.option(
-        "--block-address",
-        "blocked_addresses",
-        multiple=True,
-        metavar="HOST[/PATH]",
-        help="Never fetch from here.",
-    ),
+    _setting("--block-term", "blocked_terms", multiple=True, metavar="TEXT"),
+    _setting("--block-address", "blocked_addresses", multiple=True, metavar="HOST[/PATH]"),
 )
 search = _group(
-    click.option("--search/--no-search", default=None, help="Search the web. On by default."),
-    click.option("--searxng", metavar="URL", help="Search through this SearXNG instance, in place of ddgs."),
-    click.option(
-        "--docs",
-        type=PATH,
-        multiple=True,
-        help="A folder to search as well. {task} stands for the task's name.",
-    ),
-    click.option(
-        "--allow-private", is_flag=True, default=None, help="Fetch pages from private addresses too."
-    ),
+    _setting("--search/--no-search"),
+    _setting("--searxng", metavar="URL"),
+    _setting("--docs", type=PATH, multiple=True),
+    _setting("--allow-private", is_flag=True),
     leak_lists,
 )
-mutants = click.option("--max-mutants", type=int, help="How many damaged outputs the tests are tried on.")
 loop = _group(
-    click.option(
-        "--mode",
-        type=click.Choice(["oracle", "open"]),
-        help="Whether hidden tests judge candidates as the run goes, or once, after the freeze.",
-    ),
+    _setting("--mode", type=click.Choice(get_args(Mode))),
     mutants,
-    click.option("--max-revisions", type=int, help="How often the loop may go back to an earlier step."),
-    click.option("--max-oracle-rounds", type=int, help="How many candidates the oracle may judge."),
-    click.option(
-        "--try-description/--no-try-description",
-        default=None,
-        help="Try the description on model-written requests. On for a task with no hidden tests.",
-    ),
-    network,
-    click.option(
-        "--replay", type=PATH, help="Take replies from this run folder or journal, and call no model."
-    ),
+    _setting("--max-revisions", type=int),
+    _setting("--max-oracle-rounds", type=int),
+    _setting("--try-description/--no-try-description"),
+    replay,
 )
-
 ablations = _group(
-    click.option("--one-pass", is_flag=True, default=None, help="Freeze the first draft, with no suite."),
-    click.option("--surrogate/--no-surrogate", default=None, help="Write a suite. On by default."),
-    click.option(
-        "--oracle-on",
-        type=click.Choice(["trial", "rehearsal"]),
-        help="Whose outputs the oracle judges: the command's, or the fresh agent's.",
-    ),
+    _setting("--one-pass", is_flag=True),
+    _setting("--surrogate/--no-surrogate"),
+    _setting("--oracle-on", type=click.Choice(["trial", "rehearsal"])),
 )
+solving = _group(bank, models, caps, loop, search, running_skills)
+evolving = _group(bank, models, role_models, caps, loop, ablations, search, running_skills)

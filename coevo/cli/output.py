@@ -2,8 +2,10 @@
 
 import json
 import re
+import sys
 from enum import IntEnum
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 import click
 
@@ -27,7 +29,23 @@ def say(text: str) -> None:
 
 
 def show_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2))
+    """It may hold paths and records."""
+    click.echo(json.dumps(document, indent=2, default=_as_json))
+
+
+def show_result(document: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        show_json(document)
+    else:
+        show(text)
+
+
+def finish(passed: bool) -> NoReturn:
+    sys.exit(Status.SUCCEEDED if passed else Status.DID_NOT_PASS)
+
+
+def _as_json(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value.model_dump(mode="json")
 
 
 def _plain(text: str) -> str:

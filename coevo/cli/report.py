@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from coevo.cli import options
-from coevo.cli.output import show, show_json
+from coevo.cli.output import show_result
+from coevo.report.page import write_report
 
 
 @click.command()
@@ -14,10 +15,5 @@ from coevo.cli.output import show, show_json
 @options.as_json
 def report(folder: Path, to: Path | None, as_json: bool) -> None:
     """Write one HTML page, which needs no network, about a run, a batch, an evaluation or a bank."""
-    from coevo.report.page import write_report
-
     file = write_report(folder, to)
-    if as_json:
-        show_json({"report": str(file)})
-    else:
-        show(str(file))
+    show_result({"report": file}, str(file), as_json)

@@ -1,16 +1,19 @@
-"""Commands for writing tasks."""
+"""`coevo init`, `seal` and `leaks`: the commands for writing tasks."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-import coevo
 from coevo.cli import options
-from coevo.cli.output import Status, show, show_json
+from coevo.cli.output import finish, show, show_result
 from coevo.errors import InputError
+from coevo.harness import audit
+from coevo.task.inline_task import UserFiles, create_task
+from coevo.task.leak_filter import leak_filter
+from coevo.task.load import load_task
+from coevo_retrieval.errors import RetrievalError
 
 
 @click.command()
@@ -18,8 +21,6 @@ from coevo.errors import InputError
 @options.own_files
 def init(folder: Path, **own: tuple[Path, ...]) -> None:
     """Start a task in DIR."""
-    from coevo.task.inline_task import UserFiles, create_task
-
     inline = create_task(folder, UserFiles.of(own["inputs"], own["example"], own["example_inputs"]))
     for entry in inline.left_out:
         show(f"Left out: {entry}")
@@ -40,19 +41,12 @@ def init(folder: Path, **own: tuple[Path, ...]) -> None:
 @options.as_json
 def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     """Copy TASK with salted hashes of its solution's outputs in place of its tests and solution."""
-    from coevo.harness import audit
-    from coevo.task.load import load_task
-
-    settings = coevo.Settings.load(**options.given(flags))
+    settings = options.settings(flags)
     loaded = load_task(task, settings.allow_env).given(settings.secrets)
     to = to or loaded.path.with_name(f"{loaded.name}-sealed")
     files = audit.seal(loaded, settings, to)
-    if as_json:
-        show_json({"task": str(to), "files": files})
-    else:
-        show(
-            f"{to}: sealed {', '.join(files)}.\nAn answer that is short, or one of few, can still be guessed."
-        )
+    text = f"{to}: sealed {', '.join(files)}.\nAn answer that is short, or one of few, can still be guessed."
+    show_result({"task": to, "files": files}, text, as_json)
 
 
 @click.command()
@@ -62,22 +56,14 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def leaks(task: Path, files: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Judge each FILE as if it were a page found for TASK. The status is 1 if any is blocked."""
-    from coevo.task.leak_filter import leak_filter
-    from coevo.task.load import load_task
-    from coevo_retrieval.errors import RetrievalError
-
-    judge = leak_filter(load_task(task), coevo.Settings.load(**options.given(flags)))
+    judge = leak_filter(load_task(task), options.settings(flags))
     verdicts = []
     for file in files:
         try:
             verdicts.append((file, judge.file(file)))
         except RetrievalError as error:
             raise InputError(f"{file}: {error}.") from error
-    if as_json:
-        show_json(
-            [{"path": str(file), "blocked": bool(reason), "reason": reason} for file, reason in verdicts]
-        )
-    else:
-        for file, reason in verdicts:
-            show(f"BLOCKED  {file}: {reason}" if reason else f"kept     {file}")
-    sys.exit(Status.DID_NOT_PASS if any(reason for _, reason in verdicts) else Status.SUCCEEDED)
+    document = [{"path": file, "blocked": bool(reason), "reason": reason} for file, reason in verdicts]
+    lines = (f"BLOCKED  {file}: {reason}" if reason else f"kept     {file}" for file, reason in verdicts)
+    show_result(document, "\n".join(lines), as_json)
+    finish(not any(reason for _, reason in verdicts))

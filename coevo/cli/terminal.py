@@ -1,4 +1,4 @@
-"""What the long commands share in a terminal: tables, others' text, and Ctrl-C."""
+"""What the long commands share in a terminal: the names of steps, tables, others' text, and Ctrl-C."""
 
 import os
 import signal
@@ -9,13 +9,30 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from coevo.cli.output import Status, say
+from coevo.errors import UnavailableError
 
 GO_ON = "The work is saved. Run the same command again to go on."
+STEP_LABELS = {
+    "find_know_how": "research the job",
+    "find_anchors": "research the tests",
+    "trial": "run the skill",
+    "vet": "check the tests",
+    "check": "run the tests",
+    "harden": "try mutants",
+    "rehearse": "try a fresh agent",
+    "escalate": "strengthen the tests",
+    "reconsider": "retry earlier candidates",
+    "describe": "try the description",
+    "examine": "final checks",
+    "heed": "write tests for feedback",
+    "amend": "revise for feedback",
+}
+"""For the steps whose stored names do not say what they do."""
 
 
 @contextmanager
 def interruptible(wind_up: Callable[[], str]) -> Iterator[None]:
-    """On Ctrl-C, `wind_up` is called, and gives the words on how to go on."""
+    """On Ctrl-C, or if a model or a sandbox is unavailable, `wind_up` is called, and says how to go on."""
 
     def interrupt(*_: object) -> None:
         say(f"\nInterrupted. {wind_up()}")
@@ -25,8 +42,20 @@ def interruptible(wind_up: Callable[[], str]) -> Iterator[None]:
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
         yield
+    except UnavailableError as error:
+        if advice := wind_up():
+            error.add_note(advice)
+        raise
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def after_cap(command: str) -> str:
+    return f"The work is saved. To go on, raise the cap and run {command}"
+
+
+def steps_label(steps: Sequence[str]) -> str:
+    return " + ".join(STEP_LABELS.get(step, step.replace("_", " ")) for step in steps)
 
 
 def table(*words: str, numbers: Sequence[str]) -> Table:

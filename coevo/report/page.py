@@ -8,12 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from coevo.bank.bank import Bank
 from coevo.bank.records import INFO
 from coevo.batch.folder import BatchFolder
-from coevo.batch.results import Results
+from coevo.batch.results import BatchResults
 from coevo.errors import InputError
 from coevo.evaluation import wording
 from coevo.evaluation.folder import EvaluationFolder
-from coevo.report.overview import overview
-from coevo.report.story import tell
+from coevo.report.bank import bank_page
+from coevo.report.run import run_page
 from coevo.runs.folder import RunFolder
 from coevo.store import load, write_atomically
 
@@ -56,15 +56,15 @@ def write_report(folder: Path, to: Path | None = None) -> Path:
 
 def _page(folder: Path) -> tuple[str, dict[str, Any]]:
     if (run := RunFolder(folder)).info_file.exists():
-        return "run.html", {"story": tell(run)}
+        return "run.html", run_page(run)
     if (batch := BatchFolder(folder)).info_file.exists():
-        info, results = batch.info(), load(batch.results_file, Results)
+        info, results = batch.info(), load(batch.results_file, BatchResults)
         return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
     if (evaluation := EvaluationFolder(folder)).info_file.exists():
         scored = evaluation.results()
         return "eval.html", {"name": Path(scored.design.suite).name, "results": scored, "wording": wording}
     if (folder / INFO).exists():
-        return "bank.html", {"overview": overview(Bank.open(folder))}
+        return "bank.html", bank_page(Bank.open(folder))
     raise InputError(f"{folder} is not a run folder, a batch, an evaluation or a bank.")
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.bank import memory
 from coevo.bank.bank import Bank
 from coevo.bank.records import Use, now
 from coevo.bank.standing import standings
+from coevo.skill import memory
 from tests.bank.skills import add, as_json, body_of, git
 
 PAYROLL = "Turns clock punches into weekly payroll hours and overtime."

@@ -44,7 +44,8 @@ def _command_line(name, command):
     for option in (p for p in command.params if isinstance(p, click.Option)):
         for flag in (*option.opts, *option.secondary_opts):
             yield from (f"{name} {flag} {choice}".strip() for choice in getattr(option.type, "choices", [""]))
-    for inner, subcommand in getattr(command, "commands", {}).items():
+    for inner in getattr(command, "commands", {}):
+        _, subcommand, _ = command.resolve_command(click.Context(command), [inner])
         yield from _command_line(f"{name} {inner}", subcommand)
 
 

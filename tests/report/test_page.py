@@ -4,7 +4,7 @@ import pytest
 from lxml import html
 
 from coevo.batch.folder import BatchFolder, BatchInfo
-from coevo.batch.results import Results, Row
+from coevo.batch.results import Row, summarise
 from coevo.errors import InputError
 from coevo.report.page import write_report
 from coevo.settings import Settings
@@ -79,7 +79,7 @@ def test_a_batch_s_report_gives_its_rates_and_runs(tmp_path):
     ]
     batch = BatchFolder(tmp_path)
     save(batch.info_file, BatchInfo(suite="/home/suite", settings=Settings(model="m"), command=""))
-    batch.publish(Results.of(rows, oracle_tries=5))
+    batch.publish(summarise(rows, oracle_tries=5))
     page = page_of(tmp_path)
     assert words(page.find(".//h1")) == "1 of 2 runs verified: suite"
     assert section(page, "rounds").endswith("1 0 of 2 0.0% 2 1 of 2 50.0%")

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, timedelta
 from itertools import groupby
+from typing import Any
 
 from coevo.bank import decisions
 from coevo.bank.bank import Bank
 from coevo.bank.decisions import Decision
 from coevo.bank.records import Entry, Use, now
-from coevo.bank.standing import Standing, standings
+from coevo.bank.standing import standings
 
 _DAYS_SHOWN_APART = 31
 _DECISIONS_SHOWN = 100
@@ -26,33 +27,22 @@ class Period:
     model_labelled: int
 
 
-@dataclass(frozen=True)
-class Career:
-    standing: Standing
-    versions: Sequence[Entry]
-    periods: Sequence[Period]
-
-
-@dataclass(frozen=True)
-class Overview:
-    name: str
-    today: datetime
-    skills: Sequence[Standing]
-    careers: Sequence[Career]
-    """Of the skills that have been used or changed."""
-    decisions: Sequence[Decision]
-    candidates: dict[str, Entry]
-
-
-def overview(bank: Bank) -> Overview:
+def bank_page(bank: Bank) -> dict[str, Any]:
     view = bank.now()
-    skills, careers = standings(view), []
-    for each in skills:
-        if each.uses or each.entry.version > 1:
-            versions = [entry for _, entry in view.history(each.entry.name)]
-            careers.append(Career(each, versions, periods(each.uses, versions)))
+    skills, histories = standings(view), []
+    for skill in skills:
+        if skill.uses or skill.entry.version > 1:
+            versions = [entry for _, entry in view.history(skill.entry.name)]
+            histories.append((skill.entry.name, versions, periods(skill.uses, versions)))
     decided = sorted(view.documents(decisions.FOLDER, Decision), key=lambda each: each.made, reverse=True)
-    return Overview(bank.path.name, now(), skills, careers, decided[:_DECISIONS_SHOWN], view.candidates())
+    return {
+        "name": bank.path.name,
+        "today": now(),
+        "skills": skills,
+        "histories": histories,
+        "decisions": decided[:_DECISIONS_SHOWN],
+        "pending": view.candidates(),
+    }
 
 
 def periods(uses: Sequence[Use], versions: Sequence[Entry]) -> list[Period]:
@@ -65,13 +55,9 @@ def periods(uses: Sequence[Use], versions: Sequence[Entry]) -> list[Period]:
         version = max((entry.version for entry in versions if entry.made <= use.when), default=0)
         return day - timedelta(days=day.weekday() if weekly else 0), version
 
-    grouped = ((key, list(members)) for key, members in groupby(known, period))
-    return [
-        Period(
-            *key,
-            successes=sum(bool(use.passed) for use in some),
-            uses=len(some),
-            model_labelled=sum(use.model_labelled for use in some),
-        )
-        for key, some in grouped
-    ]
+    found = []
+    for (start, version), members in groupby(known, period):
+        some = list(members)
+        successes, labelled = sum(bool(use.passed) for use in some), sum(use.model_labelled for use in some)
+        found.append(Period(start, version, successes, len(some), labelled))
+    return found

@@ -1,9 +1,10 @@
-"""What a run's folder tells, in the order of its report. The run need not have ended."""
+"""What the page about a run shows. The run need not have ended."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 from coevo.batch.results import total_cost
 from coevo.files import Tree, read_tree
@@ -12,11 +13,9 @@ from coevo.models.reply import Reply
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import on_record
 from coevo.runs.folder import START, RunFolder
-from coevo.runs.records import Appeal, DescriptionTrial, Hardening, MutantRecord, Result, RunInfo, Verdicts
-from coevo.skill.candidate import Card
+from coevo.runs.records import Appeal, DescriptionTrial, Hardening
 from coevo.skill.diff import diff
-from coevo.store import load, read_text
-from coevo_retrieval.findings import Findings
+from coevo.store import load, load_if_present, read_text
 from coevo_verifiers.suite import Report, TestResult
 
 
@@ -51,67 +50,40 @@ class Spending:
     cost: float | None
 
 
-@dataclass(frozen=True)
-class Story:
-    info: RunInfo
-    result: Result | None
-    card: Card | None
-    described: DescriptionTrial | None
-    rounds: list[Round]
-    checks: list[Check]
-    grid: dict[str, list[TestResult | None]]
-    """For each test, its result in each of `checks`."""
-    diagnoses: list[str]
-    appeals: list[Appeal]
-    mutants: Sequence[MutantRecord]
-    searches: list[Findings]
-    cited: dict[str, str]
-    """The title of each address that the generator's research cites."""
-    spending: list[Spending]
-
-
-def tell(run: RunFolder) -> Story:
+def run_page(run: RunFolder) -> dict[str, Any]:
     info, result = run.info(), run.result()
     numbers = list(takewhile(lambda n: (run.candidate_dir(n) / "card.json").exists(), count(1)))
     checks = [check for number in numbers for check in _checks(run, number)]
-    rounds = list(_rounds(run, numbers, checks, result))
+    rounds = list(_rounds(run, numbers, checks))
     shown = next((each.number for each in rounds if each.frozen), numbers[-1] if numbers else None)
-    hardened = run.mutants(shown) if shown else None
-    described = run.description_trial(shown) if shown else None
+    hardened = load_if_present(run.mutants(shown), Hardening) if shown else None
     notes = ResearchNotes(run.research).notes_for("generator")
-    return Story(
-        info=info,
-        result=result,
-        card=run.candidate(shown).card if shown else None,
-        described=load(described, DescriptionTrial) if described and described.exists() else None,
-        rounds=rounds,
-        checks=checks,
-        grid=_grid(checks),
-        diagnoses=[read_text(file) for file in _existing(map(run.diagnosis, count(1)))],
-        appeals=[load(file, Appeal) for file in _existing(map(run.appeal, count(1)))],
-        mutants=load(hardened, Hardening).mutants if hardened and hardened.exists() else (),
-        searches=on_record(run.searches),
-        cited={passage.address: passage.title for each in notes for passage in each.cited},
-        spending=_spending(run),
-    )
-
-
-def _existing(files: Iterable[Path]) -> Iterator[Path]:
-    return takewhile(Path.exists, files)
+    return {
+        "info": info,
+        "result": result,
+        "card": run.candidate(shown).card if shown else None,
+        "described": load_if_present(run.description_trial(shown), DescriptionTrial) if shown else None,
+        "rounds": rounds,
+        "checks": checks,
+        "grid": _grid(checks),
+        "diagnoses": [read_text(file) for file in takewhile(Path.exists, map(run.diagnosis, count(1)))],
+        "appeals": [load(file, Appeal) for file in takewhile(Path.exists, map(run.appeal, count(1)))],
+        "mutants": hardened.mutants if hardened else (),
+        "searches": on_record(run.searches),
+        "cited": {passage.address: passage.title for each in notes for passage in each.cited},
+        "spending": _spending(run),
+    }
 
 
 def _checks(run: RunFolder, number: int) -> list[Check]:
-    suites = (
-        int(file.stem.removeprefix("suite-")) for file in run.candidate_dir(number).glob("suite-*.json")
-    )
+    files = run.candidate_dir(number).glob("suite-*.json")
+    suites = (int(file.stem.removeprefix("suite-")) for file in files)
     return [Check(number, suite, load(run.check(number, suite), Report)) for suite in sorted(suites)]
 
 
-def _rounds(
-    run: RunFolder, numbers: list[int], checks: list[Check], result: Result | None
-) -> Iterator[Round]:
-    latest = {check.candidate: check for check in checks}
-    verdicts: dict[int, Verdicts] = {pair.candidate: pair for pair in result.verdicts} if result else {}
+def _rounds(run: RunFolder, numbers: list[int], checks: list[Check]) -> Iterator[Round]:
+    result, latest = run.result(), {check.candidate: check for check in checks}
+    oracle = {pair.candidate: pair.oracle for pair in result.verdicts} if result else {}
     before: Tree = read_tree(run.skill_dir(START)) if run.skill_dir(START).is_dir() else {}
     for number in numbers:
         files, rehearsal = read_tree(run.skill_dir(number)), run.rehearsal(number).with_suffix(".json")
@@ -120,14 +92,15 @@ def _rounds(
             diff(before, files).splitlines(),
             latest.get(number),
             rehearsed=load(rehearsal, Report).passed if rehearsal.exists() else None,
-            oracle=verdicts[number].oracle if number in verdicts else None,
+            oracle=oracle.get(number),
             frozen=result is not None and result.candidate == number,
         )
         before = files
 
 
 def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
-    columns = [{case.name: case for case in check.report.results} for check in checks]
+    """For each test, its result in each check."""
+    columns = [{test.name: test for test in check.report.results} for check in checks]
     names = dict.fromkeys(name for column in columns for name in column)
     return {name: [column.get(name) for column in columns] for name in names}
 

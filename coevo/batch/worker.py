@@ -35,24 +35,24 @@ def work(folder: Path, job: Job) -> None:
         settings = settings.updated({"replay": recorded.run(job).path})
     # This waits, since a worker that was given up for lost may be at it still.
     with disk_errors(batch.path), FileLock(batch.note_file(job).with_suffix(".lock")):
-        _noting(batch, job, settings)
+        _run_and_note(batch, job, settings)
 
 
-def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
+def _run_and_note(batch: BatchFolder, job: Job, settings: Settings) -> None:
     note = batch.note(job) if batch.has_begun(job) else Note()
     started = time.monotonic() - note.seconds
 
-    def jot(**facts: object) -> None:
+    def update_note(**changes: object) -> None:
         nonlocal note
-        note = Note.model_validate({**dict(note), **facts, "seconds": time.monotonic() - started})
+        note = Note.model_validate({**dict(note), **changes, "seconds": time.monotonic() - started})
         save(batch.note_file(job), note)
 
     def on_progress(progress: Progress) -> None:
-        jot(**vars(progress))
+        update_note(**vars(progress))
         if batch.budget.stopped:
             raise HaltedError
 
-    jot(trouble=None, reason="")
+    update_note(trouble=None, reason="")
     try:
         with disk_errors():
             _run(batch, job, settings, on_progress)
@@ -62,11 +62,11 @@ def _noting(batch: BatchFolder, job: Job, settings: Settings) -> None:
         pass
     except CoevoError as error:
         is_refusal = isinstance(error, InputError) and not batch.has_begun(job)
-        jot(trouble="refused" if is_refusal else "error", reason=str(error))
+        update_note(trouble="refused" if is_refusal else "error", reason=str(error))
     except Exception as error:  # noqa: BLE001 (even a bug of ours must not stop the other runs)
-        jot(trouble="error", reason=f"{error!r}\n{traceback.format_exc()}")
+        update_note(trouble="error", reason=f"{error!r}\n{traceback.format_exc()}")
     finally:
-        jot(steps=())
+        update_note(steps=())
 
 
 def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgress) -> None:

@@ -2,46 +2,50 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from coevo.bank.bank import Bank
+from coevo.bank.finding import Finder
+from coevo.bank.records import SKILLS, Entry, now
+from coevo.bank.standing import Standing, standings
+from coevo.bank.view import View
 from coevo.cli import options
-from coevo.cli.output import Status, say, show, show_json
+from coevo.cli.output import Status, say, show, show_json, show_result
 from coevo.errors import InputError
+from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.diff import diff
+from coevo.store import read_text
+from coevo.task.benchflow import DOCUMENT
+from coevo.task.load import INSTRUCTION, load_task
 
-if TYPE_CHECKING:
-    from coevo.bank.records import Entry
-    from coevo.bank.standing import Standing
-    from coevo.bank.view import View
+
+def open_bank(flags: dict[str, Any], create: bool = False) -> Bank:
+    return Bank.of(options.settings(flags), create)
 
 
 @click.command("list")
 @click.option("--all", "everything", is_flag=True, help="List archived skills too.")
-@click.option("--candidates", is_flag=True, help="List what the gate has held back, and why.")
+@click.option("--pending", "--candidates", is_flag=True, help="List the pending versions, and why they wait.")
 @options.bank
 @options.as_json
-def list_skills(everything: bool, candidates: bool, as_json: bool, **flags: Any) -> None:
+def list_skills(everything: bool, pending: bool, as_json: bool, **flags: Any) -> None:
     """List a bank's skills, and say which are proposed for archiving."""
-    from coevo.bank.standing import standings
-
-    view = options.open_bank(flags)[0].now()
+    view = open_bank(flags).now()
     waiting = view.candidates()
-    if candidates:
+    if pending:
         rows = [{"id": key, **entry.model_dump(mode="json")} for key, entry in waiting.items()]
         lines = [f"{row['id']}  {row['gate']}" for row in rows]
     else:
-        rows = [_facts(view, each) for each in standings(view) if everything or not each.archived]
+        rows = [_document(view, each) for each in standings(view) if everything or not each.archived]
         width = max((len(row["name"]) for row in rows), default=0)
         lines = [f"{row['name']:<{width}}  {_summary(row)}" for row in rows]
-    if as_json:
-        show_json(rows)
-    else:
-        show("\n".join(lines) or "None.")
-    if waiting and not candidates:
-        say(f"Candidates that wait: {len(waiting)}. See `coevo bank list --candidates`.")
+    show_result(rows, "\n".join(lines) or "None.", as_json)
+    if waiting and not pending:
+        say(f"Pending versions: {len(waiting)}. See `coevo bank list --pending`.")
 
 
 @click.command("show")
@@ -50,28 +54,25 @@ def list_skills(everything: bool, candidates: bool, as_json: bool, **flags: Any)
 @options.bank
 @options.as_json
 def show_skill(name: str, number: int | None, as_json: bool, **flags: Any) -> None:
-    """Show the skill NAME with its memory, lineage and use. For a candidate, show what it would change."""
-    from coevo.bank.standing import standings
-    from coevo.skill.candidate import SKILL_FILE
-
-    view = options.open_bank(flags)[0].now()
+    """Show the skill NAME with its memory, history and use, or what a pending version would change."""
+    view = open_bank(flags).now()
     if name in view.candidates():
-        _show_candidate(view, name, as_json)
+        _show_pending(view, name, as_json)
         return
     version = view.require(name)
     version = view.numbered(version.name, number) if number else version
-    facts = _facts(view, *standings(view, version.name)) | version.entry.model_dump(mode="json")
+    row = _document(view, *standings(view, version.name)) | version.entry.model_dump(mode="json")
     history, notes = [entry for _, entry in view.history(version.name)], view.memory(version.name)
     text = version.files[SKILL_FILE].text
-    if as_json:
-        versions = [entry.model_dump(mode="json") for entry in history]
-        show_json(
-            {**facts, "skill_md": text, "files": sorted(version.files), "memory": notes, "versions": versions}
-        )
-        return
-    show(f"{version.name}  {_summary(facts)}\n{facts['path'] or ''}\n\n{text}")
-    show("\n".join(["Memory:", *(f"- {note}" for note in notes)]) if notes else "It has no memory yet.")
-    show("\n".join(["\nVersions:", *map(_lineage, history)]))
+    details = {"skill_md": text, "files": sorted(version.files), "memory": notes, "versions": history}
+    lines = [
+        f"{version.name}  {_summary(row)}\n{row['path'] or ''}\n\n{text}",
+        "Memory:" if notes else "It has no memory yet.",
+        *(f"- {note}" for note in notes),
+        "\nVersions:",
+        *map(_history_line, history),
+    ]
+    show_result(row | details, "\n".join(lines), as_json)
 
 
 @click.command()
@@ -81,9 +82,7 @@ def show_skill(name: str, number: int | None, as_json: bool, **flags: Any) -> No
 @options.as_json
 def find(text: tuple[str, ...], limit: int, as_json: bool, **flags: Any) -> None:
     """Rank the skills for TEXT: a request, a task, or - for standard input. The status is 1 if none fits."""
-    from coevo.bank.finding import Finder
-
-    finder = Finder.of(options.open_bank(flags)[0], say)
+    finder = Finder.of(open_bank(flags), say)
     found = finder.find(_request(" ".join(text)), limit)
     alike = finder.look_alikes([each.entry.name for each in found if each.fits])
     rows = [
@@ -113,10 +112,6 @@ def warn_of_look_alikes(name: str, others: Sequence[str]) -> None:
 
 
 def _request(text: str) -> str:
-    from coevo.store import read_text
-    from coevo.task.benchflow import DOCUMENT
-    from coevo.task.load import INSTRUCTION, load_task
-
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (unlike pathlib, os.path takes any text)
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
@@ -129,21 +124,15 @@ def _request(text: str) -> str:
     return text
 
 
-def _show_candidate(view: "View", key: str, as_json: bool) -> None:
-    from coevo.skill.diff import diff
-
-    candidate = view.candidate(key)
-    current = view.version(candidate.name)
-    changes = diff(current.files if current else {}, candidate.files)
-    if as_json:
-        show_json({"id": key, **candidate.entry.model_dump(mode="json"), "diff": changes})
-    else:
-        show(f"{changes}\n{candidate.entry.gate}\nPublish it with: coevo bank approve {key}")
+def _show_pending(view: View, key: str, as_json: bool) -> None:
+    pending = view.candidate(key)
+    current = view.version(pending.name)
+    changes = diff(current.files if current else {}, pending.files)
+    text = f"{changes}\n{pending.entry.gate}\nPublish it with: coevo bank approve {key}"
+    show_result({"id": key, **pending.entry.model_dump(mode="json"), "diff": changes}, text, as_json)
 
 
-def _facts(view: "View", standing: "Standing") -> dict[str, Any]:
-    from coevo.bank.records import SKILLS, now
-
+def _document(view: View, standing: Standing) -> dict[str, Any]:
     return {
         **standing.entry.model_dump(mode="json"),
         "path": None if standing.archived else str(view.git.folder / SKILLS / standing.entry.name),
@@ -155,21 +144,17 @@ def _facts(view: "View", standing: "Standing") -> dict[str, Any]:
     }
 
 
-def _summary(facts: dict[str, Any]) -> str:
-    def parts() -> Iterator[str]:
-        yield f"version {facts['version']}, {'tested' if facts['tested'] else 'untested'}"
-        if facts["uses"]:
-            yield "uses: {uses} ({successes} succeeded, {failures} failed)".format_map(facts)
-        if facts["archived"]:
-            yield "archived"
-        if facts["why_archive"]:
-            yield f"proposed for archiving: {facts['why_archive']}"
-
-    return "; ".join(parts())
+def _summary(row: dict[str, Any]) -> str:
+    parts = [
+        f"version {row['version']}, {'tested' if row['tested'] else 'untested'}",
+        row["uses"] and "uses: {uses} ({successes} succeeded, {failures} failed)".format_map(row),
+        row["archived"] and "archived",
+        row["why_archive"] and f"proposed for archiving: {row['why_archive']}",
+    ]
+    return "; ".join(filter(None, parts))
 
 
-def _lineage(entry: "Entry") -> str:
+def _history_line(entry: Entry) -> str:
     parents = ", ".join(f"{parent.name} {parent.version}" for parent in entry.parents)
-    return (
-        f"{entry.version:>3}  {entry.made:%Y-%m-%d}  {entry.how}{parents and ' from '}{parents}. {entry.gate}"
-    )
+    origin = f"{entry.how} from {parents}" if parents else entry.how
+    return f"{entry.version:>3}  {entry.made:%Y-%m-%d}  {origin}. {entry.gate}"

@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 
+from coevo.batch.driver import Batch, OnChange
 from coevo.batch.folder import BatchFolder, Note
-from coevo.batch.results import Results, Row, total_cost
-from coevo.cli.output import Status, say, show, show_json
-from coevo.cli.terminal import GO_ON, interruptible, line, table
-from coevo.errors import CoevoError
+from coevo.batch.results import BatchResults, Row, total_cost
+from coevo.cli.output import say, show
+from coevo.cli.terminal import GO_ON, after_cap, interruptible, line, steps_label, table
 from coevo.runs.records import Rate
 from coevo.task.task_set import Job
 
-if TYPE_CHECKING:
-    from coevo.batch.driver import OnChange
 
-
-def announce(batch: BatchFolder, jobs: Sequence[Job]) -> None:
-    tasks = [job for job in jobs if job.repeat == 1]
-    say(f"batch: {batch.path}\ntasks: {len(tasks)}, runs: {len(jobs)}")
+def announce(batch: Batch) -> None:
+    tasks = [job for job in batch.jobs if job.repeat == 1]
+    say(f"batch: {batch.folder.path}\ntasks: {len(tasks)}, runs: {len(batch.jobs)}")
     for job in tasks:
         if job.refusal:
             say(f"refused: {job.refusal}")
@@ -30,25 +26,15 @@ def announce(batch: BatchFolder, jobs: Sequence[Job]) -> None:
         say(f"These ask for a network, which they get only with --network task: {', '.join(offline)}")
 
 
-def list_jobs(jobs: Sequence[Job], as_json: bool) -> None:
-    if as_json:
-        show_json([{**vars(job), "path": str(job.path)} for job in jobs])
-    else:
-        show("\n".join(f"{job.name}/{job.repeat}" for job in jobs if not job.refusal))
-
-
 @contextmanager
-def watching(batch: BatchFolder) -> Iterator["OnChange"]:
+def watching(batch: BatchFolder) -> Iterator[OnChange]:
     """A line for each run that ends. On a terminal, a table of those under way as well."""
     console = Console(stderr=True)
     live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
 
-    def on_change(results: Results, ended: Sequence[Row], running: dict[Job, Note]) -> None:
-        for row in ended:
-            if row.outcome != "pending":
-                console.print(
-                    line(f"{row.outcome:<14} {row.task}/{row.repeat}: {row.reason}"), soft_wrap=True
-                )
+    def on_change(results: BatchResults, ended: Sequence[Row], running: dict[Job, Note]) -> None:
+        for row in (row for row in ended if row.outcome != "pending"):
+            console.print(line(f"{row.outcome:<14} {row.task}/{row.repeat}: {row.reason}"), soft_wrap=True)
         if console.is_terminal:
             live.update(Group(_under_way(running), line(_tally(results, running))), refresh=True)
 
@@ -57,15 +43,11 @@ def watching(batch: BatchFolder) -> Iterator["OnChange"]:
         batch.budget.stop("Interrupted.")  # for a cluster's workers
         return GO_ON
 
-    try:
-        with interruptible(wind_up), live:
-            yield on_change
-    except CoevoError as error:
-        error.add_note(GO_ON)
-        raise
+    with interruptible(wind_up), live:
+        yield on_change
 
 
-def summarise(batch: BatchFolder, results: Results) -> None:
+def summarise(batch: BatchFolder, results: BatchResults) -> None:
     runs = table("run", "outcome", numbers=("rounds", "oracle calls", "tokens", "cost", "seconds"))
     for row in results.runs:
         figures = row.rounds, row.oracle_calls, f"{row.tokens:,}", _dollars(row.cost), round(row.seconds)
@@ -89,28 +71,21 @@ def summarise(batch: BatchFolder, results: Results) -> None:
         "This is no fresh rerun: `coevo eval` makes one.\n"
         f"results: {batch.results_file}, and {batch.table_file.name} beside it"
     )
-    if results.capped or "error" in results.outcomes:
-        show(f"{GO_ON[:-1]}, with a higher cap or the error mended.")
-
-
-def status(results: Results) -> Status:
+    if results.capped:
+        show(after_cap("the same command again."))
     if "error" in results.outcomes:
-        return Status.UNAVAILABLE
-    if set(results.outcomes) == {"refused"}:
-        return Status.BAD_INPUT
-    return Status.SUCCEEDED if all(row.passed for row in results.runs) else Status.DID_NOT_PASS
+        show("To try the runs with an error again, mend its cause and run the same command.")
 
 
 def _under_way(running: dict[Job, Note]) -> Table:
     rows = table("run", "step", numbers=("round", "oracle calls", "tokens", "cost"))
     for job, note in running.items():
         figures = note.revisions + 1, note.oracle_calls, f"{note.tokens:,}", _dollars(note.cost)
-        steps = " + ".join(note.steps).replace("_", " ")
-        rows.add_row(line(f"{job.name}/{job.repeat}"), steps, *map(str, figures))
+        rows.add_row(line(f"{job.name}/{job.repeat}"), steps_label(note.steps), *map(str, figures))
     return rows
 
 
-def _tally(results: Results, running: dict[Job, Note]) -> str:
+def _tally(results: BatchResults, running: dict[Job, Note]) -> str:
     counts = ", ".join(f"{count} {ending}" for ending, count in sorted(results.outcomes.items()))
     rows = {(row.task, row.repeat): row for row in results.runs}
     spending: list[Row | Note] = [

@@ -3,15 +3,15 @@
 import shlex
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NoReturn
 
 from rich.console import Console
-from rich.text import Text
 
-from coevo.cli.output import Status, show, show_json
-from coevo.cli.terminal import interruptible, line
-from coevo.errors import UnavailableError, some
+from coevo.cli.output import finish, show_result
+from coevo.cli.terminal import after_cap, interruptible, line, steps_label
+from coevo.errors import some
 from coevo.files import walk
 from coevo.runs.dry_run import REPEATED_EFFECTS
 from coevo.runs.folder import RunFolder
@@ -23,55 +23,30 @@ _DIFF_LINES = 200
 _SKILLS = Path(".claude/skills")
 
 
-class _Display:
+def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) -> NoReturn:
     """A line for each step. On a terminal, a live line below them as well."""
+    console = Console(stderr=True)
+    live = console.status("starting")
+    latest: Progress | None = None
 
-    def __init__(self) -> None:
-        self._console = Console(stderr=True)
-        self._live = self._console.status("starting") if sys.stderr.isatty() else None
-        self.latest: Progress | None = None
-        if self._live:
-            self._live.start()
-
-    def update(self, progress: Progress) -> None:
-        before, self.latest = self.latest, progress
+    def on_progress(progress: Progress) -> None:
+        nonlocal latest
+        before, latest = latest, progress
         if before is None:
             for text in _preface(RunFolder(progress.run_dir)):
-                self._console.print(line(text), soft_wrap=True)
+                console.print(line(text), soft_wrap=True)
         if before is None or not set(progress.steps) <= set(before.steps):
-            self._console.print(Text(_status(progress)), soft_wrap=True)
-        if self._live:
-            self._live.update(Text(_status(progress)))
-
-    def close(self) -> None:
-        if self._live:
-            self._live.stop()
-
-
-def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) -> NoReturn:
-    display = _Display()
-
-    def how_to_go_on() -> str:
-        return f"Go on with: coevo resume {_short(display.latest.run_dir)}" if display.latest else ""
+            console.print(line(_status(progress)), soft_wrap=True)
+        live.update(line(_status(progress)))
 
     def wind_up() -> str:
-        display.close()
-        return how_to_go_on()
+        live.stop()
+        return f"The run is saved. Go on with: coevo resume {_short(latest.run_dir)}" if latest else ""
 
-    try:
-        with interruptible(wind_up):
-            result = start(display.update)
-    except UnavailableError as error:
-        if display.latest:
-            error.add_note(f"The run is saved. {how_to_go_on()}")
-        raise
-    finally:
-        display.close()
-    if as_json:
-        show_json(result.model_dump(mode="json"))
-    else:
-        show(_changes(result) + _describe(result))
-    sys.exit(Status.SUCCEEDED if result.passed else Status.DID_NOT_PASS)
+    with interruptible(wind_up), live if sys.stderr.isatty() else nullcontext():
+        result = start(on_progress)
+    show_result(result, _changes(result) + _describe(result), as_json)
+    finish(result.passed)
 
 
 def _preface(run: RunFolder) -> Iterator[str]:
@@ -85,11 +60,11 @@ def _preface(run: RunFolder) -> Iterator[str]:
 
 
 def _status(progress: Progress) -> str:
-    steps = " + ".join(step.replace("_", " ") for step in progress.steps)
+    steps = steps_label(progress.steps)
     tests = "{}/{}".format(*progress.tests) if progress.tests else "-"
     cost = "cost unknown" if progress.cost is None else f"${progress.cost:.2f}"
     return (
-        f"{steps:<28} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
+        f"{steps:<37} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
         f"tests {tests:<7} {progress.tokens:>9,} tokens  {cost}"
     )
 
@@ -113,7 +88,7 @@ def _describe(result: Result) -> str:
         *(f"  {label:<8} {text}" for label, text in _findings(result)),
     ]
     if result.stopped:
-        lines.append(f"The work is saved. Go on with: coevo resume {run}, and a higher value for that flag.")
+        lines.append(after_cap(f"coevo resume {run}"))
     elif result.passed:
         replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
         lines.append(f"Correct it with: coevo resume {run} --feedback 'what should be different'")

@@ -1,13 +1,19 @@
-"""Commands that make and use runs."""
+"""`coevo evolve`, `resume` and `demo`."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-import coevo
+from coevo import api
+from coevo.batch.folder import BatchFolder
 from coevo.cli import options
-from coevo.cli.output import say, show, show_json
+from coevo.cli.dry_run import describe
+from coevo.cli.output import say, show_result
+from coevo.cli.run_display import watch
+from coevo.errors import InputError
+from coevo.runs.recording import replaying
+from coevo.task.inline_task import UserFiles
 
 _DEMO = "cold-chain-readings"
 
@@ -22,36 +28,20 @@ _DEMO = "cold-chain-readings"
     multiple=True,
     help="Draft from these logs or runs of earlier attempts.",
 )
-@options.bank
-@options.models
-@options.role_models
-@options.caps
-@options.loop
-@options.ablations
-@options.search
-@options.sandbox
-@options.variables
+@options.evolving
 @options.run_dir
 @click.option("--dry-run", is_flag=True, help="Say what would be used and sent, and do nothing.")
 @options.as_json
 def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Evolve a skill for TASK: a task folder, a Markdown file or, with --inputs, a sentence in quotes."""
-    from coevo import api
-    from coevo.cli.dry_run import describe
-    from coevo.cli.watch import watch
-    from coevo.task.inline_task import UserFiles
-
     own = options.take(flags, "inputs", "example", "example_inputs")
     places = options.take(flags, "skill", "from_trajectories", "run_dir")
-    settings = coevo.Settings.load(**options.given(flags))
+    settings = options.settings(flags)
     if dry_run:
         forecast = api.dry_run(task, UserFiles.of(*own.values()), settings, **places)
-        if as_json:
-            show_json(forecast.model_dump(mode="json"))
-        else:
-            show(describe(forecast))
+        show_result(forecast, describe(forecast), as_json)
     else:
-        watch(lambda report: coevo.evolve(task, settings, **own, **places, on_progress=report), as_json)
+        watch(lambda report: api.evolve(task, settings, **own, **places, on_progress=report), as_json)
 
 
 @click.command()
@@ -68,12 +58,10 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def resume(run: Path, feedback: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
-    from coevo.cli.batch import refuse_batch
-    from coevo.cli.watch import watch
-
-    refuse_batch(run)
+    if (batch := BatchFolder(run)).info_file.exists():
+        raise InputError(f"{run} is a batch, which goes on when it is run again: {batch.info().command}")
     changes, words = options.given(flags), "\n".join(feedback) if feedback else None
-    watch(lambda report: coevo.resume(run, feedback=words, on_progress=report, **changes), as_json)
+    watch(lambda report: api.resume(run, feedback=words, on_progress=report, **changes), as_json)
 
 
 @click.command()
@@ -82,15 +70,12 @@ def resume(run: Path, feedback: tuple[str, ...], as_json: bool, **flags: Any) ->
 @options.as_json
 def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     """Evolve a bundled task from recorded replies. Needs no model and no key."""
-    from coevo.cli.watch import watch
-    from coevo.runs.recording import replaying
-
-    package = Path(coevo.__file__).parent
+    package = Path(api.__file__).parent
     in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
     task = in_wheel if in_wheel.is_dir() else in_checkout
-    settings = replaying(task / "recording", coevo.Settings.load(**options.given(flags)))
+    settings = replaying(task / "recording", options.settings(flags))
     say(
         f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.\n"
         "The sandboxes, the tests and the oracle are live."
     )
-    watch(lambda report: coevo.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
+    watch(lambda report: api.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
