@@ -32,7 +32,7 @@ class Agent:
     system: str
     briefing: str
     """Opens every conversation, ahead of the first prompt."""
-    max_turns: int
+    max_turns: int = MAX_REFUSALS
     search: Callable[[str], Observation] | None = None
     log: list[tuple[Step, Observation]] = field(default_factory=list)
     last_seen: str = ""

@@ -57,7 +57,7 @@ class AuthorWorkspace(Workspace):
         self._shelf = shelf
         self._stocked: tuple[str, ...] = ()
 
-    def work(self) -> Tree:
+    def files(self) -> Tree:
         """The folder's files, once the packages that they declare are known to install."""
         files = self.sandbox.read(self.folder)
         self._sandboxes.python.install(declared(files))

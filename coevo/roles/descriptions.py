@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, items
-from coevo.agent.loop import MAX_REFUSALS, Agent
+from coevo.agent.done_block import fields, items, refuse_for
+from coevo.agent.loop import Agent
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
@@ -68,9 +68,8 @@ def choose(
         return [None if name == "none" else name for name in choices.values()]
 
     material = render("descriptions/skills.md", skills=sorted(skills.items()))
-    return _agent(setup, cursor, material).work(
-        None, render("descriptions/choose.md", requests=requests), accept
-    )
+    prompt = render("descriptions/choose.md", requests=requests)
+    return _agent(setup, cursor, material).work(None, prompt, accept)
 
 
 def reword(
@@ -83,8 +82,7 @@ def reword(
     def accept(done: str) -> str:
         description = " ".join(fields(done, ("description",)).get("description", "").split())
         reworded = candidate.with_card(description=description)
-        if found := faults(reworded, setup.sandboxes.workdir, candidate, agent.format):
-            raise RefusedError("\n".join(found))
+        refuse_for(*faults(reworded, setup.sandboxes.workdir, candidate, agent.format))
         return description
 
     material = render("descriptions/skills.md", skills=sorted(look_alikes.items()))
@@ -94,4 +92,4 @@ def reword(
 
 
 def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> Agent:
-    return Agent(setup.client, cursor, render("descriptions/system.md"), material, MAX_REFUSALS)
+    return Agent(setup.client, cursor, render("descriptions/system.md"), material)

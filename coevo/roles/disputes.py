@@ -4,16 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from coevo.agent.actions import RefusedError
+from coevo.store import Record
 
 MAX_ARGUMENT = 2000
 
 
-class Dispute(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Dispute(Record):
     brought_by: Literal["generator", "tester"]
     tests: tuple[str, ...]
     argument: str

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields
+from coevo.agent.done_block import fields, keyword, refuse_for
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
-from coevo.files import Tree
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
-from coevo.roles.generator import FOLDER
+from coevo.roles.generator import skill_files
+from coevo.roles.submission import SKILL, Submission
 from coevo.roles.templates import render
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
-from coevo.skill.ignore import belonging
 from coevo.skill.rules import faults
 
 _LOCKED = "tests/"
@@ -46,29 +45,24 @@ class Editor:
 
         def accept(done: str) -> Edit:
             said = fields(done, ("decision", "name", "description", "reason", "evidence"))
-            decision = said.get("decision", "").lower().strip("`. ")
+            decision = keyword(said, "decision")
             if decision not in ("change", "skip") or not said.get("reason"):
                 raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
-            skill = self._skill(start, said, workspace.work(), agent.format) if decision == "change" else None
-            if found := objection(made := Edit(skill, said["reason"], said.get("evidence", ""))):
-                raise RefusedError(found)
-            return made
+            work = Submission(done, workspace, agent.format)
+            skill = self._skill(start, said, work) if decision == "change" else None
+            edit = Edit(skill, said["reason"], said.get("evidence", ""))
+            refuse_for(objection(edit))
+            return edit
 
-        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": FOLDER, "search": None}
-        system, briefing = (
-            render("editor/system.md", **values),
-            render("editor/skill.md", start=start, **values),
-        )
+        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": SKILL, "search": None}
+        system = render("editor/system.md", **values)
+        briefing = render("editor/skill.md", start=start, **values)
         agent = Agent(self.client, Cursor(role="generator"), system, briefing, self.max_turns)
-        with author_workspace(self.sandboxes, FOLDER, start.sources() if start else {}, mounts) as workspace:
+        with author_workspace(self.sandboxes, SKILL, start.sources() if start else {}, mounts) as workspace:
             return agent.work(workspace, prompt, accept)
 
-    def _skill(
-        self, start: Candidate | None, said: Mapping[str, str], files: Tree, reply_format: int
-    ) -> Candidate:
-        files = belonging(files, kept=start.resources if start else ()) if reply_format > 1 else files
-        if SKILL_FILE not in files:
-            raise RefusedError(f"{FOLDER}/{SKILL_FILE} does not exist.")
+    def _skill(self, start: Candidate | None, said: Mapping[str, str], work: Submission) -> Candidate:
+        files = skill_files(work, start)
         card = start.card if start else Card(name=said.get("name", ""), description="", body="", command=None)
         changes = {
             "description": " ".join(said.get("description", "").split()) or card.description,
@@ -77,8 +71,7 @@ class Editor:
         locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
         resources = {name: file for name, file in files.items() if name != SKILL_FILE}
         skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
-        if found := faults(skill, self.sandboxes.workdir, start, reply_format):
-            raise RefusedError("\n".join(found))
+        refuse_for(*faults(skill, self.sandboxes.workdir, start, work.reply_format))
         if start and skill.files() == start.rewritten().files():
             raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")
         return skill

@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, items
-from coevo.agent.workspace import author_workspace
+from coevo.agent.done_block import fields, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.disputes import Dispute, dispute
 from coevo.roles.search import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.setup import RoleSetup
+from coevo.roles.submission import SKILL, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
-from coevo.skill.ignore import belonging
+from coevo.skill.ignore import without_ignored
 from coevo.skill.rules import faults
 from coevo.skill.skill_dir import made_relative
 from coevo_retrieval.findings import Passage
 
-FOLDER = "/skill"
 MAX_ASSUMPTIONS = 20
 _LONGEST_ASSUMPTION = 600
 
@@ -26,71 +26,56 @@ Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
 
 
-def draft(
-    setup: RoleSetup,
-    cursor: Cursor,
-    start: Candidate | None,
-    failures: Sequence[str] = (),
-    contestable: Sequence[str] = (),
-) -> tuple[Work, Cursor]:
-    """Write a skill, or improve `start`, in a new conversation. `failures` are earlier candidates'."""
-    template = "generator/improve.md" if start else "generator/draft.md"
-    prompt = render(template, start=start, folder=FOLDER, failures=failures, contestable=contestable)
-    return _write(setup, cursor.next_conversation(), start, prompt, contestable)
+@dataclass(frozen=True)
+class Generator:
+    setup: RoleSetup
+    cursor: Cursor
+    contestable: Sequence[str] = ()
+
+    def draft(self, start: Candidate | None, failures: Sequence[str] = ()) -> tuple[Work, Cursor]:
+        """Write a skill, or improve `start`, in a new conversation. `failures` are earlier candidates'."""
+        template = "generator/improve.md" if start else "generator/draft.md"
+        prompt = render(template, start=start, folder=SKILL, failures=failures, contestable=self.contestable)
+        return self._write(self.cursor.next_conversation(), start, prompt)
+
+    def amend(self, candidate: Candidate, words: str) -> tuple[Work, Cursor]:
+        """Change a skill to follow the owner's feedback, in a new conversation."""
+        prompt = render("generator/amend.md", card=candidate.card, folder=SKILL, words=words)
+        return self._write(self.cursor.next_conversation(), candidate, prompt)
+
+    def revise(self, candidate: Candidate, failure: str, news: Notes | None) -> tuple[Work, Cursor]:
+        """`news` is research that was done since the generator's last turn."""
+        news = news if self.cursor.turn > 1 else None  # a new conversation opens with all the research
+        prompt = render("generator/revise.md", failure=failure, news=news, contestable=self.contestable)
+        return self._write(self.cursor, candidate, prompt, candidate.card.assumptions)
+
+    def _write(
+        self, cursor: Cursor, start: Candidate | None, prompt: str, assumed: Sequence[str] = ()
+    ) -> tuple[Work, Cursor]:
+        """What was `assumed` stands, unless the generator lists its assumptions anew."""
+        workdir = self.setup.sandboxes.workdir
+        sources = [passage for notes in self.setup.notes_for("generator") for passage in notes.cited]
+
+        def accept(work: Submission) -> Work:
+            if (said := fields(work.done, ("appeal", "argument"))).get("appeal"):
+                return dispute("generator", said["appeal"], said.get("argument", ""), self.contestable)
+            files = skill_files(work, start)
+            candidate = _candidate(work.done, files, start, assumed, workdir).with_variables(
+                self.setup.secrets
+            )
+            is_old = work.reply_format == 1  # which excused nothing
+            found = faults(candidate, workdir, None if is_old else start, work.reply_format)
+            refuse_for(*found, *_uncredited(candidate, sources))
+            return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
+
+        return run_role(self.setup, cursor, start.sources() if start else {}, None, prompt, accept)
 
 
-def amend(setup: RoleSetup, cursor: Cursor, candidate: Candidate, words: str) -> tuple[Work, Cursor]:
-    """Change a skill to follow the owner's feedback, in a new conversation."""
-    prompt = render("generator/amend.md", card=candidate.card, folder=FOLDER, words=words)
-    return _write(setup, cursor.next_conversation(), candidate, prompt, ())
-
-
-def revise(
-    setup: RoleSetup,
-    cursor: Cursor,
-    candidate: Candidate,
-    failure: str,
-    news: Notes | None,
-    contestable: Sequence[str],
-) -> tuple[Work, Cursor]:
-    """`news` is research that was done since the generator's last turn."""
-    news = news if cursor.turn > 1 else None  # a new conversation opens with all the research
-    prompt = render("generator/revise.md", failure=failure, news=news, contestable=contestable)
-    return _write(setup, cursor, candidate, prompt, contestable, candidate.card.assumptions)
-
-
-def _write(
-    setup: RoleSetup,
-    cursor: Cursor,
-    start: Candidate | None,
-    prompt: str,
-    contestable: Sequence[str],
-    assumed: Sequence[str] = (),
-) -> tuple[Work, Cursor]:
-    """What was `assumed` stands, unless the generator lists its assumptions anew."""
-
-    def accept(done: str) -> Work:
-        if (said := fields(done, ("appeal", "argument"))).get("appeal"):
-            return dispute("generator", said["appeal"], said.get("argument", ""), contestable)
-        workdir, is_old = setup.sandboxes.workdir, agent.format == 1
-        files = (
-            workspace.work() if is_old else belonging(workspace.work(), kept=start.resources if start else ())
-        )
-        candidate = _candidate(done, files, start, assumed, workdir).with_variables(setup.secrets)
-        sources = [passage for notes in setup.notes_for("generator") for passage in notes.cited]
-        found = faults(
-            candidate, workdir, None if is_old else start, agent.format
-        )  # format 1 excused nothing
-        if found := [*found, *_borrowing(candidate, sources)]:
-            raise RefusedError("\n".join(found))
-        return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
-
-    agent = setup.agent(cursor, FOLDER)
-    with author_workspace(
-        setup.sandboxes, FOLDER, start.sources() if start else {}, setup.background
-    ) as workspace:
-        work = agent.work(workspace, prompt, accept)
-    return work, agent.cursor
+def skill_files(work: Submission, start: Candidate | None) -> Tree:
+    files = work.workspace.files()
+    if SKILL_FILE not in files:
+        raise RefusedError(f"{SKILL}/{SKILL_FILE} does not exist.")
+    return files if work.reply_format == 1 else without_ignored(files, kept=start.resources if start else ())
 
 
 def _candidate(
@@ -101,8 +86,6 @@ def _candidate(
     said = {name: " ".join(value.splitlines()) for name, value in entries.items()}
     if missing := [name for name in names if not said.get(name)]:
         raise RefusedError(f"The `done` block lacks: {', '.join(missing)}.")
-    if SKILL_FILE not in files:
-        raise RefusedError(f"{FOLDER}/{SKILL_FILE} does not exist.")
     line = said["command"].strip("`")
     try:
         command = None if line.lower() == "none" else Command.parse(line, files)
@@ -136,7 +119,7 @@ def _assumptions(text: str) -> tuple[str, ...]:
     )
 
 
-def _borrowing(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[str]:
+def _uncredited(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[str]:
     if sources and not re.search(r"^#+ +Sources\b", candidate.card.body, re.MULTILINE | re.IGNORECASE):
         yield f"{SKILL_FILE} needs a section headed `## Sources`, with the addresses that it draws on."
     for name, file in candidate.sources().items():

@@ -1,14 +1,13 @@
-"""The labeller reads a finished trial, and says why it went as it did. It has no sandbox."""
-
-from pydantic import BaseModel, ConfigDict
+"""The labeller reads a finished rollout, and says why it went as it did. It has no sandbox."""
 
 from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields
-from coevo.agent.loop import MAX_REFUSALS, Agent
+from coevo.agent.done_block import fields, keyword
+from coevo.agent.loop import Agent
 from coevo.agent.trajectory import Trajectory
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.templates import render
+from coevo.store import Record
 
 SUCCESS = "success"
 MODES = {
@@ -43,10 +42,8 @@ _SHOWN_CHARACTERS = 100_000
 _SHORTEST_QUOTE = 8
 
 
-class Label(BaseModel):
-    """A model's reading of a trial. Only the quote has been checked: it is in that step."""
-
-    model_config = ConfigDict(frozen=True)
+class Label(Record):
+    """A model's reading of a rollout. Only the quote has been checked: it is in that step."""
 
     category: str
     mode: str
@@ -71,7 +68,7 @@ def label(
 
     def accept(done: str) -> Label:
         said = fields(done, ("mode", "effect", "step", "quote", "reason"))
-        mode, effect, step = (said.get(name, "").lower().strip("`. ") for name in ("mode", "effect", "step"))
+        mode, effect, step = (keyword(said, name) for name in ("mode", "effect", "step"))
         if mode not in modes or effect not in effects:
             raise RefusedError(f"`mode` is one of {', '.join(modes)}; `effect`, of {', '.join(effects)}.")
         quote = _squeezed(said.get("quote", "")).strip("\"'`")
@@ -90,8 +87,8 @@ def label(
         )
 
     system = render("labeller/system.md", modes=modes, effects=effects)
-    trial = render("labeller/trial.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
-    agent = Agent(client, Cursor(role="referee"), system, trial, MAX_REFUSALS)
+    rollout = render("labeller/rollout.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
+    agent = Agent(client, Cursor(role="referee"), system, rollout)
     return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields
+from coevo.agent.done_block import fields, is_yes, refuse_for
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
@@ -21,13 +20,9 @@ def rebuild(
     """The task's files, which are none if it holds that there can be no task. None if it gave up."""
 
     def accept(done: str) -> Tree:
-        rebuilt = fields(done, ("rebuilt", "reason")).get("rebuilt", "").lower()
-        if rebuilt.startswith("no"):
+        if not is_yes(fields(done, ("rebuilt", "reason")), "rebuilt"):
             return {}
-        if not rebuilt.startswith("yes"):
-            raise RefusedError("The `done` block needs `rebuilt: yes` or `rebuilt: no`.")
-        if found := objection(files := workspace.work()):
-            raise RefusedError(found)
+        refuse_for(objection(files := workspace.files()))
         return files
 
     system = render(

@@ -6,20 +6,22 @@ from typing import Literal
 
 from coevo.agent.actions import RefusedError
 from coevo.agent.done_block import fields
-from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.disputes import named
 from coevo.roles.setup import RoleSetup
+from coevo.roles.submission import Outputs, Submission, run_role
 from coevo.roles.templates import render
-from coevo.roles.tester import Outputs
 from coevo_verifiers.box import SUITE
 from coevo_verifiers.suite import TestResult
+
+Kind = Literal["upheld", "overturned", "undecided"]
+_KINDS: dict[str, Kind] = {"right": "upheld", "wrong": "overturned", "undecided": "undecided"}
 
 
 @dataclass(frozen=True)
 class Ruling:
-    kind: Literal["upheld", "overturned", "undecided"]
+    kind: Kind
     reason: str
     overturned: tuple[str, ...] = ()
 
@@ -32,21 +34,16 @@ def rule(
     contested: Sequence[TestResult],
     argument: str,
 ) -> Ruling:
-    def accept(done: str) -> Ruling:
-        said = fields(done, ("ruling", "tests", "reason"))
+    def accept(work: Submission) -> Ruling:
+        said = fields(work.done, ("ruling", "tests", "reason"))
         ruling, reason = said.get("ruling", "").lower().rstrip("."), said.get("reason")
-        if not reason or ruling not in ("right", "wrong", "undecided"):
+        if not reason or ruling not in _KINDS:
             raise RefusedError(
                 "The `done` block needs `ruling: right`, `wrong` or `undecided`, and `reason:`."
             )
-        if ruling == "wrong":
-            return Ruling(
-                "overturned", reason, named(said.get("tests", ""), [test.name for test in contested])
-            )
-        return Ruling("upheld" if ruling == "right" else "undecided", reason)
+        tests = named(said.get("tests", ""), [test.name for test in contested]) if ruling == "wrong" else ()
+        return Ruling(_KINDS[ruling], reason, tests)
 
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
-    with author_workspace(setup.sandboxes, SUITE, suite, setup.background, for_tests=True) as workspace:
-        outputs(workspace.sandbox)
-        ruling = setup.agent(cursor, SUITE, setup.search_tool(cursor.role)).work(workspace, prompt, accept)
+    ruling, _ = run_role(setup, cursor, suite, outputs, prompt, accept)
     return ruling or Ruling("undecided", "The referee gave no ruling.")

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, ConfigDict
-
 from coevo.agent.workspace import Observation
 from coevo.files import digest
 from coevo.roles.templates import render
+from coevo.store import Record
 from coevo_retrieval.findings import Passage
 
 LABEL = re.compile(r"\bS[0-9a-f]{5}\b")
@@ -33,9 +32,7 @@ LookUp = Callable[[str], SearchResult | None]
 """Gives None once the run's searches are spent."""
 
 
-class Notes(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Notes(Record):
     subject: str
     text: str
     cited: tuple[Passage, ...]

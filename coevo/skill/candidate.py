@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
-
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import declared
 from coevo.skill import additions, frontmatter, skill_dir
+from coevo.store import Record
 
 SKILL_FILE = "SKILL.md"
 
@@ -20,10 +19,8 @@ _BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
 _FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL)
 
 
-class Command(BaseModel):
+class Command(Record):
     """A script of the skill and its arguments. There is no room in it for code."""
-
-    model_config = ConfigDict(frozen=True)
 
     interpreter: str | None
     script: str
@@ -67,10 +64,8 @@ class Command(BaseModel):
         return shlex.join([*filter(None, [self.interpreter]), script, *self.arguments])
 
 
-class Card(BaseModel):
+class Card(Record):
     """What the engine needs to write SKILL.md."""
-
-    model_config = ConfigDict(frozen=True)
 
     name: str
     description: str

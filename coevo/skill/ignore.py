@@ -36,7 +36,7 @@ class IgnoreRules:
         return path.name in PACKAGES
 
 
-def belonging(files: Tree, kept: Container[str] = ()) -> Tree:
+def without_ignored(files: Tree, kept: Container[str] = ()) -> Tree:
     """As git goes on tracking a file, no rule drops one of those that are `kept`."""
     rules = IgnoreRules(files.get)
     return {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from coevo.files import File, digest_tree
 from coevo.runs.frozen import attest, examine, file_hashes, freeze, load_frozen
-from coevo.skill.ignore import belonging
+from coevo.skill.ignore import without_ignored
 from coevo.skill.load import load_skill
 from coevo.store import write_tree
 from tests.bank.skills import git, write_skill
@@ -29,7 +29,7 @@ def test_a_skill_has_the_files_that_git_would_add(top, nested):
         found = load_skill(folder).files
         git(folder, "init", "-q")
         added = git(folder, "ls-files", "--others", "--exclude-per-directory=.gitignore").split()
-    assert sorted(found) == sorted(added) == sorted(belonging(tree({**files, "SKILL.md": ""})))
+    assert sorted(found) == sorted(added) == sorted(without_ignored(tree({**files, "SKILL.md": ""})))
 
 
 @pytest.mark.parametrize("pattern", ["*", "*.md", "SKILL.md"])
@@ -65,4 +65,4 @@ def test_a_skill_that_was_frozen_with_ignored_files_opens_whole(evolve):
 
 def test_litter_does_not_belong_but_what_a_skill_began_with_does():
     files = tree({".gitignore": "*.csv", "a.csv": "", "b.csv": "", "lib/.git/HEAD": "", ".memory.md": ""})
-    assert sorted(belonging(files, kept=["a.csv"])) == [".gitignore", "a.csv"]
+    assert sorted(without_ignored(files, kept=["a.csv"])) == [".gitignore", "a.csv"]

@@ -10,7 +10,7 @@ from coevo.files import Tree
 from coevo.harness.probes.examples import name_of
 from coevo.harness.probes.findings import EXAMPLE
 from coevo.harness.suite_validator import retire
-from coevo.roles import tester
+from coevo.roles.tester import FeedbackTests, Tester
 from coevo.runs.records import Feedback
 from coevo_verifiers import basis
 from coevo_verifiers.suite import TestResult
@@ -23,8 +23,8 @@ def heed(state: State, ctx: Context) -> State:
         return _noted(state, Feedback(words=words, untested="no suite was asked for"))
     if state.suite and not state.unfit:
         return _extend_suite(state, ctx, words)
-    suite, cursor = tester.write_suite(
-        ctx.setup, state.tester.next_conversation(), ctx.validator.before_outputs
+    suite, cursor = Tester(ctx.setup, state.tester.next_conversation()).write_suite(
+        ctx.validator.before_outputs
     )
     if suite and (retired := _retired_examples(state)):
         suite = retire(suite, retired)
@@ -61,7 +61,7 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
     earlier = list(dict.fromkeys(test.function for test in ctx.harness.check(locked, None).results))
     added: list[TestResult] = []
 
-    def objection(answer: tester.FeedbackTests) -> str | None:
+    def objection(answer: FeedbackTests) -> str | None:
         examples = [example for example in ctx.examples if name_of(example) not in answer.contradicted]
         validator, suite = replace(ctx.validator, examples=examples), _retiring(answer.suite, answer)
         added[:] = (test for test in ctx.harness.check(suite, None).results if test.function not in earlier)
@@ -75,8 +75,8 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
 
     standing = [*earlier, *map(name_of, ctx.examples)]
     outputs = moves.showing(ctx, result) if result else None
-    answer, cursor = tester.apply_feedback(
-        ctx.setup, state.tester, locked, outputs, words, standing, objection
+    answer, cursor = Tester(ctx.setup, state.tester, locked, outputs).apply_feedback(
+        words, standing, objection
     )
     if answer is None:
         why = "the tester handed in no usable test of the feedback"
@@ -90,7 +90,7 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
     return _noted(moves.lock(state, ctx, _retiring(answer.suite, answer), cursor), record)
 
 
-def _retiring(suite: Tree, answer: tester.FeedbackTests) -> Tree:
+def _retiring(suite: Tree, answer: FeedbackTests) -> Tree:
     reasons = {name: f"Feedback contradicts it: {reason}" for name, reason in answer.contradicted.items()}
     return retire(suite, reasons) if reasons else suite
 

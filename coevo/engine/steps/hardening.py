@@ -8,7 +8,7 @@ from coevo.engine.state import State
 from coevo.engine.steps import moves
 from coevo.engine.steps.suite import check
 from coevo.files import Tree
-from coevo.roles import tester
+from coevo.roles.tester import Tester
 from coevo.runs.records import Hardening, MutantRecord
 from coevo.store import save
 from coevo_verifiers.damage import MAX_READ_BYTES, Mutant, mutants
@@ -75,8 +75,8 @@ def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: 
             return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
         return None
 
-    made, cursor = tester.harden(
-        ctx.setup, state.tester, locked, moves.showing(ctx, result), survivors, objection
+    made, cursor = Tester(ctx.setup, state.tester, locked, moves.showing(ctx, result)).harden(
+        survivors, objection
     )
     harder, excuses = made or (None, {})
     excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))

@@ -10,7 +10,7 @@ from coevo.files import Tree, digest
 from coevo.harness.probes.findings import EXAMPLE, PROBE, merged
 from coevo.models.reply import Cursor
 from coevo.roles import failure_reports
-from coevo.roles.tester import Outputs
+from coevo.roles.submission import Outputs
 from coevo.sandbox.snapshot import Snapshot
 from coevo.store import load, read_text, save, write_atomically
 from coevo_verifiers.suite import Report

@@ -18,8 +18,9 @@ from coevo.harness.probes.run import probe
 from coevo.harness.probes.trial import Trial
 from coevo.models.reply import Cursor
 from coevo.research.notes import ANCHORS
-from coevo.roles import failure_reports, fresh_agent, generator
+from coevo.roles import failure_reports, fresh_agent
 from coevo.roles.disputes import Dispute
+from coevo.roles.generator import Generator, Work
 from coevo.runs.folder import START
 from coevo.runs.records import Check
 from coevo.runs.starting_skill import inherit
@@ -34,7 +35,7 @@ _SETBACKS_RECALLED = 4
 
 
 def draft(state: State, ctx: Context) -> State:
-    return _take(state, ctx, *generator.draft(ctx.setup, state.generator, _forebear(state, ctx)))
+    return _take(state, ctx, *Generator(ctx.setup, state.generator).draft(_forebear(state, ctx)))
 
 
 def amend(state: State, ctx: Context) -> State:
@@ -42,7 +43,7 @@ def amend(state: State, ctx: Context) -> State:
     if (before := state.since.candidate) is None:
         return draft(state, ctx)
     candidate, words = description.as_frozen(ctx, before), state.feedback[-1].words
-    return _take(state, ctx, *generator.amend(ctx.setup, state.generator, candidate, words))
+    return _take(state, ctx, *Generator(ctx.setup, state.generator).amend(candidate, words))
 
 
 def trial(state: State, ctx: Context) -> State:
@@ -80,13 +81,13 @@ def revise(state: State, ctx: Context) -> State:
     contestable = moves.contestable(state, ctx)
     if routes.needs_redraw(state):
         recalled = list(dict.fromkeys(told))[-_SETBACKS_RECALLED:]
-        work, cursor = generator.draft(
-            ctx.setup, state.generator, _forebear(state, ctx), recalled, contestable
+        work, cursor = Generator(ctx.setup, state.generator, contestable).draft(
+            _forebear(state, ctx), recalled
         )
     else:
         news = ctx.notebook.get(ANCHORS + state.gaps) if state.gap is not None and state.gaps else None
         candidate = ctx.run.candidate(state.attempt.number)
-        work, cursor = generator.revise(ctx.setup, state.generator, candidate, told[-1], news, contestable)
+        work, cursor = Generator(ctx.setup, state.generator, contestable).revise(candidate, told[-1], news)
     state = replace(state, gap=None, unsettled=False)
     if isinstance(work, Dispute):  # the appeal spends the revision
         return replace(state, generator=cursor, dispute=work)
@@ -179,7 +180,7 @@ def _forebear(state: State, ctx: Context) -> Candidate | None:
     return ctx.run.candidate(START) if ctx.info.origin else None
 
 
-def _take(state: State, ctx: Context, work: generator.Work, cursor: Cursor) -> State:
+def _take(state: State, ctx: Context, work: Work, cursor: Cursor) -> State:
     assert not isinstance(work, Dispute)
     state = replace(state, generator=cursor)
     if work is None:

@@ -9,7 +9,8 @@ from coevo.engine.steps import moves
 from coevo.harness.probes.findings import EXAMPLE, PROBE
 from coevo.harness.suite_validator import retire
 from coevo.models.reply import Cursor
-from coevo.roles import failure_reports, referee, tester
+from coevo.roles import failure_reports, referee
+from coevo.roles.tester import Tester
 from coevo.runs.records import Appeal
 from coevo.store import save
 
@@ -17,7 +18,7 @@ from coevo.store import save
 def write_tests(state: State, ctx: Context) -> State:
     if not ctx.rules.surrogate:
         return state
-    return moves.lock(state, ctx, *tester.write_suite(ctx.setup, state.tester, ctx.validator.before_outputs))
+    return moves.lock(state, ctx, *Tester(ctx.setup, state.tester).write_suite(ctx.validator.before_outputs))
 
 
 def vet(state: State, ctx: Context) -> State:
@@ -44,8 +45,8 @@ def diagnose(state: State, ctx: Context) -> State:
     report, suite = moves.latest_report(state, ctx), ctx.run.suite(state.suite)
     outputs = moves.showing(ctx, moves.trial_of(ctx, state.attempt))
     own = [name for name in moves.contestable(state, ctx) if not name.startswith(PROBE)]
-    diagnosis, cursor = tester.diagnose(
-        ctx.setup, state.tester, suite, outputs, report.log, report.problem, own
+    diagnosis, cursor = Tester(ctx.setup, state.tester, suite, outputs).diagnose(
+        report.log, report.problem, own
     )
     state = moves.set_back(state, ctx, state.setback, failure_reports.failed_tests(report, diagnosis))
     state = replace(state, tester=cursor)
@@ -85,7 +86,7 @@ def _replace_tests(state: State, ctx: Context, reasons: dict[str, str]) -> State
     if not own:
         return moves.lock(state, ctx, suite, state.tester)
     objection = partial(ctx.validator.with_outputs, result=result, locked=suite)
-    mended, cursor = tester.repair(ctx.setup, state.tester, suite, moves.showing(ctx, result), own, objection)
+    mended, cursor = Tester(ctx.setup, state.tester, suite, moves.showing(ctx, result)).repair(own, objection)
     if mended is None:
         state = replace(state, unfit=f"the suite could not be mended after the loss of {', '.join(own)}")
     return moves.lock(state, ctx, mended or suite, cursor)

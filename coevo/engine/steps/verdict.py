@@ -10,7 +10,7 @@ from coevo.engine.state import State
 from coevo.engine.steps import moves
 from coevo.files import Tree
 from coevo.harness.suite_validator import retire
-from coevo.roles import tester
+from coevo.roles.tester import Tester
 from coevo.runs.records import Verdicts
 from coevo_verifiers import vetting
 from coevo_verifiers.suite import Report, TestResult
@@ -39,7 +39,7 @@ def escalate(state: State, ctx: Context) -> State:
         reports.append(ctx.harness.check(deeper, rejected, skill=ctx.installed(state.attempt.number)))
         return vetting.against_rejected(reports[-1])
 
-    found, cursor = tester.deepen(ctx.setup, state.tester, locked, moves.showing(ctx, rejected), objection)
+    found, cursor = Tester(ctx.setup, state.tester, locked, moves.showing(ctx, rejected)).deepen(objection)
     state = replace(state, revisions=state.revisions + 1)
     if isinstance(found, str):
         return replace(state, tester=cursor, gap=found)
