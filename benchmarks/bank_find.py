@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from coevo.bank import intake
+from coevo.bank import adding
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.gate import Offer, admit
@@ -108,7 +108,10 @@ def report(pool: Pool, tasks: Mapping[str, str], real: list[str]) -> None:
 
 
 def through_a_bank(folder: Path, tasks: Mapping[str, str], real: Mapping[str, Path]) -> None:
-    bank, versions = Bank.open(folder, create=True), {task: intake.read(path) for task, path in real.items()}
+    bank, versions = (
+        Bank.open(folder, create=True),
+        {task: adding.read_version(path) for task, path in real.items()},
+    )
     admit(bank, [Offer(version) for version in versions.values()], Settings())
     outcomes = {}
     for task, text in tasks.items():

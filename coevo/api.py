@@ -87,9 +87,9 @@ def resume(
 def _attempts(sources: Paths, task: Task) -> str:
     if not sources:
         return ""
-    from coevo.bank import earlier_attempts
+    from coevo.bank.starting_point import earlier_attempts
 
-    return earlier_attempts.briefing(as_paths(sources), task)
+    return earlier_attempts(as_paths(sources), task)
 
 
 def _starting_point(
@@ -103,20 +103,20 @@ def _starting_point(
             tests = Regression.of(start.origin.name, start.candidate.files(), {})
     if not settings.bank:
         return start, PriorWork(prior_work.from_bank((), notes, (), "") if notes else "", tests), {}
-    from coevo.bank.evolving import bank_for, look_alikes, opening
     from coevo.bank.finding import Finder
+    from coevo.bank.starting_point import bank_for, look_alikes, starting_point
 
     finder = Finder.of(bank_for(task, settings))
     if start:
         prior = PriorWork(prior_work.from_bank(finder.view.lessons(), notes, (), ""), tests)
         return start, prior, look_alikes(finder, task)
-    first = opening(finder, task)
+    first = starting_point(finder, task)
     return first.start, first.prior, look_alikes(finder, task)
 
 
 def _banked(result: Result) -> Result:
     if not RunFolder(result.run_dir).info().settings.bank:
         return result
-    from coevo.bank.evolving import register
+    from coevo.bank.adding import register
 
     return register(result)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from coevo.bank import folders
+from coevo.bank import checkout
 from coevo.bank.change import Change
 from coevo.bank.git import BRANCH, Git
 from coevo.bank.records import ARCHIVED, INFO, BankInfo
@@ -29,7 +29,7 @@ class Bank:
         self._git = Git(self.path)
         self.private = self.path / ".git" / "coevo"
         """For what is never shared."""
-        self._pending = self.private / "pending"
+        self._unfinished = self.private / "pending"
         """While a write is under way: the commit that the folder shows."""
         self._member = self.private / "member"
 
@@ -46,8 +46,8 @@ class Bank:
         bank = cls(path)
         try:
             bank._require_bank(create)
-            if not bank._member.exists() or bank._pending.exists():
-                with bank.held():  # which starts a new bank, or finishes a killed writer's work
+            if not bank._member.exists() or bank._unfinished.exists():
+                with bank.locked():  # which starts a new bank, or finishes a killed writer's work
                     pass
         except OSError as error:
             raise InputError(f"{path} cannot be used as a bank: {error.strerror}.") from error
@@ -59,13 +59,13 @@ class Bank:
     @contextmanager
     def changing(self, message: str) -> Iterator[Change]:
         """Others wait meanwhile, so run no model and no sandbox inside."""
-        with self.held() as view:
+        with self.locked() as view:
             yield (change := Change(view, message))
-            if change.is_needed:
+            if view.files(*change.writes) != {path: file for path, file in change.writes.items() if file}:
                 self.commit(change)
 
     @contextmanager
-    def held(self) -> Iterator[View]:
+    def locked(self) -> Iterator[View]:
         """Be the one writer. Whatever a killed one left is put right first."""
         try:
             self.private.mkdir(parents=True, exist_ok=True)
@@ -75,10 +75,12 @@ class Bank:
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             git = Git(self.path, lock.fileno())
-            if self._pending.exists():
-                self._break_locks()
+            if self._unfinished.exists():
+                # Only after a kill: at other times they are those of a fetch, or of a person's own git.
+                for stale in (*self.path.glob(".git/*.lock"), *self.path.glob(".git/refs/**/*.lock")):
+                    stale.unlink()
                 self._catch_up(git)
-            write_atomically(self._pending, "" if self._is_new else git.tip() or "")
+            write_atomically(self._unfinished, "" if self._is_new else git.tip() or "")
             try:
                 if not self._member.exists():
                     self._start(git)
@@ -88,22 +90,19 @@ class Bank:
 
     def commit(self, change: Change, merged: str | None = None) -> None:
         """For whoever holds the bank."""
-        wanted = {path: file for path, file in change.writes.items() if file}
-        if edited := list(folders.edits(change.view, change.writes, wanted)):
+        if edited := list(checkout.hand_edits(change.view, change.writes)):
             raise InputError("\n".join(edited))
-        change.view.git.commit(
-            list(filter(None, [change.view.commit, merged])), change.message, change.writes
-        )
+        change.view.git.commit([change.view.commit, merged], change.message, change.writes)
 
-    def part_from_twin(self, view: View) -> View:
+    def take_new_member_name(self, view: View) -> View:
         """For whoever holds a bank that was copied whole, and so shares its member's name with another."""
         git, name = view.git, secrets.token_hex(4)
         marks = {path: file for path, file in view.files(ARCHIVED).items() if path.endswith(view.member)}
         moved = {path.removesuffix(view.member) + name: file for path, file in marks.items()}
         # In this order, a kill at any point leaves the same skills archived.
-        git.commit([str(view.commit)], "Take a name of its own", moved)
+        git.commit([view.commit], "Take a name of its own", moved)
         write_atomically(self._member, name)
-        git.commit([str(git.tip())], "Give up the shared name", dict.fromkeys(marks))
+        git.commit([git.tip()], "Give up the shared name", dict.fromkeys(marks))
         return self._view(git)
 
     @property
@@ -120,25 +119,17 @@ class Bank:
     def _view(self, git: Git) -> View:
         return View(git, git.tip(), read_text(self._member) if self._member.exists() else "")
 
-    def _break_locks(self) -> None:
-        """Only after a kill: at other times they are those of a fetch, or of a person's own git."""
-        for stale in (*self.private.parent.glob("*.lock"), *self.private.parent.glob("refs/**/*.lock")):
-            stale.unlink()
-
     def _catch_up(self, git: Git) -> None:
-        shown = self._pending.read_text(encoding="utf-8") or None
+        shown = self._unfinished.read_text(encoding="utf-8") or None
         if not self._is_new and (view := self._view(git)).commit != shown:
-            folders.show(view.at(shown), view, self.private / "staging")
-        self._pending.unlink()
+            checkout.update(view.at(shown), view, self.private / "staging")
+        self._unfinished.unlink()
 
     def _require_bank(self, create: bool) -> None:
-        others = (
-            {entry.name for entry in self.path.iterdir()} - {".git", *LITTER} if self.path.exists() else ()
-        )
         if not self._is_new and self._git.tip():
             if not self.now().document(INFO, BankInfo):
                 raise InputError(f"{self.path} is a git repository, but not a bank. Name a new folder.")
-        elif others:
+        elif self.path.exists() and {entry.name for entry in self.path.iterdir()} - {".git", *LITTER}:
             raise InputError(
                 f"{self.path} is neither a bank nor empty. Name a new folder, and bring skills into it with "
                 "`coevo bank add`."

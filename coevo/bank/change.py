@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from coevo.bank.records import ARCHIVED, CANDIDATES, LESSONS
+from coevo.bank.records import ARCHIVED, LESSONS, PENDING
 from coevo.bank.version import Version
-from coevo.bank.view import View, laid_out, memory_of, places
+from coevo.bank.view import View, memory_of, paths_of, stored_files
 from coevo.files import File
 from coevo.skill import memory
 from coevo.store import as_file
@@ -21,11 +21,6 @@ class Change:
     message: str
     writes: dict[str, File | None] = field(default_factory=dict)
 
-    @property
-    def is_needed(self) -> bool:
-        found = self.view.files(*self.writes)
-        return found != {path: file for path, file in self.writes.items() if file}
-
     def write(self, path: str, file: File | None) -> None:
         """None removes a file, or a whole folder."""
         self.writes.pop(path, None)
@@ -36,37 +31,35 @@ class Change:
 
     def put(self, version: Version, notes: Iterable[str] = ()) -> None:
         """The skill keeps its memory."""
-        for place in places(version.name):
-            self.write(place, None)
-        for path, file in laid_out(version).items():
+        for path, file in {**dict.fromkeys(paths_of(version.name)), **stored_files(version)}.items():
             self.write(path, file)
-        self.note(version.name, notes)
+        self.add_notes(version.name, notes)
 
-    def set_aside(self, version: Version) -> str:
-        """Keep it as a candidate. Gives its id."""
-        key = version.key
-        self.write(f"{CANDIDATES}/{key}", None)
-        for path, file in laid_out(version).items():
-            self.write(f"{CANDIDATES}/{key}/{path}", file)
-        return key
+    def put_pending(self, version: Version, reason: str) -> None:
+        self.drop_pending(version)
+        for path, file in stored_files(version.with_entry(gate=reason)).items():
+            self.write(f"{PENDING}/{version.key}/{path}", file)
+
+    def drop_pending(self, version: Version) -> None:
+        self.write(f"{PENDING}/{version.key}", None)
 
     def archive(self, name: str, reason: str | None) -> None:
         """None restores it."""
         if reason is not None:
-            self.note(name, [])  # those in its folder, which is about to go
+            self.add_notes(name, [])  # those in its folder, which is about to go
         marker = None if reason is None else File(f"{reason}\n".encode(errors="replace"))
         self.write(f"{ARCHIVED}/{name}/{self.view.member}", marker)
 
-    def note(self, name: str, notes: Iterable[str]) -> None:
-        self._list(memory_of(name), [*self._notes(memory_of(name)), *notes])
+    def add_notes(self, name: str | None, notes: Iterable[str]) -> None:
+        """To a skill's memory or, with no name, to the bank's lessons."""
+        path = memory_of(name) if name else LESSONS
+        self._write_notes(path, [*self._notes(path), *notes])
 
-    def teach(self, lessons: Iterable[str]) -> None:
-        self._list(LESSONS, [*self._notes(LESSONS), *lessons])
-
-    def join(self, path: str, base: View, theirs: View) -> None:
-        """Another copy's list of notes, and after it those that were added here."""
+    def merge_notes(self, path: str, base: View, theirs: View) -> None:
+        """Another copy's notes, and after them those that were added here."""
         known = memory.read(base.file(path))
-        self._list(path, [*memory.read(theirs.file(path)), *(n for n in self._notes(path) if n not in known)])
+        added = [note for note in self._notes(path) if note not in known]
+        self._write_notes(path, [*memory.read(theirs.file(path)), *added])
 
     def _notes(self, path: str) -> list[str]:
         """As they are in the folder, where a person or an agent may have added to them."""
@@ -76,6 +69,6 @@ class Change:
         )
         return memory.read(file)
 
-    def _list(self, path: str, notes: Iterable[str]) -> None:
-        if kept := memory.with_notes([], notes):
-            self.write(path, memory.written(kept))
+    def _write_notes(self, path: str, notes: Iterable[str]) -> None:
+        if (file := memory.written(notes)).data:
+            self.write(path, file)

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from filelock import FileLock
 
 from coevo.bank.bank import Bank
-from coevo.bank.git import in_lots
+from coevo.bank.git import batched
 from coevo.bank.records import ARCHIVED, RECORDS, SKILLS, Entry
 from coevo.bank.view import View
 from coevo.errors import InputError
@@ -74,7 +74,7 @@ class Finder:
         return catalogue
 
     def _listings(self, changed: list[str]) -> Iterator[tuple[str, Listing | None]]:
-        for names in in_lots(sorted({path.split("/")[1].removesuffix(".json") for path in changed})):
+        for names in batched(sorted({path.split("/")[1].removesuffix(".json") for path in changed})):
             entries = self.view.entries(name for name in names if not self.view.is_archived(name))
             files = self.view.files(*(f"{SKILLS}/{name}" for name in entries))
             for name in names:

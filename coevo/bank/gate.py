@@ -1,14 +1,16 @@
 """The gate. To be published, a skill must pass its own tests and those of the version that it replaces."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
-from coevo.bank import folders
 from coevo.bank.bank import Bank
 from coevo.bank.change import Change
-from coevo.bank.records import CANDIDATES, now
+from coevo.bank.checkout import hand_edits
+from coevo.bank.records import Entry, now
 from coevo.bank.version import Version
-from coevo.bank.view import laid_out
+from coevo.bank.view import stored_files
+from coevo.errors import some
 from coevo.files import Tree
 from coevo.harness.recheck import failures, try_case
 from coevo.runs.records import Admission
@@ -22,7 +24,7 @@ _FAILURES_TOLD = 3
 class Offer:
     version: Version
     passed: Collection[str] = ()
-    """The digests of the cases that these very bytes have passed already."""
+    """The digests of the regressions that these very bytes have passed already."""
     proof: str = ""
     """What else they have passed."""
     notes: Sequence[str] = ()
@@ -38,12 +40,12 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class _Ruling:
+class _Review:
     offer: Offer
     current: Version | None
     version: Version
-    failures: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Of each case that it fails."""
+    failures: Mapping[str, Sequence[str]]
+    """Of each regression that it fails."""
 
     @property
     def objection(self) -> str:
@@ -63,93 +65,88 @@ class _Ruling:
 
     @property
     def support(self) -> str:
-        titles = dict.fromkeys([*(case.title for case in self.version.cases.values()), self.offer.proof])
-        if passed := ", ".join(filter(None, titles)):
+        titles = [*(each.title for each in self.version.regressions.values()), self.offer.proof]
+        if passed := ", ".join(filter(None, dict.fromkeys(titles))):
             return f"It passed {passed}."
         if self.version.evidence:
             return "Untested: it passed no suite that runs without an agent, or its task is missing (--task)."
         return "Untested: it has no evidence that holds, and no tests/."
 
 
-def examine(skill: Tree, cases: Iterable[Regression], settings: Settings) -> Iterator[str]:
-    """Each way in which it fails them."""
-    for case in cases:
-        yield from (f"{case.title}: {line[:600]}" for line in failures(try_case(case, skill, settings)))
+def failed_tests(skill: Tree, regressions: Iterable[Regression], settings: Settings) -> Iterator[str]:
+    for each in regressions:
+        yield from (f"{each.title}: {line[:600]}" for line in failures(try_case(each, skill, settings)))
 
 
 def admit(bank: Bank, offers: Sequence[Offer], settings: Settings) -> list[Admission]:
     """Tests run outside the lock. If another version is published meanwhile, its tests are run as well."""
-    settled: dict[int, Admission] = {}
-    while waiting := {n: offer for n, offer in enumerate(offers) if n not in settled}:
+    decided: dict[int, Admission] = {}
+    while waiting := {n: offer for n, offer in enumerate(offers) if n not in decided}:
         view = bank.now()
         known = view.entries(offer.version.name for offer in waiting.values())
         # Offers of one name take turns, so that each is held to the one before it.
         firsts = {offer.version.name: n for n, offer in reversed(waiting.items())}
-        rulings = {
-            n: _rule(waiting[n], view.version(name) if name in known else None, settings)
+        reviews = {
+            n: _review(waiting[n], view.version(name) if name in known else None, settings)
             for name, n in firsts.items()
         }
-        with bank.changing(_message(list(firsts))) as change:
+        with bank.changing(f"Offer {some(list(firsts), most=1)}") as change:
             latest = change.view.entries(firsts)
             for name, n in firsts.items():
                 if latest.get(name) == known.get(name):
-                    settled[n] = _carry_out(rulings[n], change)
-    return [settled[n] for n in range(len(offers))]
+                    decided[n] = _decide(reviews[n], change)
+    return [decided[n] for n in range(len(offers))]
 
 
-def _rule(offer: Offer, current: Version | None, settings: Settings) -> _Ruling:
-    version = offer.version.heir_to(current) if current else offer.version
-    if _is_unchanged(version, current):
-        return _Ruling(offer, current, version)
-    untried = {key: case for key, case in version.cases.items() if case.digest not in offer.passed}
-    found = {key: list(examine(version.files, [case], settings)) for key, case in untried.items()}
-    return _Ruling(offer, current, version, {key: lines for key, lines in found.items() if lines})
+def _review(offer: Offer, current: Version | None, settings: Settings) -> _Review:
+    version = offer.version.derived_from(current) if current else offer.version
+    due = {} if _is_unchanged(version, current) else version.regressions
+    untried = {key: each for key, each in due.items() if each.digest not in offer.passed}
+    found = {key: list(failed_tests(version.files, [each], settings)) for key, each in untried.items()}
+    return _Review(offer, current, version, {key: lines for key, lines in found.items() if lines})
 
 
 def _is_unchanged(version: Version, current: Version | None) -> bool:
     if current is None or current.files != version.files or not current.is_intact:
         return False
-    known = current.cases
-    return all(key in known and known[key].suite == case.suite for key, case in version.cases.items())
+    known = current.regressions
+    return all(key in known and known[key].suite == each.suite for key, each in version.regressions.items())
 
 
-def _carry_out(ruling: _Ruling, change: Change) -> Admission:
-    offer, version, current, name = ruling.offer, ruling.version, ruling.current, ruling.version.name
+def _decide(review: _Review, change: Change) -> Admission:
+    offer, version, current = review.offer, review.version, review.current
+    admission = partial(Admission, name=version.name)
     if current and _is_unchanged(version, current):
-        change.note(name, offer.notes)
+        change.add_notes(version.name, offer.notes)
         if offer.approved:
-            change.write(f"{CANDIDATES}/{version.key}", None)
+            change.drop_pending(version)
         entry = current.entry
-        reason = entry.gate + (" It stays archived." if change.view.is_archived(name) else "")
-        return Admission(
-            name=name, status="unchanged", reason=reason, version=entry.version, tested=entry.tested
-        )
-    objection = "" if offer.forced else ruling.objection
+        reason = entry.gate + (" It stays archived." if change.view.is_archived(version.name) else "")
+        return admission(status="unchanged", reason=reason, version=entry.version, tested=entry.tested)
+    objection = "" if offer.forced else review.objection
     if objection and current is None and not offer.exact:
-        return Admission(name=name, status="refused", reason=objection)
-    if objection := objection or next(folders.edits(change.view, laid_out(version), laid_out(version)), ""):
-        key = change.set_aside(version.having(gate=objection))
-        return Admission(name=name, status="candidate", reason=objection, candidate=key)
-    return _publish(ruling, change)
+        return admission(status="refused", reason=objection)
+    if objection := objection or next(hand_edits(change.view, stored_files(version)), ""):
+        change.put_pending(version, objection)
+        return admission(status="candidate", reason=objection, candidate=version.key)
+    entry = _publish(review, change)
+    return admission(status="published", reason=entry.gate, version=entry.version, tested=entry.tested)
 
 
-def _publish(ruling: _Ruling, change: Change) -> Admission:
-    """One that is forced through gives up the earlier cases that it fails, or none could ever follow it."""
-    offer, current, name = ruling.offer, ruling.current, ruling.version.name
-    earlier = {key: case for key, case in ruling.version.earlier.items() if key not in ruling.failures}
-    version = replace(ruling.version, earlier=earlier)
-    reason = (ruling.objection or ruling.support) + (" It was approved." if offer.approved else "")
+def _publish(review: _Review, change: Change) -> Entry:
+    """One that is forced through gives up the regressions that it fails, or none could ever follow it."""
+    offer, current, name = review.offer, review.current, review.version.name
+    kept = {key: each for key, each in review.version.inherited.items() if key not in review.failures}
+    version = replace(review.version, inherited=kept)
+    reason = (review.objection or review.support) + (" It was approved." if offer.approved else "")
     number = current.entry.version + 1 if current else 1
-    tested = bool(version.cases or offer.proof) and not ruling.failures
-    change.put(version.having(version=number, tested=tested, gate=reason, made=now()), offer.notes)
-    change.write(f"{CANDIDATES}/{version.key}", None)
+    tested = bool(version.regressions or offer.proof) and not review.failures
+    version = version.with_entry(version=number, tested=tested, gate=reason, made=now())
+    change.put(version, offer.notes)
+    change.drop_pending(version)
     change.archive(name, None)
     for parent in version.entry.parents:
         if version.entry.how == "merged" and parent.name != name:
-            change.note(name, change.view.memory(parent.name))
+            change.add_notes(name, change.view.memory(parent.name))
             change.archive(parent.name, f"It was merged into {name}.")
-    return Admission(name=name, status="published", reason=reason, version=number, tested=tested)
-
-
-def _message(names: Sequence[str]) -> str:
-    return f"Offer {names[0]}" + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    return version.entry

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from coevo.disk import disk_full, is_full, reports_no_space
 from coevo.errors import InputError, UnavailableError
@@ -34,8 +34,7 @@ class GitError(UnavailableError):
     pass
 
 
-@dataclass(frozen=True)
-class Blob:
+class Blob(NamedTuple):
     mode: str
     id: str
 
@@ -71,17 +70,17 @@ class Git:
             raise GitError(f"{self.folder}: git {arguments[0]} failed: {said}")
         return ran.stdout
 
-    def say(self, *arguments: str) -> str:
+    def ask(self, *arguments: str) -> str:
         """A one-line answer, which is empty if there is none."""
         return os.fsdecode(self.run(*arguments, may_fail=True)).strip()
 
     def tip(self, ref: str = "HEAD") -> str | None:
-        return self.say("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}") or None
+        return self.ask("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}") or None
 
     def blobs(self, commit: str | None, paths: Sequence[str]) -> dict[str, Blob]:
         """The regular files at or below the paths."""
         found = {}
-        for some in in_lots(paths if commit else ()):
+        for some in batched(paths if commit else ()):
             for line in _split(self.run("ls-tree", "-r", "-z", str(commit), "--", *some)):
                 about, _, path = line.partition("\t")
                 mode, _, name = about.split()
@@ -98,37 +97,35 @@ class Git:
             files[path] = File(answer.read(int(size) + 1)[:-1], _MODES[blob.mode])
         return files
 
-    def changed(self, old: str | None, new: str, *folders: str) -> list[str]:
-        old = old or self.say("hash-object", "-t", "tree", os.devnull)
-        paths = _split(self.run("diff-tree", "-r", "-z", "--name-only", old, new, "--", *folders))
+    def changed(self, old: str | None, new: str | None, *folders: str) -> list[str]:
+        old = old or self.ask("hash-object", "-t", "tree", os.devnull)
+        paths = _split(self.run("diff-tree", "-r", "-z", "--name-only", old, str(new), "--", *folders))
         return list(filter(is_storable, paths))
 
     def written(self, old: str | None, new: str) -> Iterator[tuple[str, File]]:
         """Each file that any commit after `old` wrote, even if a later one removed it."""
         commits = self.run("rev-list", new, *([f"^{old}"] if old else []))
-        fields = _split(
-            self.run("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--no-commit-id", given=commits)
-        )
-        found = set()
+        diffs = self.run("diff-tree", "--stdin", "-r", "-c", "-z", "--root", "--no-commit-id", given=commits)
+        fields, found = _split(diffs), set()
         for about, path in zip(fields[::2], fields[1::2], strict=True):
             # A colon for each parent, then the modes, then the ids. In each, the commit's own is last.
             if (mode := about.split()[about.count(":")]) in _MODES:
                 found.add((path, mode, about.split()[-2]))
-        for some in in_lots(sorted(found)):
+        for some in batched(sorted(found)):
             files = self.read({name: Blob(mode, name) for _, mode, name in some})
             yield from ((path, files[name]) for path, _, name in some)
 
-    def history(self, commit: str, path: str) -> list[str]:
+    def history(self, commit: str | None, path: str) -> list[str]:
         """The commits that changed a file, latest first."""
-        return self.say("rev-list", "--topo-order", commit, "--", path).split()
+        return self.ask("rev-list", "--topo-order", commit, "--", path).split() if commit else []
 
-    def commit(self, parents: Sequence[str], message: str, writes: Writes) -> None:
+    def commit(self, parents: Iterable[str | None], message: str, writes: Writes) -> None:
         """Moves HEAD, or does nothing at all. The files are those of the first parent, with the writes."""
         lines = [
             b"commit " + self.run("symbolic-ref", "HEAD"),
             b"committer coevo <> %d +0000\n" % time.time(),
             _data(message.encode(errors="replace")),
-            *(f"{'merge' if n else 'from'} {parent}\n".encode() for n, parent in enumerate(parents)),
+            *(f"{'merge' if n else 'from'} {c}\n".encode() for n, c in enumerate(filter(None, parents))),
         ]
         for path, file in writes.items():
             if not is_storable(path):
@@ -141,7 +138,7 @@ class Git:
         self.run("fast-import", "--quiet", "--done", given=b"".join([*lines, b"done\n"]))
 
 
-def in_lots(paths: Iterable[_P]) -> Iterator[list[_P]]:
+def batched(paths: Iterable[_P]) -> Iterator[list[_P]]:
     """As many at a time as fit on a command line, and in memory."""
     listed = list(paths)
     return (listed[at : at + _PATHS_AT_A_TIME] for at in range(0, len(listed), _PATHS_AT_A_TIME))

@@ -11,10 +11,11 @@ from coevo.store import FORMAT, Record
 INFO = "bank.json"
 SKILLS = "skills"
 RECORDS = "records"
-CASES = "cases"
-CANDIDATES = "candidates"
+REGRESSIONS = "cases"
+PENDING = "candidates"
 ARCHIVED = "archived"
 USAGE = "usage"
+DECISIONS = "decisions"
 LESSONS = "lessons.md"
 
 ON_ARRIVAL = "It was archived when it arrived."
@@ -28,8 +29,6 @@ def now() -> datetime:
 
 
 class BankInfo(Record):
-    """bank.json"""
-
     format: int = FORMAT
 
 
@@ -66,8 +65,6 @@ class Entry(Record):
 
 
 class Use(Record):
-    """usage/NAME/ID.json"""
-
     id: str = Field(default_factory=lambda: secrets.token_hex(8))
     name: str
     when: AwareDatetime = Field(default_factory=now)
@@ -78,3 +75,44 @@ class Use(Record):
     @property
     def path(self) -> str:
         return f"{USAGE}/{self.name}/{self.id}.json"
+
+
+class Comparison(Record):
+    """Fresh agents on one case that was rebuilt from a log."""
+
+    log: str
+    kept_back: bool
+    """The proposer did not see the log."""
+    trials: int
+    old: int
+    """Rollouts passed with the old version, or with no skill."""
+    new: int
+
+
+class Decision(Record):
+    """What `learn` decided. The key stands for the skill's version and the failures that were weighed."""
+
+    format: int = FORMAT
+    key: str
+    skill: str | None
+    """None if the logs used none, and none was proposed."""
+    request: str = ""
+    """Of one of the logs."""
+    action: Literal["refine", "create", "skip"] = "skip"
+    status: Literal["published", "candidate", "skipped", "proposed", "unfinished"] = "skipped"
+    """The last two are never stored: `proposed` is of a dry run, and `unfinished` is tried again."""
+    reason: str
+    gate: str = ""
+    failures: tuple[str, ...] = ()
+    """The logs that this is the answer to."""
+    cited: tuple[str, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    digest: str | None = None
+    """Of the skill that was proposed, and tested."""
+    candidate: str | None = None
+    diff: str = ""
+    made: AwareDatetime = Field(default_factory=now)
+
+    @property
+    def path(self) -> str:
+        return f"{DECISIONS}/{self.key}.json"

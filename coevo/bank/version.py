@@ -11,11 +11,11 @@ from coevo.runs.regressions import Regression, Regressions
 from coevo.runs.starting_skill import as_candidate
 from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
-from coevo.skill.candidate import SKILL_FILE, Candidate, Command, document_in
+from coevo.skill.candidate import SKILL_FILE, Candidate, document_in
 from coevo.skill.load import Skill, skill_of
 from coevo_retrieval.topics import Topic, likeness, topic, unit
 
-MAX_CASES = 8
+MAX_REGRESSIONS = 8
 EDITED = 0.4
 """The likeness that an edit leaves in a description or a body."""
 
@@ -26,13 +26,12 @@ class Version:
     files: Tree
     evidence: Tree = field(default_factory=dict)
     """Empty unless these very files were frozen by a run."""
-    earlier: Regressions = field(default_factory=dict)
-    """The cases that it inherits."""
+    inherited: Regressions = field(default_factory=dict)
 
     @classmethod
-    def of(cls, files: Tree, how: How, evidence: Tree | None = None, **facts: Any) -> Self:
+    def of(cls, files: Tree, how: How, evidence: Tree | None = None, **fields: Any) -> Self:
         skill = skill_of(files)
-        entry = Entry(name=skill.slug, description=skill.description, digest=skill.digest, how=how, **facts)
+        entry = Entry(name=skill.slug, description=skill.description, digest=skill.digest, how=how, **fields)
         return cls(entry, files, evidence or {})
 
     @property
@@ -49,22 +48,16 @@ class Version:
         return digest_tree(self.files) == self.entry.digest
 
     @property
-    def own_cases(self) -> Regressions:
+    def own_regressions(self) -> Regressions:
         return Regression.of(self.name, self.files, self.evidence)
 
     @property
-    def cases(self) -> Regressions:
-        return {**self.earlier, **self.own_cases}
-
-    @property
-    def command(self) -> Command | None:
-        """The one that it was last tested with."""
-        commands = [case.command for case in self.cases.values() if case.command]
-        return commands[-1] if commands else None
+    def regressions(self) -> Regressions:
+        return {**self.inherited, **self.own_regressions}
 
     @property
     def key(self) -> str:
-        """As a candidate."""
+        """Its id as a pending version."""
         return f"{self.name}-{self.entry.digest[:8]}"
 
     @property
@@ -72,59 +65,57 @@ class Version:
         return why_unusable(self.name, self.files)
 
     def candidate(self) -> Candidate:
-        """For a role to work on."""
+        """For a role to work on, with the command that it was last tested with."""
         if self.unusable:
             raise InputError(self.unusable)
-        return as_candidate(self.skill, self.command)
+        commands = [each.command for each in self.regressions.values() if each.command]
+        return as_candidate(self.skill, commands[-1] if commands else None)
 
     def is_edit_of(self, other: "Version") -> bool:
         """Whether they share more than a name: a task, a script or the like, or much of their words."""
         if {*self.entry.tasks} & {*other.entry.tasks}:
             return True
-        if any(
-            "/" in path and file.data and other.files.get(path) == file for path, file in self.files.items()
-        ):
+        if any("/" in path and file.data for path, file in self.files.items() & other.files.items()):
             return True
-        mine, theirs = (
-            (each.description, without_additions(each.body)) for each in (self.skill, other.skill)
-        )
+        mine, theirs = self.skill, other.skill
+        bodies = (without_additions(mine.body), without_additions(theirs.body))
         return any(
             one.strip() and (one == two or likeness(self._topic(one), self._topic(two)) >= EDITED)
-            for one, two in zip(mine, theirs, strict=True)
+            for one, two in ((mine.description, theirs.description), bodies)
         )
 
-    def having(self, **facts: Any) -> Self:
-        return replace(self, entry=self.entry.model_copy(update=facts))
+    def with_entry(self, **fields: Any) -> Self:
+        return replace(self, entry=self.entry.model_copy(update=fields))
 
-    def heir_to(self, *others: "Version") -> Self:
-        """It takes on their lineage, and their cases. Of many, the latest are kept."""
+    def derived_from(self, *others: "Version") -> Self:
+        """It takes on their lineage, and their regressions. Of many, the latest are kept."""
         lineage: list[Version] = [*others, self]
         tasks = tuple(dict.fromkeys(key for each in lineage for key in each.entry.tasks))
         parents = {p.name: p for p in (*(other.entry.as_parent for other in others), *self.entry.parents)}
-        cases = {key: case for other in others for key, case in other.cases.items()} | dict(self.earlier)
-        kept = (key for key, case in cases.items() if not self._replaces(key, case))
-        # A case's key starts with its task's. A skill's own tests/ have no task, and count as the latest.
+        earlier = dict(pair for other in others for pair in other.regressions.items()) | dict(self.inherited)
+        kept = (key for key, each in earlier.items() if not self._replaces(key, each))
+        # A regression's key starts with its task's. A skill's own tests/ have none, and count as the latest.
         order = {task: number for number, task in enumerate(tasks)}
-        keys = sorted(kept, key=lambda key: order.get(key.partition("-")[0], len(order)))[-MAX_CASES:]
+        keys = sorted(kept, key=lambda key: order.get(key.partition("-")[0], len(order)))[-MAX_REGRESSIONS:]
         calls = max(self.entry.oracle_calls, sum(other.entry.oracle_calls for other in others))
-        heir = self.having(parents=tuple(parents.values()), tasks=tasks, oracle_calls=calls)
-        return replace(heir, earlier={key: cases[key] for key in keys})
+        derived = self.with_entry(parents=tuple(parents.values()), tasks=tasks, oracle_calls=calls)
+        return replace(derived, inherited={key: earlier[key] for key in keys})
 
     def renamed(self, name: str) -> Self:
-        """Its evidence is of the old bytes, and so goes on as a case."""
+        """Its evidence is of the old bytes, and so goes on as a regression."""
         files = portable(self.skill, name)
-        earlier = {key: case for key, case in self.cases.items() if case.manifest or key in self.earlier}
-        named = self.having(name=name, digest=digest_tree(files))
-        return replace(named, files=files, evidence={}, earlier=earlier)
+        kept = {key: each for key, each in self.regressions.items() if each.manifest or key in self.inherited}
+        named = self.with_entry(name=name, digest=digest_tree(files))
+        return replace(named, files=files, evidence={}, inherited=kept)
 
     def _topic(self, text: str) -> Topic:
         name = topic((self.name, 1))
         return unit({term: weight for term, weight in topic((text, 1)).items() if term not in name})
 
-    def _replaces(self, key: str, case: Regression) -> bool:
-        own = self.own_cases
+    def _replaces(self, key: str, old: Regression) -> bool:
+        own = self.own_regressions
         return key in own or any(
-            case.gives_way_to(new.manifest.task, new.feedback) for new in own.values() if new.manifest
+            old.gives_way_to(new.manifest.task, new.feedback) for new in own.values() if new.manifest
         )
 
 

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from coevo.bank.git import Git, in_lots
-from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, Entry
+from coevo.bank.git import Git, batched
+from coevo.bank.records import ARCHIVED, LESSONS, ON_ARRIVAL, PENDING, RECORDS, REGRESSIONS, SKILLS, Entry
 from coevo.bank.version import Version, why_unusable
 from coevo.errors import InputError
 from coevo.files import File, Tree, subtree
@@ -20,28 +20,27 @@ from coevo.skill.spec import slug
 from coevo.store import Document, as_file, parse
 
 
-class Places(NamedTuple):
+class Paths(NamedTuple):
     """Where the parts of a version lie in a bank."""
 
     record: str
     skill: str
     evidence: str
-    cases: str
+    regressions: str
 
 
-def places(name: str) -> Places:
-    return Places(
-        f"{RECORDS}/{name}.json", f"{SKILLS}/{name}", f"{SKILLS}/{name}{EVIDENCE}", f"{CASES}/{name}"
-    )
+def paths_of(name: str, root: str = "") -> Paths:
+    skill = f"{root}{SKILLS}/{name}"
+    return Paths(f"{root}{RECORDS}/{name}.json", skill, skill + EVIDENCE, f"{root}{REGRESSIONS}/{name}")
 
 
 def memory_of(name: str) -> str:
     return f"{SKILLS}/{name}/{MEMORY_FILE}"
 
 
-def laid_out(version: Version) -> Tree:
-    record, *folders = places(version.name)
-    trees = zip(folders, (version.files, version.evidence, as_tree(version.earlier)), strict=True)
+def stored_files(version: Version) -> Tree:
+    record, *folders = paths_of(version.name)
+    trees = zip(folders, (version.files, version.evidence, as_tree(version.inherited)), strict=True)
     files = {f"{folder}/{path}": file for folder, tree in trees for path, file in tree.items()}
     return {record: as_file(version.entry), **files}
 
@@ -76,7 +75,7 @@ class View:
 
     def documents(self, folder: str, kind: type[Document]) -> Iterator[Document]:
         blobs = self.git.blobs(self.commit, [folder])
-        for some in in_lots(path for path in blobs if path.endswith(".json")):
+        for some in batched(path for path in blobs if path.endswith(".json")):
             files = self.git.read({path: blobs[path] for path in some})
             yield from (self._parse(path, file, kind) for path, file in files.items())
 
@@ -85,25 +84,34 @@ class View:
         return [path.partition("/")[2].removesuffix(".json") for path in self.paths(RECORDS)]
 
     def entry(self, name: str) -> Entry | None:
-        return self.document(places(name).record, Entry)
+        return self.document(paths_of(name).record, Entry)
 
     def entries(self, names: Iterable[str]) -> dict[str, Entry]:
-        found = self.documents_at((places(name).record for name in names), Entry)
+        found = self.documents_at((paths_of(name).record for name in names), Entry)
         return {entry.name: entry for entry in found.values()}
 
     def past_entry(self, name: str) -> Entry | None:
         """None, too, if it is damaged: nobody can mend a commit that has been superseded."""
-        if file := self.file(record := places(name).record):
+        if file := self.file(record := paths_of(name).record):
             with suppress(InputError):
                 return parse(file.text, Entry, record)
         return None
 
-    def version(self, name: str) -> Version | None:
-        return self._version(name, self.files(*places(name)))
+    def version(self, name: str, root: str = "") -> Version | None:
+        at = paths_of(name, root)
+        files = self.files(*at)
+        if at.record not in files:
+            return None
+        return Version(
+            self._parse(at.record, files[at.record], Entry),
+            _skill_at(at.skill, files),
+            evidence=subtree(files, f"{at.evidence}/"),
+            inherited=cases_in(subtree(files, f"{at.regressions}/")),
+        )
 
     def skill_files(self, name: str) -> Tree:
-        """Without the evidence and cases, which hold whole tasks and can be far larger."""
-        return _skill_in(self.files(places(name).skill), name)
+        """Without the evidence and regressions, which hold whole tasks and can be far larger."""
+        return _skill_at(folder := paths_of(name).skill, self.files(folder))
 
     def is_usable(self, name: str) -> bool:
         return why_unusable(name, self.skill_files(name)) is None
@@ -118,7 +126,7 @@ class View:
     def history(self, name: str) -> Iterator[tuple["View", Entry]]:
         """Each version, latest first, with the bank as it was then."""
         seen = set()
-        for commit in self.git.history(self.commit, places(name).record) if self.commit else ():
+        for commit in self.git.history(self.commit, paths_of(name).record):
             if (entry := (then := self.at(commit)).past_entry(name)) and entry not in seen:
                 seen.add(entry)
                 yield then, entry
@@ -132,23 +140,19 @@ class View:
         wanted = f"version {number}" if number else "earlier version"
         raise InputError(f"{name} has no {wanted}. It has: {known}.")
 
-    def candidates(self) -> dict[str, Entry]:
-        """By id."""
-        parts = (path.split("/") for path in self.paths(CANDIDATES))
+    def pending(self) -> dict[str, Entry]:
+        """The versions that wait for approval, by id."""
+        parts = (path.split("/") for path in self.paths(PENDING))
         found = self.documents_at(("/".join(each) for each in parts if each[2:3] == [RECORDS]), Entry)
         return {path.split("/")[1]: entry for path, entry in found.items()}
 
-    def candidate(self, key: str) -> Version:
-        if not (entry := self.candidates().get(key)):
-            raise InputError(f"{self.git.folder} has no candidate {key}. See `coevo bank list --candidates`.")
-        version = self._version(
-            entry.name, subtree(self.files(f"{CANDIDATES}/{key}"), f"{CANDIDATES}/{key}/")
-        )
-        assert version is not None
-        return version
+    def pending_version(self, key: str) -> Version:
+        if (entry := self.pending().get(key)) and (version := self.version(entry.name, f"{PENDING}/{key}/")):
+            return version
+        raise InputError(f"{self.git.folder}: {key} is not pending. See `coevo bank list --candidates`.")
 
     @cached_property
-    def archivists(self) -> dict[str, set[str]]:
+    def archived_by(self) -> dict[str, set[str]]:
         """For each skill that any copy of the bank has archived, those copies. Not others that followed."""
         found: dict[str, set[str]] = {}
         for path, marker in self.files(ARCHIVED).items():
@@ -158,7 +162,7 @@ class View:
         return found
 
     def is_archived(self, name: str) -> bool:
-        return self.member in self.archivists.get(name, ())
+        return self.member in self.archived_by.get(name, ())
 
     def memory(self, name: str) -> list[str]:
         return memory.read(self.file(memory_of(name)))
@@ -166,30 +170,17 @@ class View:
     def lessons(self) -> list[str]:
         return memory.read(self.file(LESSONS))
 
-    def _version(self, name: str, files: Tree) -> Version | None:
-        at = places(name)
-        if at.record not in files:
-            return None
-        return Version(
-            self._parse(at.record, files[at.record], Entry),
-            _skill_in(files, name),
-            evidence=subtree(files, f"{at.evidence}/"),
-            earlier=cases_in(subtree(files, f"{at.cases}/")),
-        )
-
     def _parse(self, path: str, file: File, kind: type[Document]) -> Document:
         named = f"The remote's {path}" if self.is_remote else str(self.git.folder / path)
         try:
             return parse(file.text, kind, named)
         except InputError as error:
-            undo = f"`git revert {self.git.history(str(self.commit), path)[0][:12]}`"
+            undo = f"`git revert {self.git.history(self.commit, path)[0][:12]}`"
             where = "in a clone of the remote, and push" if self.is_remote else "in the bank"
             raise InputError(
                 f"{error} If it was edited by hand, commit a mended copy or run {undo} {where}."
             ) from error
 
 
-def _skill_in(files: Tree, name: str) -> Tree:
-    return {
-        path: file for path, file in subtree(files, f"{places(name).skill}/").items() if path != MEMORY_FILE
-    }
+def _skill_at(folder: str, files: Tree) -> Tree:
+    return {path: file for path, file in subtree(files, f"{folder}/").items() if path != MEMORY_FILE}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from coevo.bank.evolving import Opening, bank_for, opening, register
+from coevo.bank.adding import register
 from coevo.bank.finding import Finder
+from coevo.bank.starting_point import StartingPoint, bank_for, starting_point
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.disk import disk_errors
 from coevo.engine.driver import OnProgress, begin, go_on
@@ -75,8 +76,8 @@ def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgre
         register(go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.budget))
         return
     shutil.rmtree(run.path, ignore_errors=True)
-    task, first = load_task(job.path, settings.allow_env), Opening()
+    task, first = load_task(job.path, settings.allow_env), StartingPoint()
     if settings.bank:
         view = bank_for(task, settings).now().at(batch.info().bank_state)
-        first = opening(Finder(view, batch.bank_index), task)
+        first = starting_point(Finder(view, batch.bank_index), task)
     register(begin(task, settings, run, on_progress, batch.budget, first.start, first.prior))

@@ -6,15 +6,16 @@ from typing import Any
 
 import click
 
-from coevo.bank import merging, upkeep
-from coevo.bank import sync as sharing
+from coevo.bank import adding, maintenance, merge_skills
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.records import Entry
+from coevo.bank.sync import remote as sharing
 from coevo.cli import options
 from coevo.cli.bank_browse import find, list_skills, open_bank, show_skill, warn_of_look_alikes
 from coevo.cli.output import Status, finish, say, show, show_json, show_result
 from coevo.errors import InputError
+from coevo.runs.find_skills import skills_in
 from coevo.runs.records import Admission
 from coevo.task.load import load_task
 
@@ -32,13 +33,13 @@ def bank() -> None:
 @options.as_json
 def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any) -> None:
     """Test the skills in each PATH, and add those that pass. A PATH is a skill, a run or a folder of them."""
-    skills = list(dict.fromkeys(skill for path in paths for skill in upkeep.skills_in(path)))
+    skills = list(dict.fromkeys(skill for path in paths for skill in skills_in(path)))
     if task and len(skills) > 1:
         raise InputError(f"--task names the task of one skill, and there are {len(skills)}.")
     task = task and load_task(task).path
     settings = options.settings(flags)
     opened = Bank.of(settings, create=True)
-    results = upkeep.add(opened, skills, task, settings)
+    results = adding.add(opened, skills, task, settings)
     admissions = [result for result in results if not isinstance(result, InputError)]
     published = [each.name for each in admissions if each.status == "published"]
     alike = Finder.of(opened, say).look_alikes(published)
@@ -67,7 +68,7 @@ def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any)
 @options.as_json
 def note(name: str, text: str, as_json: bool, **flags: Any) -> None:
     """Add TEXT to the memory of the skill NAME."""
-    notes = upkeep.note(open_bank(flags), name, text)
+    notes = maintenance.note(open_bank(flags), name, text)
     show_result({"memory": notes}, "\n".join(f"- {note}" for note in notes), as_json)
 
 
@@ -78,7 +79,7 @@ def note(name: str, text: str, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def archive(name: str, reason: str, as_json: bool, **flags: Any) -> None:
     """Take the skill NAME out of use. It is kept, and can be restored."""
-    _show_entry(upkeep.archive(open_bank(flags), name, reason), "is archived", as_json)
+    _show_entry(maintenance.archive(open_bank(flags), name, reason), "is archived", as_json)
 
 
 @bank.command()
@@ -87,7 +88,7 @@ def archive(name: str, reason: str, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def restore(name: str, as_json: bool, **flags: Any) -> None:
     """Put the archived skill NAME back in use."""
-    _show_entry(upkeep.archive(open_bank(flags), name, None), "is in use", as_json)
+    _show_entry(maintenance.archive(open_bank(flags), name, None), "is in use", as_json)
 
 
 @bank.command()
@@ -97,7 +98,7 @@ def restore(name: str, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def rollback(name: str, to: int | None, as_json: bool, **flags: Any) -> None:
     """Bring an earlier version of the skill NAME back, as its newest."""
-    entry = upkeep.roll_back(open_bank(flags), name, to)
+    entry = maintenance.roll_back(open_bank(flags), name, to)
     _show_entry(entry, f"is as version {entry.parents[0].version} was", as_json)
 
 
@@ -110,7 +111,7 @@ def rollback(name: str, to: int | None, as_json: bool, **flags: Any) -> None:
 def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
     """Publish a PENDING version that the gate held back. Whatever tests it has are still run."""
     settings = options.settings(flags)
-    _show_admission(upkeep.approve(Bank.of(settings), candidate, force, settings), as_json)
+    _show_admission(maintenance.approve(Bank.of(settings), candidate, force, settings), as_json)
 
 
 @bank.command()
@@ -124,7 +125,7 @@ def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
 def merge(first: str, second: str, as_json: bool, **flags: Any) -> None:
     """Have a model make one skill of two, under the FIRST one's name. It must pass the tests of both."""
     settings = options.settings(flags)
-    _show_admission(merging.merge(Bank.of(settings), first, second, settings), as_json)
+    _show_admission(merge_skills.merge(Bank.of(settings), first, second, settings), as_json)
 
 
 @bank.command()

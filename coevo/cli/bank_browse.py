@@ -11,7 +11,7 @@ import click
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.records import SKILLS, Entry, now
-from coevo.bank.standing import Standing, standings
+from coevo.bank.usage import SkillUsage, skill_usage
 from coevo.bank.view import View
 from coevo.cli import options
 from coevo.cli.output import Status, say, show, show_json, show_result
@@ -35,12 +35,12 @@ def open_bank(flags: dict[str, Any], create: bool = False) -> Bank:
 def list_skills(everything: bool, pending: bool, as_json: bool, **flags: Any) -> None:
     """List a bank's skills, and say which are proposed for archiving."""
     view = open_bank(flags).now()
-    waiting = view.candidates()
+    waiting = view.pending()
     if pending:
         rows = [{"id": key, **entry.model_dump(mode="json")} for key, entry in waiting.items()]
         lines = [f"{row['id']}  {row['gate']}" for row in rows]
     else:
-        rows = [_document(view, each) for each in standings(view) if everything or not each.archived]
+        rows = [_document(view, each) for each in skill_usage(view) if everything or not each.archived]
         width = max((len(row["name"]) for row in rows), default=0)
         lines = [f"{row['name']:<{width}}  {_summary(row)}" for row in rows]
     show_result(rows, "\n".join(lines) or "None.", as_json)
@@ -56,12 +56,12 @@ def list_skills(everything: bool, pending: bool, as_json: bool, **flags: Any) ->
 def show_skill(name: str, number: int | None, as_json: bool, **flags: Any) -> None:
     """Show the skill NAME with its memory, history and use, or what a pending version would change."""
     view = open_bank(flags).now()
-    if name in view.candidates():
+    if name in view.pending():
         _show_pending(view, name, as_json)
         return
     version = view.require(name)
     version = view.numbered(version.name, number) if number else version
-    row = _document(view, *standings(view, version.name)) | version.entry.model_dump(mode="json")
+    row = _document(view, *skill_usage(view, version.name)) | version.entry.model_dump(mode="json")
     history, notes = [entry for _, entry in view.history(version.name)], view.memory(version.name)
     text = version.files[SKILL_FILE].text
     details = {"skill_md": text, "files": sorted(version.files), "memory": notes, "versions": history}
@@ -125,14 +125,14 @@ def _request(text: str) -> str:
 
 
 def _show_pending(view: View, key: str, as_json: bool) -> None:
-    pending = view.candidate(key)
+    pending = view.pending_version(key)
     current = view.version(pending.name)
     changes = diff(current.files if current else {}, pending.files)
     text = f"{changes}\n{pending.entry.gate}\nPublish it with: coevo bank approve {key}"
     show_result({"id": key, **pending.entry.model_dump(mode="json"), "diff": changes}, text, as_json)
 
 
-def _document(view: View, standing: Standing) -> dict[str, Any]:
+def _document(view: View, standing: SkillUsage) -> dict[str, Any]:
     return {
         **standing.entry.model_dump(mode="json"),
         "path": None if standing.archived else str(view.git.folder / SKILLS / standing.entry.name),

@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from coevo.bank.upkeep import found_below
 from coevo.cli import options
 from coevo.cli.output import Status, finish, show, show_json
 from coevo.errors import InputError, file_errors
 from coevo.harness.audit import audit
 from coevo.harness.recheck import recheck
+from coevo.runs.find_skills import skills_below
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, task_of
 from coevo.settings import Settings
 from coevo.skill import lint
@@ -71,7 +71,7 @@ def _things_to_check(path: Path) -> list[Path]:
     if is_skill(path) or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises if it may not look)
         return [path]
     with file_errors(path):
-        places = found_below(path, lambda folder: _is_task(folder) or _is_run(folder))
+        places = skills_below(path, lambda folder: _is_task(folder) or _is_run(folder))
         inside = (sorted(filter(is_skill, p.glob("frozen/*"))) if _is_run(p) else [p] for p in places)
         return [each for some in inside for each in some] or [path]
 

@@ -8,7 +8,7 @@ import click
 
 from coevo.cli import options
 from coevo.cli.output import say, show, show_json
-from coevo.exports.driver import Choices, deliver
+from coevo.exports.driver import Options, export_all
 
 
 @click.command()
@@ -31,18 +31,18 @@ from coevo.exports.driver import Choices, deliver
 @options.as_json
 def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
     """Export the frozen skills of SOURCE with their evidence: of a run, a batch or a bank, or just one."""
-    delivery = deliver(source, to, Choices(**choices))
-    for reason in delivery.left_out:
+    exported, left_out = export_all(source, to, Options(**choices))
+    for reason in left_out:
         say(f"Left out: {reason}")
     skills = [
         {"name": manifest.name, "task": manifest.task.name, "outcome": manifest.summary.outcome, "path": path}
-        for path, manifest in delivery.skills.items()
+        for path, manifest in exported.items()
     ]
     if as_json:
         one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
-        show_json({**one, "skills": skills, "left_out": delivery.left_out})
+        show_json({**one, "skills": skills, "left_out": left_out})
         return
-    for path in delivery.skills:
+    for path in exported:
         show(str(path))
     if choices["form"] == "plugin":
         say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.expanduser().resolve()))}")

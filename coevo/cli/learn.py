@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coevo.bank.bank import Bank
-from coevo.bank.decisions import Decision
+from coevo.bank.records import Decision
 from coevo.cli import options
 from coevo.cli.output import finish, say, show, show_json
 from coevo.cli.terminal import GO_ON, interruptible

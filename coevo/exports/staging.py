@@ -3,14 +3,11 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from coevo.errors import InputError
-
-Plan = Mapping[str, Callable[[Path], object]]
-"""For each path below the destination, what makes it at the place that it is given."""
 
 
 def require_free(parent: Path, names: Iterable[str], overwrite: bool, sources: Iterable[Path]) -> None:
@@ -25,18 +22,20 @@ def require_free(parent: Path, names: Iterable[str], overwrite: bool, sources: I
             raise InputError(f"{target} exists already. Pass --overwrite to replace it.")
 
 
-def carry_out(parent: Path, plan: Plan) -> None:
+@contextmanager
+def staged(parent: Path, names: Iterable[str]) -> Iterator[Path]:
+    """A folder in which to write the `names`. They are then moved to `parent`."""
     try:
         with ExitStack() as made:
             _make_folders(parent, made)
             with tempfile.TemporaryDirectory(dir=parent, prefix=".coevo-") as staging, ExitStack() as moved:
-                for number, make in enumerate(plan.values()):
-                    make(Path(staging, str(number)))
-                for number, target in enumerate(parent / name for name in plan):
-                    _make_folders(target.parent, made)
-                    if os.path.lexists(target):
-                        _move(target, Path(staging, f"{number}.old"), moved)
-                    _move(Path(staging, str(number)), target, moved)
+                (new := Path(staging, "new")).mkdir()
+                yield new
+                for number, name in enumerate(names):
+                    _make_folders((parent / name).parent, made)
+                    if os.path.lexists(parent / name):
+                        _move(parent / name, Path(staging, f"{number}.old"), moved)
+                    _move(new / name, parent / name, moved)
                 moved.pop_all()
             made.pop_all()
     except OSError as error:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from coevo.bank.decisions import Comparison
+from coevo.bank.records import Comparison
 from coevo.bank.version import Version
 from coevo.bank.workplace import Workplace
 from coevo.evaluation.aids import Aid, SkillAid

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from coevo.bank import decisions
+from coevo.bank import records
 from coevo.bank.bank import Bank
-from coevo.bank.decisions import Comparison, Decision
-from coevo.bank.gate import Offer, admit, examine
+from coevo.bank.gate import Offer, admit, failed_tests
+from coevo.bank.records import Comparison, Decision
 from coevo.bank.version import Version
 from coevo.bank.view import View
 from coevo.bank.workplace import Workplace, capped, workplace
@@ -49,7 +49,7 @@ def learn(bank: Bank, settings: Settings, terms: Terms) -> Iterator[Decision]:
 
 def _questions(bank: Bank, place: Workplace, terms: Terms) -> Iterator["_Question"]:
     view = bank.now()
-    past = sorted(view.documents(decisions.FOLDER, Decision), key=lambda decision: decision.made)
+    past = sorted(view.documents(records.DECISIONS, Decision), key=lambda decision: decision.made)
     adopted = [decision for decision in past if _was_adopted(view, decision)]
     answered = {
         (None if decision.action == "create" else decision.skill, log)
@@ -129,8 +129,8 @@ class _Question:
 
     def _gated(self, decision: Decision, new: Version, sample: Sample) -> Decision:
         """Its own tests come first, as they cost no model call."""
-        cases, comparisons = list(new.cases.values()), list[Comparison]()
-        if failure := next(examine(new.files, cases, self.place.settings), None):
+        cases, comparisons = list(new.regressions.values()), list[Comparison]()
+        if failure := next(failed_tests(new.files, cases, self.place.settings), None):
             doubt = f"It fails {failure}."
         else:
             comparisons = list(self._comparisons(new, sample))

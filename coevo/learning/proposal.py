@@ -58,7 +58,7 @@ def propose(
         lambda found: labelled[found[0]].id if found[0] in labelled else found[0], edit.reason
     )
     version = Version.of(edit.skill.files(), "learnt", logs=logs) if edit.skill else None
-    return Proposal(version.heir_to(old) if version and old else version, reason, logs)
+    return Proposal(version.derived_from(old) if version and old else version, reason, logs)
 
 
 def _quoted(labelled: Mapping[str, Episode], outcome: Outcome) -> list[tuple[str, int, str]]:

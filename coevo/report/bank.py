@@ -6,11 +6,10 @@ from datetime import UTC, date, timedelta
 from itertools import groupby
 from typing import Any
 
-from coevo.bank import decisions
+from coevo.bank import records
 from coevo.bank.bank import Bank
-from coevo.bank.decisions import Decision
-from coevo.bank.records import Entry, Use, now
-from coevo.bank.standing import standings
+from coevo.bank.records import Decision, Entry, Use, now
+from coevo.bank.usage import skill_usage
 
 _DAYS_SHOWN_APART = 31
 _DECISIONS_SHOWN = 100
@@ -29,19 +28,19 @@ class Period:
 
 def bank_page(bank: Bank) -> dict[str, Any]:
     view = bank.now()
-    skills, histories = standings(view), []
+    skills, histories = skill_usage(view), []
     for skill in skills:
         if skill.uses or skill.entry.version > 1:
             versions = [entry for _, entry in view.history(skill.entry.name)]
             histories.append((skill.entry.name, versions, periods(skill.uses, versions)))
-    decided = sorted(view.documents(decisions.FOLDER, Decision), key=lambda each: each.made, reverse=True)
+    decided = sorted(view.documents(records.DECISIONS, Decision), key=lambda each: each.made, reverse=True)
     return {
         "name": bank.path.name,
         "today": now(),
         "skills": skills,
         "histories": histories,
         "decisions": decided[:_DECISIONS_SHOWN],
-        "pending": view.candidates(),
+        "pending": view.pending(),
     }
 
 

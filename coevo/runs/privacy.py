@@ -1,4 +1,4 @@
-"""Keeping this machine's paths and keys out of an export."""
+"""Keeping this machine's paths and keys out of an export or a bank."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.files import MIB, File, walk
-from coevo.runs.find_frozen import Found
+from coevo.runs.find_skills import FoundSkill
 from coevo.runs.frozen import run_of
 from coevo.runs.records import Manifest
 from coevo.sandbox.secrets import Secrets
@@ -22,9 +22,11 @@ _SHORTEST_KEY = 12
 _CREDENTIALS = re.compile(r"""(?<=://)[^/@\s"\\]+@""")
 
 
-def screened(found: Found) -> Found:
+def screened(found: FoundSkill) -> FoundSkill:
     """The manifest can lose a path. The skill and its suite cannot be changed, so they are refused."""
-    frozen, secrets, paths = found.frozen, _secrets(found), _host_paths(found)
+    frozen, secrets, run = found.frozen, _secrets(found), run_of(found.path)
+    places = (run.path, found.run.task_path, *found.run.settings.docs) if run and found.run else ()
+    paths = [path for path in places if len(path.parts) > 2]  # a sandbox, too, may have /app or /docs
     for name, file in (*frozen.files.items(), *frozen.evidence.items()):
         held = [f"the value of ${each}" for each, key in secrets.items() if key.mask(file.data) != file.data]
         held += [f"the path {path} of this machine" for path in paths if _pattern(path).search(file.text)]
@@ -36,7 +38,7 @@ def screened(found: Found) -> Found:
     return replace(found, frozen=replace(frozen, manifest=manifest))
 
 
-def refuse_secrets(found: Found, copy: Path, source: Path) -> None:
+def refuse_secrets(found: FoundSkill, copy: Path, source: Path) -> None:
     """`copy` holds files of the task at `source`."""
     secrets = _secrets(found)
     for path in filter(Path.is_file, walk(copy)):
@@ -59,19 +61,12 @@ def _scrubbed(manifest: Manifest, paths: Iterable[Path], secrets: Iterable[Secre
     return Manifest.model_validate_json(text)
 
 
-def _secrets(found: Found) -> dict[str, Secrets]:
+def _secrets(found: FoundSkill) -> dict[str, Secrets]:
     allowed = {*found.frozen.manifest.variables}
     if found.run:
         allowed |= {*found.run.settings.allow_env, *found.run.settings.secrets}
     allowed |= {name for name, value in secret_variables().items() if len(value) >= _SHORTEST_KEY}
     return {name: Secrets([value]) for name, value in os.environ.items() if name in allowed}
-
-
-def _host_paths(found: Found) -> list[Path]:
-    if not (found.run and (run := run_of(found.path))):
-        return []
-    paths = (run.path, found.run.task_path, *found.run.settings.docs)
-    return [path for path in paths if len(path.parts) > 2]  # a sandbox, too, may have /app or /docs
 
 
 def _pattern(path: Path) -> re.Pattern[str]:

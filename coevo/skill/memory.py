@@ -1,7 +1,7 @@
 """Short notes that outlive a run: a skill's memory, and the bank's lessons. Each is a Markdown list."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from coevo.files import File
@@ -19,27 +19,21 @@ def read(file: File | None) -> list[str]:
     return [line for line in lines if line]
 
 
-def written(notes: Sequence[str]) -> File:
-    return File("".join(f"- {note}\n" for note in notes).encode())
-
-
 def one_line(note: str) -> str:
     return " ".join("".join(letter if letter.isprintable() else " " for letter in note).split())
 
 
-def with_notes(notes: Sequence[str], new: Iterable[str]) -> list[str]:
+def written(notes: Iterable[str]) -> File:
     """A note takes the place of those that say nearly the same, since it may correct them. The oldest go."""
-    kept = list(notes)
-    for note in filter(words, (_without_keys(one_line(note))[:MAX_NOTE].strip() for note in new)):
-        kept = [*(old for old in kept if not _alike(old, note)), note]
-    return kept[-MAX_NOTES:]
+    kept: list[str] = []
+    for note in filter(words, map(_cleaned, notes)):
+        kept = [old for old in kept if SequenceMatcher(None, words(old), words(note)).ratio() < _ALIKE]
+        kept.append(note)
+    return File("".join(f"- {note}\n" for note in kept[-MAX_NOTES:]).encode())
 
 
-def _without_keys(note: str) -> str:
+def _cleaned(note: str) -> str:
+    note = one_line(note)
     for key in [note[start:end] for start, end in keys_in(note)]:
         note = note.replace(key, MASK)
-    return note
-
-
-def _alike(one: str, other: str) -> bool:
-    return SequenceMatcher(None, words(one), words(other)).ratio() >= _ALIKE
+    return note[:MAX_NOTE].strip()

@@ -87,7 +87,9 @@ class Attempt:
     def _judged(self, version: Version, result: Snapshot, note: str) -> Verdict:
         """The note of an agent that is wrong about its success is dropped."""
         # A suite is written for other inputs of its job, and says nothing of another job.
-        suites = [case.suite for case in version.cases.values() if case.is_for(self._task.instruction)][-1:]
+        suites = [case.suite for case in version.regressions.values() if case.is_for(self._task.instruction)][
+            -1:
+        ]
         reports = [self._harness.check(suite, result, OUTPUTS_ONLY, OTHER_INPUTS) for suite in suites]
         if found := [line for report in reports if report.results for line in failures(report)]:
             return Verdict("failed", "the outputs fail the skill's suite:\n" + "\n".join(found))

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from coevo.bank.adding import register
 from coevo.bank.bank import Bank
-from coevo.bank.evolving import bank_for, look_alikes, opening_with, register
 from coevo.bank.finding import Finder
 from coevo.bank.records import Use
+from coevo.bank.starting_point import bank_for, look_alikes, starting_from
 from coevo.bank.view import View
 from coevo.engine.driver import OnProgress, begin, go_on
 from coevo.errors import InputError
@@ -157,7 +158,7 @@ class _Solving:
                 )
             return go_on(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
-        first = opening_with(self.view, self.task, name, problem, oracle_calls)
+        first = starting_from(self.view, self.task, name, problem, oracle_calls)
         return begin(
             self.task,
             settings,
@@ -175,7 +176,7 @@ class _Solving:
         with self.bank.changing(f"Record a use of {name}") as change:
             if change.view.file(use.path) is None:
                 change.save(use.path, use)
-                change.note(name, [note])
+                change.add_notes(name, [note])
 
     def _solved(self, **facts: Any) -> Solved:
         replies, outputs = [*_replies(self.folder), *_replies(self._evolution)], self.folder.outputs

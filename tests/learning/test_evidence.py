@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.bank.decisions import Comparison
+from coevo.bank.records import Comparison
 from coevo.learning.comparison import doubt
 from coevo.learning.groups import Group, Log, Sample, groups
 

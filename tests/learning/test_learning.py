@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from coevo.bank.bank import Bank
-from coevo.bank.decisions import FOLDER, Decision
+from coevo.bank.records import DECISIONS, Decision
 from tests import tiny_task as tiny
 from tests.bank.skills import DOUBLES, CommandError, add, as_json, body_of, git
 from tests.learning import team
@@ -189,7 +189,7 @@ def test_an_unreadable_reply_or_an_outage_loses_no_log_and_redoes_no_finished_gr
     assert summary(learn()) == [(None, "skip", "skipped")]
     assert sum("traffic report" in request.messages[1]["content"] for request in model.requests) == 1
     view = Bank.open(Path("bank")).now()
-    assert (len(view.paths("logs")), len(list(view.documents(FOLDER, Decision))), learn()) == (6, 2, [])
+    assert (len(view.paths("logs")), len(list(view.documents(DECISIONS, Decision))), learn()) == (6, 2, [])
 
 
 def test_a_change_that_cites_no_failure_is_sent_back(troubled, learn, model):

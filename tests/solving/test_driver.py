@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from coevo.bank import upkeep
+from coevo.bank import adding, maintenance
 from coevo.bank.bank import Bank
-from coevo.bank.standing import standings
+from coevo.bank.usage import skill_usage
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, CommandError, add, as_json, git
 from tests.cli.test_own_task import SENTENCE
@@ -17,8 +17,8 @@ OTHER = {"environment/numbers.txt": "40\n(10)\n"}
 @pytest.fixture
 def stocked(finished):
     bank = Bank.open(Path("bank"), create=True)
-    upkeep.add(bank, [finished.skill], None, SETTINGS)
-    upkeep.note(bank, "add-amounts", "Mind the tilde.")
+    adding.add(bank, [finished.skill], None, SETTINGS)
+    maintenance.note(bank, "add-amounts", "Mind the tilde.")
     return bank
 
 
@@ -61,7 +61,7 @@ def test_a_skill_is_loaded_with_its_memory_only_once_it_is_chosen(stocked, solve
         assert words not in choosing
     assert solve(task) == solved
     assert stocked.now().memory("add-amounts") == ["Mind the tilde.", "Paths go in order."]
-    assert (len(model.requests), len(standings(stocked.now())[0].uses)) == (2, 1)
+    assert (len(model.requests), len(skill_usage(stocked.now())[0].uses)) == (2, 1)
 
 
 @pytest.mark.thorough
@@ -80,7 +80,7 @@ def test_a_skill_that_fails_is_refined_and_nothing_hidden_reaches_a_role_or_the_
     solved = solve(task)
     assert (solved["way"], solved["outcome"], total(solved)) == ("refined", "verified", "30")
     assert "hidden tests rejected the outputs" in model.seen_by("generator")
-    (standing,) = standings(stocked.now())
+    (standing,) = skill_usage(stocked.now())
     assert (standing.entry.version, standing.entry.oracle_calls) == (2, 3)
     assert [use.passed for use in standing.uses] == [False, True]
     assert "Paths go in order." not in stocked.now().memory("add-amounts")

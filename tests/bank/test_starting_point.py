@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import coevo
-from coevo.bank import upkeep
+from coevo.bank import adding, maintenance
 from coevo.bank.bank import Bank
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, add, as_json, git
@@ -17,7 +17,7 @@ PLAIN = {"environment/numbers.txt": "10\n~7\n20\n"}
 @pytest.fixture
 def stocked(finished):
     bank = Bank.open(Path("bank"), create=True)
-    assert upkeep.add(bank, [finished.skill], None, SETTINGS)[0].tested
+    assert adding.add(bank, [finished.skill], None, SETTINGS)[0].tested
     return bank
 
 
@@ -45,7 +45,7 @@ def test_what_passes_is_registered_once_and_its_lesson_reaches_the_next_run(evol
 def test_a_run_starts_from_the_skill_that_fits_and_may_not_break_its_earlier_use(
     stocked, evolve, model, tmp_path
 ):
-    upkeep.note(stocked, "add-amounts", "Mind the tilde.")
+    maintenance.note(stocked, "add-amounts", "Mind the tilde.")
     model.script(
         generator=[tiny.skill(tiny.IGNORES_BRACKETS), tiny.skill(then="# again")],
         tester=[tiny.STRONG_SUITE, tiny.DIAGNOSIS],
@@ -56,7 +56,7 @@ def test_a_run_starts_from_the_skill_that_fits_and_may_not_break_its_earlier_use
     assert "Mind the tilde." in model.seen_by("generator")
     assert "Mind the tilde." not in model.seen_by("tester") + model.seen_by("fresh_agent")
     version = stocked.now().require("add-amounts")
-    assert (version.entry.version, version.entry.how, len(version.cases)) == (2, "refined", 2)
+    assert (version.entry.version, version.entry.how, len(version.regressions)) == (2, "refined", 2)
 
 
 def test_what_fails_is_not_registered(evolve, model):
@@ -94,10 +94,22 @@ def test_a_bank_among_the_inputs_is_refused(evolve, task):
         evolve(bank=task / "environment/bank")
 
 
-def test_a_run_with_no_suite_does_not_get_past_the_earlier_cases(stocked, evolve, model, tmp_path):
+def test_a_run_with_no_suite_does_not_get_past_the_regressions(stocked, evolve, model, tmp_path):
     model.script(generator=[tiny.skill(tiny.IGNORES_BRACKETS)])
-    result = evolve(tiny.make_task(tmp_path / "plain", PLAIN), bank="bank", surrogate=False)
+    plain = tiny.make_task(tmp_path / "plain", PLAIN)
+    result = evolve(plain, bank="bank", surrogate=False, max_revisions=0)
+    assert (result.passed, result.banked) == (False, None)
+    assert stocked.now().require("add-amounts").entry.version == 1
+
+
+def test_the_gate_runs_the_regressions_that_a_run_was_not_given(stocked, finished, model, tmp_path):
+    model.script(generator=[tiny.skill(tiny.IGNORES_BRACKETS)])
+    chosen = {"sandbox": "bubblewrap", "search": False, "bank": "bank", "surrogate": False}
+    plain = tiny.make_task(tmp_path / "plain", PLAIN)
+    result = coevo.evolve(plain, coevo.Settings(**model.settings | chosen), skill=finished.skill)
     assert (result.outcome, result.banked.status) == ("verified", "candidate")
+    assert "It fails the suite of sums" in result.banked.reason
+    assert stocked.now().require("add-amounts").entry.version == 1
 
 
 @pytest.mark.thorough
@@ -110,7 +122,7 @@ def test_feedback_gives_the_next_version_and_a_later_run_of_the_task_may_not_und
     heeding = told.heeding(retire=("test_total", "example[one]"))
     model.script(generator=[tiny.skill(told.COUNTS_ALL)], tester=[heeding, tiny.DIAGNOSIS])
     assert coevo.resume(first.run_dir, feedback=told.WORDS).banked.version == 2
-    (case,) = Bank.open(Path("bank")).now().require("add-amounts").cases.values()
+    (case,) = Bank.open(Path("bank")).now().require("add-amounts").regressions.values()
     assert case.feedback == [told.WORDS]
     assert cli("check", "bank/skills/add-amounts").exit_code == 0
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from coevo.bank import upkeep
+from coevo.bank import maintenance
 from coevo.bank.bank import Bank
-from coevo.bank.standing import standings
-from coevo.bank.sync import sync as sync_bank
+from coevo.bank.sync.remote import sync as sync_bank
+from coevo.bank.usage import skill_usage
 from coevo.errors import CoevoError, InputError
 from coevo.files import File
 from coevo.logs.episodes import Episode
@@ -50,8 +50,8 @@ def _shared():
 def test_changes_reach_everyone_and_then_syncing_changes_nothing():
     add("a", "one", "Second.")
     add("b", "two")
-    upkeep.note(opened("a"), "one", "Mind the gap.")
-    upkeep.note(opened("b"), "one", "Check the totals.")
+    maintenance.note(opened("a"), "one", "Mind the gap.")
+    maintenance.note(opened("b"), "one", "Check the totals.")
     assert sync("a").sent == ["one"]
     assert vars(sync("b")) == {"received": ["one"], "sent": ["two"], "conflicts": {}, "notes": []}
     sync("a")
@@ -78,10 +78,10 @@ def test_a_conflict_keeps_both_versions_whole_and_merges_no_line(cli):
 
 
 def test_what_one_copy_archives_stays_in_use_in_the_others():
-    upkeep.archive(opened("a"), "one", "It is old.")
+    maintenance.archive(opened("a"), "one", "It is old.")
     sync("a", "b", "a", "newcomer")
     assert [bank for bank in ("a", "b", "newcomer") if Path(bank, "skills/one").exists()] == ["b"]
-    (standing,) = standings(opened("b").now())
+    (standing,) = skill_usage(opened("b").now())
     assert "another copy" in standing.why_archive(standing.entry.made)
 
 
@@ -117,7 +117,7 @@ def test_a_session_that_two_import_keeps_its_fuller_log_and_its_label(cli):
     for bank in "ab":
         (episode,) = opened(bank).now().documents("logs", Episode)
         assert (episode.outcome, episode.steps[-1].text) == ("failure", "And then?")
-        assert [use.passed for use in standings(opened(bank).now())[0].uses] == [False]
+        assert [use.passed for use in skill_usage(opened(bank).now())[0].uses] == [False]
 
 
 def test_a_plain_clone_is_a_bank(cli):
@@ -167,7 +167,7 @@ def test_an_edit_on_the_remote_does_not_undo_the_version_that_came_before_it():
     commit_all("clone", push=True)
     settle("newcomer", "b", "a")
     assert {body_of(bank, "one") for bank in ("newcomer", "a", "b")} == {"Second."}
-    assert len(opened("a").now().candidates()) == 1
+    assert len(opened("a").now().pending()) == 1
 
 
 @pytest.mark.thorough
@@ -180,7 +180,7 @@ def test_what_is_committed_by_hand_in_a_bank_becomes_a_candidate_everywhere():
     for bank in "ab":
         assert sorted(path.name for path in Path(bank, "skills").iterdir()) == ["README.md", "one"]
         assert body_of(bank, "one") == "First."
-        assert sorted(entry.name for entry in opened(bank).now().candidates().values()) == ["new", "one"]
+        assert sorted(entry.name for entry in opened(bank).now().pending().values()) == ["new", "one"]
 
 
 @pytest.mark.thorough
@@ -193,7 +193,7 @@ def test_cases_that_are_deleted_on_the_remote_come_back():
     git("clone", "rm", "-r", "cases")
     commit_all("clone", push=True)
     settle("b", "a")
-    assert list(opened("b").now().require("one").cases) == ["tests-of-one"]
+    assert list(opened("b").now().require("one").regressions) == ["tests-of-one"]
 
 
 @pytest.mark.thorough
@@ -205,15 +205,15 @@ def test_where_both_made_the_same_files_the_cases_of_both_are_kept():
     add("b", "one", files=script)
     settle("a", "b")
     assert opened("a").now().names() == ["one"]
-    assert list(opened("a").now().require("one").cases) == ["tests-of-one"]
+    assert list(opened("a").now().require("one").regressions) == ["tests-of-one"]
 
 
 @pytest.mark.thorough
 def test_a_bank_and_its_copy_each_archive_for_themselves():
     add("a", "two")
-    upkeep.archive(opened("a"), "two", "")
+    maintenance.archive(opened("a"), "two", "")
     shutil.copytree("a", "copy")
-    upkeep.archive(opened("a"), "one", "")
+    maintenance.archive(opened("a"), "one", "")
     settle("a", "copy")
     assert [sorted(path.name for path in Path(b, "skills").iterdir()) for b in ("a", "copy")] == [[], ["one"]]
     assert not opened("copy").now().is_archived("one")
@@ -222,17 +222,17 @@ def test_a_bank_and_its_copy_each_archive_for_themselves():
 
 @pytest.mark.thorough
 def test_a_skill_that_is_restored_is_not_kept_archived_by_machines_that_only_followed():
-    upkeep.archive(opened("a"), "one", "")
+    maintenance.archive(opened("a"), "one", "")
     sync("a", "monday")
-    upkeep.archive(opened("a"), "one", None)
+    maintenance.archive(opened("a"), "one", None)
     sync("a", "tuesday")
     assert body_of("tuesday", "one") == "First."
-    assert not standings(opened("a").now())[0].archived_elsewhere
+    assert not skill_usage(opened("a").now())[0].archived_elsewhere
 
 
 def test_what_another_copy_archives_leaves_this_folder_alone():
     Path("b/skills/one/result.txt").write_text("An agent left this.")
-    upkeep.archive(opened("a"), "one", "")
+    maintenance.archive(opened("a"), "one", "")
     sync("a", "b")
     assert Path("b/skills/one/result.txt").exists()
 
@@ -242,8 +242,8 @@ def test_a_rollback_that_conflicts_is_kept_apart_and_stays_archived_if_it_was():
     add("a", "one", "Second.")
     sync("a", "b")
     add("a", "one", "Third.")
-    upkeep.roll_back(opened("b"), "one", None)
-    upkeep.archive(opened("b"), "one", "")
+    maintenance.roll_back(opened("b"), "one", None)
+    maintenance.archive(opened("b"), "one", "")
     settle("a", "b")
     assert (body_of("a", "one"), list(Path("b/skills").iterdir())) == ("Third.", [])
     assert opened("b").now().require("one-2").skill.body.strip() == "First."

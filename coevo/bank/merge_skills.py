@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coevo.bank.bank import Bank
-from coevo.bank.gate import Offer, admit, examine
+from coevo.bank.gate import Offer, admit, failed_tests
 from coevo.bank.version import Version
 from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
@@ -27,6 +27,7 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
     kept, other = view.require(first), view.require(second)
     if kept.name == other.name:
         raise InputError(f"Name two different skills, and not {kept.name} twice.")
+    regressions = [*kept.regressions.values(), *other.regressions.values()]
     notes = [*view.memory(kept.name), *view.memory(other.name)]
     with workplace(bank.private / "merges" / f"{kept.key}+{other.key}", settings) as place:
         try:
@@ -34,14 +35,10 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
         except CapReachedError:
             return Admission(name=kept.name, status="refused", reason=capped(settings))
     if edit and edit.skill:
-        version = Version.of(edit.skill.files(), "merged").heir_to(kept, other)
-        untested = [each.name for each in (kept, other) if not each.cases]
-        offer = Offer(
-            version,
-            passed=[case.digest for case in (*kept.cases.values(), *other.cases.values())],
-            exact=True,
-            doubt=f"{' and '.join(untested)} had no tests to hold it to." if untested else "",
-        )
+        version = Version.of(edit.skill.files(), "merged").derived_from(kept, other)
+        untested = " and ".join(each.name for each in (kept, other) if not each.regressions)
+        doubt = f"{untested} had no tests to hold it to." if untested else ""
+        offer = Offer(version, passed=[each.digest for each in regressions], exact=True, doubt=doubt)
         (admission,) = admit(bank, [offer], settings)
     else:
         reason = edit.reason if edit else f"No merge that passes was handed in. {' '.join(failures[:3])}"
@@ -52,21 +49,21 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
 
 def _edit(place: Workplace, kept: Version, other: Version, notes: list[str]) -> tuple[Edit | None, list[str]]:
     """Also gives the failures of the last merge that was tried."""
-    cases = [*kept.cases.values(), *other.cases.values()]
+    regressions = [*kept.regressions.values(), *other.regressions.values()]
     failures: list[str] = []
 
     def objection(edit: Edit) -> str | None:
-        failures[:] = examine(edit.skill.files(), cases, place.settings) if edit.skill else ()
+        failures[:] = failed_tests(edit.skill.files(), regressions, place.settings) if edit.skill else ()
         return "\n".join(failures) or None
 
     mounts: dict[str, Path] = {_OTHER: place.scratch / "other", _INPUTS: place.scratch / "inputs"}
     write_tree(mounts[_OTHER], other.files)
     write_tree(mounts[_INPUTS], {})
     commands = {}
-    for number, case in enumerate(cases, start=1):
-        if case.command:
-            write_tree(mounts[_INPUTS] / str(number), subtree(case.task, "environment/"))
-            commands[f"{_INPUTS}/{number}"] = case.command.line()
+    for number, each in enumerate(regressions, start=1):
+        if each.command:
+            write_tree(mounts[_INPUTS] / str(number), subtree(each.task, "environment/"))
+            commands[f"{_INPUTS}/{number}"] = each.command.line()
     prompt = render(
         "editor/merge.md", place=_OTHER, other=other.files[SKILL_FILE].text, commands=commands, memory=notes
     )

@@ -1,4 +1,4 @@
-"""How each skill has fared, and which are proposed for archiving."""
+"""How each skill's uses have gone, and which are proposed for archiving."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ FAILURES = 3
 
 
 @dataclass(frozen=True)
-class Standing:
+class SkillUsage:
     entry: Entry
     archived: bool
     uses: Sequence[Use]
     """Oldest first."""
-    archived_elsewhere: int = 0
+    archived_elsewhere: bool
 
     @property
     def successes(self) -> int:
@@ -41,17 +41,14 @@ class Standing:
         return "it has been archived in another copy of the bank" if self.archived_elsewhere else None
 
 
-def standings(view: View, name: str | None = None) -> list[Standing]:
+def skill_usage(view: View, name: str | None = None) -> list[SkillUsage]:
     """Of one skill, or of all."""
     uses: dict[str, list[Use]] = {}
     for use in sorted(view.documents(f"{USAGE}/{name}" if name else USAGE, Use), key=lambda use: use.when):
         uses.setdefault(use.name, []).append(use)
+    entries = view.entries([name] if name else view.names())
+    elsewhere = {skill for skill, members in view.archived_by.items() if members - {view.member}}
     return [
-        Standing(
-            entry,
-            archived=view.is_archived(skill),
-            uses=uses.get(skill, ()),
-            archived_elsewhere=len(view.archivists.get(skill, set()) - {view.member}),
-        )
-        for skill, entry in sorted(view.entries([name] if name else view.names()).items())
+        SkillUsage(entry, view.is_archived(skill), uses.get(skill, ()), archived_elsewhere=skill in elsewhere)
+        for skill, entry in sorted(entries.items())
     ]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from coevo.bank.bank import Bank
 from coevo.bank.change import Change
 from coevo.bank.episodes import put
-from coevo.bank.integrity import require_readable
-from coevo.bank.records import ARCHIVED, CANDIDATES, CASES, INFO, LESSONS, ON_ARRIVAL, RECORDS, SKILLS, now
+from coevo.bank.records import ARCHIVED, INFO, LESSONS, ON_ARRIVAL, PENDING, RECORDS, REGRESSIONS, SKILLS, now
+from coevo.bank.sync.validate import require_readable
 from coevo.bank.version import Version, portable
-from coevo.bank.view import View, memory_of, places
+from coevo.bank.view import View, memory_of, paths_of
 from coevo.errors import InputError
 from coevo.files import Tree
 from coevo.logs import episodes
@@ -45,7 +45,7 @@ class Synced:
 def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
     """For whoever holds the bank. A damaged document on either side stops it before anything is changed."""
     git, commit = mine.git, theirs.commit
-    base = (commit and git.say("merge-base", "HEAD", commit)) or None
+    base = (commit and git.ask("merge-base", "HEAD", commit)) or None
     require_readable(mine, since=base)
     if commit is None or base == commit:
         return
@@ -53,7 +53,7 @@ def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
     incoming = git.changed(base, commit)
     marks = [path for path in incoming if path.startswith(f"{ARCHIVED}/") and path.endswith(mine.member)]
     if mine.files(*marks) != theirs.files(*marks):  # another copy writes under this one's name
-        mine = bank.part_from_twin(mine)
+        mine = bank.take_new_member_name(mine)
     theirs = replace(theirs, member=mine.member)
     merger = _Merger(Change(mine, "Merge the shared bank"), mine.at(base), theirs, Synced())
     for name in skills_at(incoming):
@@ -66,7 +66,7 @@ def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
 
 
 def skills_at(paths: Iterable[str]) -> list[str]:
-    parts, depths = (path.split("/") for path in paths), {SKILLS: 3, CASES: 3, RECORDS: 2}
+    parts, depths = (path.split("/") for path in paths), {SKILLS: 3, REGRESSIONS: 3, RECORDS: 2}
     names = (each[1] for each in parts if each[0] in depths and len(each) >= depths[each[0]])
     return sorted({name.removesuffix(EVIDENCE).removesuffix(".json") for name in names})
 
@@ -89,9 +89,9 @@ class _Merger:
         elif mine and mine != held:
             self.change.put(mine)
         if mine or theirs:
-            self.change.join(memory_of(name), self.base, self.theirs)
+            self.change.merge_notes(memory_of(name), self.base, self.theirs)
         else:
-            self.change.writes |= dict.fromkeys(places(name))
+            self.change.writes |= dict.fromkeys(paths_of(name))
 
     def others(self, paths: list[str]) -> None:
         """Where both sides wrote a file, theirs stands. Two readings of one session are joined."""
@@ -99,25 +99,25 @@ class _Merger:
         mine, base, theirs = (view.files(*paths) for view in (self.change.view, self.base, self.theirs))
         changed_here = {path for path in paths if mine.get(path) != base.get(path)}
         for path in paths:
-            # A candidate goes whole, or not at all.
-            may_go = path.startswith(f"{CANDIDATES}/") or not (path == INFO or path in changed_here)
+            # A pending version goes whole, or not at all.
+            may_go = path.startswith(f"{PENDING}/") or not (path == INFO or path in changed_here)
             if path in theirs or may_go:
                 self.change.writes.setdefault(path, theirs.get(path))
         for path in sorted(changed_here & mine.keys() & theirs.keys()):
             if path.startswith(f"{episodes.FOLDER}/"):
                 first, second = (parse(files[path].text, Episode, path) for files in (theirs, mine))
                 put(self.change, first.merged(second))
-        self.change.join(LESSONS, self.base, self.theirs)
+        self.change.merge_notes(LESSONS, self.base, self.theirs)
 
     def _take(self, theirs: Version, mine: Version | None) -> None:
         name = theirs.name
-        if mine is None and name in self.theirs.archivists:
+        if mine is None and name in self.theirs.archived_by:
             self.change.archive(name, ON_ARRIVAL)
         if mine and mine.entry != self.base.past_entry(name):
             if mine.files != theirs.files:
                 self._keep_apart(mine)
-            elif (both := theirs.heir_to(mine)).cases.keys() != theirs.cases.keys():
-                theirs = both.having(version=theirs.entry.version + 1, tested=True, made=now())
+            elif (both := theirs.derived_from(mine)).regressions.keys() != theirs.regressions.keys():
+                theirs = both.with_entry(version=theirs.entry.version + 1, tested=True, made=now())
         self.change.put(theirs)
         self.synced.received.append(name)
 
@@ -126,14 +126,14 @@ class _Merger:
         view = self.change.view
         taken = {*view.names(), *self.theirs.names(), *self.synced.conflicts.values()}
         name = free_name(mine.name, taken)
-        apart = mine.renamed(name).having(version=1, how="set aside", parents=(mine.entry.as_parent,))
+        apart = mine.renamed(name).with_entry(version=1, how="set aside", parents=(mine.entry.as_parent,))
         self.change.put(apart, view.memory(mine.name))
         if view.is_archived(mine.name):
             self.change.archive(name, f"It was archived as {mine.name}.")
         self.synced.conflicts[mine.name] = name
 
     def _gated(self, side: View, name: str, found: Version | None, other: Version | None) -> Version | None:
-        """A side's last version that a gate let in. What git alone did to it since becomes a candidate."""
+        """A side's last version that a gate let in. What git alone did to it since is left pending."""
         is_at_odds = found and other and found.entry == other.entry and found != other
         if found and _is_sound(found, name) and not is_at_odds:
             return found
@@ -141,18 +141,18 @@ class _Merger:
         gated = next((version for version in earlier if version and _is_sound(version, name)), None)
         files = side.skill_files(name)
         if files and not (gated and gated.files == files):
-            self._set_aside(name, files, gated)
+            self._leave_pending(name, files, gated)
         return gated
 
-    def _set_aside(self, name: str, files: Tree, gated: Version | None) -> None:
+    def _leave_pending(self, name: str, files: Tree, gated: Version | None) -> None:
         try:
             version = Version.of(portable(skill_of(files), slug(name)), "added")
         except InputError as error:
             self.synced.notes.append(f"{name} was damaged with git alone, which is undone: {error}")
             return
         reason = "It was committed by hand, and has passed no gate."
-        key = self.change.set_aside((version.heir_to(gated) if gated else version).having(gate=reason))
-        self.synced.notes.append(f"{name}: kept as the candidate {key}. {reason}")
+        self.change.put_pending(version.derived_from(gated) if gated else version, reason)
+        self.synced.notes.append(f"{name}: kept as the pending version {version.key}. {reason}")
 
 
 def _is_sound(version: Version, name: str) -> bool:

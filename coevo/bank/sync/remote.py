@@ -1,12 +1,12 @@
-"""Sharing a bank through a git remote."""
+"""Fetching from a bank's remote, and pushing to it."""
 
 import os
 from dataclasses import replace
 
 from coevo.bank.bank import Bank
 from coevo.bank.git import BRANCH, Git, GitError
-from coevo.bank.pull import Synced, pull, skills_at
 from coevo.bank.records import INFO, RECORDS, BankInfo
+from coevo.bank.sync.merge import Synced, pull, skills_at
 from coevo.bank.view import View
 from coevo.errors import CoevoError, InputError
 from coevo.secrets import key_file
@@ -26,7 +26,7 @@ def sync(bank: Bank, remote: str | None = None) -> Synced:
         for line in synced.warnings:  # the pull stands, and the next sync will not find them again
             error.add_note(line)
         raise
-    with bank.held() as mine:
+    with bank.locked() as mine:
         mine.git.run("gc", "--auto", "--quiet")
     return synced
 
@@ -35,7 +35,7 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
     git = bank.now().git
     for tries_left in reversed(range(_TRIES)):
         theirs = _fetch(bank.now(), address)
-        with bank.held() as mine:
+        with bank.locked() as mine:
             pull(bank, mine, theirs, synced)
             mine.git.run("config", f"remote.{REMOTE}.url", address)
         if (merged := bank.now()).commit == theirs.commit:
@@ -47,7 +47,7 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
             if not tries_left or _fetch(merged, address).commit == theirs.commit:  # it lost no race
                 raise
         else:
-            synced.sent = skills_at(git.changed(theirs.commit, str(merged.commit), RECORDS))
+            synced.sent = skills_at(git.changed(theirs.commit, merged.commit, RECORDS))
             return
 
 
@@ -64,7 +64,7 @@ def _refuse_keys(mine: View, theirs: View) -> None:
 def _address(git: Git, remote: str | None) -> str:
     if remote and os.path.exists(folder := os.path.expanduser(remote)):  # noqa: PTH110, PTH111 (these take any text)
         return os.path.realpath(folder)
-    if address := remote or git.say("config", "--get", f"remote.{REMOTE}.url"):
+    if address := remote or git.ask("config", "--get", f"remote.{REMOTE}.url"):
         return address
     raise InputError(f"{git.folder} has no remote yet. Name one: coevo bank sync URL")
 

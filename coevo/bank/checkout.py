@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from coevo.bank.git import in_lots
+from coevo.bank.git import Writes, batched
 from coevo.bank.records import ARCHIVED, SKILLS
 from coevo.bank.version import portable
-from coevo.bank.view import View, places
-from coevo.errors import InputError
+from coevo.bank.view import View, paths_of
+from coevo.errors import InputError, some
 from coevo.files import Tree, subtree
 from coevo.runs.frozen import EVIDENCE
 from coevo.skill.candidate import SKILL_FILE
@@ -19,29 +19,27 @@ from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.load import skill_of
 from coevo.store import write_tree
 
-_EDITS_TOLD = 5
 
-
-def show(before: View, after: View, staging: Path) -> None:
+def update(before: View, after: View, staging: Path) -> None:
     """It may be cut short and done again."""
-    assert after.commit is not None
     git, changed = after.git, after.git.changed(before.commit, after.commit)
-    for units in in_lots(_units(changed, after.member)):
+    for units in batched(_units(changed, after.member)):
         files = after.files(*units)
         for unit in units:
             shutil.rmtree(staging, ignore_errors=True)
-            whole = {unit: files[unit]} if unit in files else _inside(files, unit)
+            whole = {path: file for path, file in files.items() if f"{path}/".startswith(f"{unit}/")}
             write_tree(staging, {} if _is_hidden(after, unit) else whole)
             if (staging / unit / SKILL_FILE).is_file() and (shown := git.folder / unit).is_dir():
-                _carry_over(shown, staging / unit, ignored_in(shown))
+                _copy_ignored(shown, staging / unit, ignored_in(shown))
             _swap(staging / unit, git.folder / unit, staging / ".old")
     shutil.rmtree(staging, ignore_errors=True)
-    _index(after, changed)
+    _update_index(after, changed)
 
 
-def edits(view: View, paths: Iterable[str], wanted: Tree) -> Iterator[str]:
-    """A sentence for each folder in which writing these paths would undo what a person or an agent did."""
-    for unit in _units(paths, view.member):
+def hand_edits(view: View, writes: Writes) -> Iterator[str]:
+    """A sentence for each folder in which these writes would undo what a person or an agent did."""
+    wanted = {path: file for path, file in writes.items() if file}
+    for unit in _units(writes, view.member):
         folder = view.git.folder / unit
         if unit.startswith(f"{SKILLS}/") and not unit.endswith(EVIDENCE) and folder.is_dir():
             stays = f"{unit}/{SKILL_FILE}" in wanted  # or else its ignored files would go with it
@@ -54,9 +52,9 @@ def edits(view: View, paths: Iterable[str], wanted: Tree) -> Iterator[str]:
             if _contents(found) != known and not _is_taken_in(
                 found, folder.name, subtree(wanted, f"{unit}/")
             ):
-                changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})[:_EDITS_TOLD]
+                changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})
                 yield (
-                    f"{folder} has been changed by hand ({', '.join(changed)}). To test and keep that, run "
+                    f"{folder} has been changed by hand ({some(changed)}). To test and keep that, run "
                     f"`coevo bank add` on it. To drop it, run `git restore {unit}` and "
                     f"`git clean -fdx {unit}` in the bank."
                 )
@@ -79,14 +77,10 @@ def _units(paths: Iterable[str], member: str) -> list[str]:
     for path in paths:
         top, *rest = path.split("/")
         if top == ARCHIVED and rest[1:] == [member]:
-            archived = places(rest[0])
+            archived = paths_of(rest[0])
             units |= {archived.skill, archived.evidence}
         units.add(f"{top}/{rest[0]}" if top == SKILLS and rest and rest[1:] != [MEMORY_FILE] else path)
     return sorted(units - {f"{unit}/{MEMORY_FILE}" for unit in units})
-
-
-def _inside(files: Tree, unit: str) -> Tree:
-    return {path: file for path, file in files.items() if path.startswith(f"{unit}/")}
 
 
 def _is_hidden(view: View, path: str) -> bool:
@@ -94,14 +88,14 @@ def _is_hidden(view: View, path: str) -> bool:
     return top == SKILLS and bool(rest) and view.is_archived(rest[0].removesuffix(EVIDENCE))
 
 
-def _carry_over(old: Path, new: Path, ignored: Callable[[Path], bool]) -> None:
+def _copy_ignored(old: Path, new: Path, ignored: Callable[[Path], bool]) -> None:
     """Installed packages and local settings are in no version, and outlast each."""
     for path in old.iterdir():
         is_folder, target = path.is_dir() and not path.is_symlink(), new / path.name
         if target.is_file():
             continue
         if is_folder and (target.exists() or not ignored(path)):
-            _carry_over(path, target, ignored)
+            _copy_ignored(path, target, ignored)
         elif is_folder:
             shutil.copytree(path, target, symlinks=True)
         elif ignored(path):
@@ -120,15 +114,15 @@ def _swap(new: Path, place: Path, aside: Path) -> None:
             os.removedirs(place.parent)
 
 
-def _index(view: View, changed: Sequence[str]) -> None:
+def _update_index(view: View, changed: Sequence[str]) -> None:
     """So that `git status` in the bank shows only what a person has done."""
     blobs = view.git.blobs(view.commit, _units(changed, view.member))
     lines = [f"0 {'0' * len(view.commit or '')}\t{path}" for path in changed if path not in blobs]
     lines += [f"{blob.mode} {blob.id}\t{path}" for path, blob in blobs.items()]
-    view.git.run("update-index", "-z", "--index-info", given=_ended(lines))
+    view.git.run("update-index", "-z", "--index-info", given=_nul_terminated(lines))
     if hidden := [path for path in blobs if _is_hidden(view, path)]:
-        view.git.run("update-index", "-z", "--skip-worktree", "--stdin", given=_ended(hidden))
+        view.git.run("update-index", "-z", "--skip-worktree", "--stdin", given=_nul_terminated(hidden))
 
 
-def _ended(lines: Iterable[str]) -> bytes:
+def _nul_terminated(lines: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(line) + b"\0" for line in lines)

@@ -2,12 +2,14 @@ import json
 import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 import skills_ref
 
 import coevo
-from coevo.exports.staging import carry_out
+from coevo.errors import DiskFullError
+from coevo.exports.staging import staged
 from coevo.files import File, read_tree
 from coevo.runs import frozen
 from coevo.runs.folder import RunFolder
@@ -107,9 +109,9 @@ def test_export_overwrites_only_when_asked_and_refuses_a_changed_skill(run, tmp_
 
 def test_an_export_that_fails_halfway_puts_back_what_it_replaced(tmp_path):
     write_tree(tmp_path / "out", before := {"old": File(b"mine"), "file": File(b"")})
-    plan = dict.fromkeys(["old", "new/a", "file/b"], lambda path: path.write_text("new"))
-    with pytest.raises(coevo.InputError, match="cannot be written"):
-        carry_out(tmp_path / "out", plan)
+    new = dict.fromkeys(["old", "new/a", "file/b"], File(b"new"))
+    with pytest.raises(coevo.InputError, match="cannot be written"), staged(tmp_path / "out", new) as folder:
+        write_tree(folder, new)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(before)
     assert read_tree(tmp_path / "out") == before
 
@@ -143,3 +145,11 @@ def test_what_a_batch_returns_does_not_depend_on_how_many_skills_it_has(finished
     for task in "ab":
         shutil.copytree(finished.run_dir, tmp_path / "batch/runs" / task / "1")
         assert coevo.export("batch", "out", overwrite=True) == tmp_path / "out"
+
+
+def test_a_full_disk_is_not_taken_for_bad_input(finished, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", lambda *_: Path("/dev/full").write_text("x"))
+        with pytest.raises(DiskFullError):
+            coevo.export(finished.run_dir, "out")
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,1 @@
+"""Sharing a bank through a git remote."""
