@@ -7,7 +7,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.change import Change
 from coevo.bank.records import USAGE, Use, now
 from coevo.logs.episodes import FOLDER, Episode
-from coevo.logs.forks import Lineage, conversations, precedence
+from coevo.logs.forks import Summary, conversations, precedence
 
 Status = Literal["added", "updated", "unchanged"]
 
@@ -39,12 +39,12 @@ def put(change: Change, episode: Episode) -> None:
 def count_uses_once(bank: Bank) -> set[tuple[str, str]]:
     """Leaves each conversation one use of a skill. Gives the others, by skill and episode."""
     with bank.changing("Count the history that logs repeat once") as change:
-        lineages = []
+        summaries = []
         ranked: list[tuple[tuple[int, str], Use]] = []
         for episode in change.view.documents(FOLDER, Episode):
-            lineages.append((episode.id, Lineage.of(episode)))
+            summaries.append(Summary.of(episode))
             ranked += ((precedence(episode.outcome, episode.id), use) for use in _uses(episode))
-        conversation, recorded = conversations(lineages), set(change.view.paths(USAGE))
+        conversation, recorded = conversations(summaries), set(change.view.paths(USAGE))
         counted: dict[tuple[str, str], Use] = {}
         repeats = set()
         for _, use in sorted(ranked, key=lambda each: each[0]):

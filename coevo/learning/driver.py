@@ -13,10 +13,11 @@ from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
 from coevo.files import Tree, digest, subtree
 from coevo.learning import comparison, rebuilt_cases
-from coevo.learning.groups import Group, Log, Sample, groups
+from coevo.learning.groups import Group, groups
 from coevo.learning.proposal import Proposal, propose
 from coevo.logs import episodes
 from coevo.logs.episodes import Episode
+from coevo.logs.forks import Summary
 from coevo.models.client import CapReachedError
 from coevo.settings import Settings
 from coevo.skill.diff import diff
@@ -57,7 +58,7 @@ def _questions(bank: Bank, place: Workplace, terms: Terms) -> Iterator["_Questio
         for log in decision.failures
     }
     decided = {decision.key for decision in past}
-    for group in groups(map(Log.of, view.documents(episodes.FOLDER, Episode)), answered):
+    for group in groups(map(Summary.of, view.documents(episodes.FOLDER, Episode)), answered):
         old = bank.now().version(group.skill) if group.skill else None
         version = old.entry.digest if old else ""
         key = f"{group.subject}-{digest(version, *(log.digest for log in group.failures))[:12]}"
@@ -89,11 +90,11 @@ class _Question:
     """The logs whose cases the skill passed on other nights."""
 
     def decide(self) -> Decision:
-        if reason := self._unfit() or self.group.too_thin(self.terms.min_failures, self.terms.min_users):
+        if reason := self._reason_to_skip():
             return self.decision(reason=reason)  # it cost nothing, so it is weighed again each night
-        view, sample = self.bank.now(), Sample.of(self.group)
+        view = self.bank.now()
         memory = view.memory(self.old.name) if self.old else []
-        shown = [self._log(log.id) for log in sample.shown]
+        shown = [self._log(log.id) for log in self.group.sample()[0]]
         proposal = propose(self.place.sealed().inside("proposal"), self.old, memory, shown, view.names())
         if proposal is None:
             self.place.forget()
@@ -102,17 +103,18 @@ class _Question:
         if self.terms.dry_run:
             return decision
         if proposal.version:
-            decision = self._gated(decision, proposal.version, sample)
+            decision = self._gated(decision, proposal.version)
         with self.bank.changing(f"Decide on {self.group.subject}") as change:
             change.save(decision.path, decision)
         return decision
 
-    def _unfit(self) -> str | None:
+    def _reason_to_skip(self) -> str | None:
         if self.group.skill and self.old is None:
             return "The bank does not hold this skill. Bring it in with `coevo bank add`."
-        if self.old is None:
-            return None
-        return "It is archived." if self.bank.now().is_archived(self.old.name) else self.old.unusable
+        if self.old and self.bank.now().is_archived(self.old.name):
+            return "It is archived."
+        unusable = self.old.unusable if self.old else None
+        return unusable or self.group.lack_of_evidence(self.terms.min_failures, self.terms.min_users)
 
     def _proposed(self, proposal: Proposal) -> Decision:
         decision = self.decision(reason=proposal.reason[:_TOLD], cited=proposal.cited)
@@ -127,13 +129,13 @@ class _Question:
         }
         return decision.model_copy(update=facts)
 
-    def _gated(self, decision: Decision, new: Version, sample: Sample) -> Decision:
+    def _gated(self, decision: Decision, new: Version) -> Decision:
         """Its own tests come first, as they cost no model call."""
         cases, comparisons = list(new.regressions.values()), list[Comparison]()
         if failure := next(failed_tests(new.files, cases, self.place.settings), None):
             doubt = f"It fails {failure}."
         else:
-            comparisons = list(self._comparisons(new, sample))
+            comparisons = list(self._comparisons(new))
             doubt = comparison.doubt(comparisons)
         proof = "" if doubt else comparison.proof(comparisons)
         offer = Offer(new, [case.digest for case in cases], proof, exact=True, doubt=doubt)
@@ -146,15 +148,15 @@ class _Question:
         }
         return decision.model_copy(update=facts)
 
-    def _comparisons(self, new: Version, sample: Sample) -> Iterator[Comparison]:
+    def _comparisons(self, new: Version) -> Iterator[Comparison]:
         """They stop at the first regression."""
-        kept_back = {log.id for log in sample.kept_back}
-        for log in dict.fromkeys([*(log.id for log in reversed(sample.logs)), *self.earlier]):
+        shown, held_out = ([log.id for log in logs] for logs in self.group.sample())
+        for log in dict.fromkeys([*reversed(shown + held_out), *self.earlier]):
             place = self.place.sealed().inside(log)
             if files := self._case(place, log):
                 try:
                     found = comparison.compare(
-                        place, log, files, log in kept_back, self.old, new, self.terms.trials
+                        place, log, files, log in held_out, self.old, new, self.terms.trials
                     )
                 except InputError:  # it was rebuilt on a machine where it could run
                     continue

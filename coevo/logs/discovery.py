@@ -15,8 +15,8 @@ from coevo.runs.folder import TRAJECTORY, TRIAL
 _LAYOUTS: tuple[tuple[set[str], Callable[[Path], Iterable[Episode | None]]], ...] = (
     ({"run.json", JOURNAL_FILE}, coevo_runs.read_run),
     ({coevo_runs.SOLVED, TRAJECTORY}, coevo_runs.read_solved),
-    ({TRIAL, TRAJECTORY}, coevo_runs.read_trial),
-    ({JOURNAL_FILE, TRAJECTORY}, lambda _: ()),  # a trial with no verdict yet, maybe on a hidden instance
+    ({TRIAL, TRAJECTORY}, coevo_runs.read_rollout),
+    ({JOURNAL_FILE, TRAJECTORY}, lambda _: ()),  # a rollout with no verdict, maybe on a hidden instance
     ({f"{harbor.AGENT}/", harbor.RESULT}, harbor.read_trial),
 )
 """A folder that holds these names is read as a whole, and nothing else in it is."""

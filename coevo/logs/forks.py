@@ -10,12 +10,20 @@ from coevo.files import digest
 from coevo.logs.episodes import Episode, Outcome
 
 _PRECEDENCE = ("failure", "success", "unknown")
+_REQUEST_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
-class Lineage:
-    """What ties an episode to others."""
+class Summary:
+    """As much of an episode as it takes to group it, so that a bank's logs need not fit in memory."""
 
+    id: str
+    user: str
+    skills: tuple[str, ...]
+    outcome: Outcome
+    request: str
+    digest: str
+    when: float
     history: tuple[str, ...] = ()
     opening: str = ""
     """When and how it began, which Claude Code copies into a fork."""
@@ -27,18 +35,21 @@ class Lineage:
         opening = ""
         if episode.agent == "claude-code" and episode.started:
             opening = digest(episode.started.isoformat(), *(step.text for step in episode.steps[:2]))
-        return cls(episode.history, opening, episode.format == 1)
+        when = episode.started.timestamp() if episode.started else 0
+        request = episode.request[:_REQUEST_CHARACTERS]
+        about = episode.id, episode.user, episode.skills, episode.outcome
+        return cls(*about, request, episode.digest, when, episode.history, opening, episode.format == 1)
 
 
-def conversations(episodes: Sequence[tuple[str, Lineage]]) -> dict[str, str]:
+def conversations(logs: Sequence[Summary]) -> dict[str, str]:
     """For each episode's id, a name that it shares with just those of its conversation."""
-    old_openings = {lineage.opening for _, lineage in episodes if lineage.is_format_1 and lineage.opening}
-    sets = DisjointSet(name for name, _ in episodes)
-    for name, lineage in episodes:
-        for mark in (*lineage.history, *old_openings & {lineage.opening}):
+    old_openings = {log.opening for log in logs if log.is_format_1 and log.opening}
+    sets = DisjointSet(log.id for log in logs)
+    for log in logs:
+        for mark in (*log.history, *old_openings & {log.opening}):
             sets.add(mark)
-            sets.merge(name, mark)
-    return {name: sets[name] for name, _ in episodes}
+            sets.merge(log.id, mark)
+    return {log.id: sets[log.id] for log in logs}
 
 
 def precedence(outcome: Outcome, name: str) -> tuple[int, str]:

@@ -55,8 +55,7 @@ class Session:
         self.agent = agent
         self.identity: tuple[str, ...] = ()
         """What tells this session from any other of its agent, however its log grows."""
-        self.delegated = False
-        """Whether it is a subagent's."""
+        self.is_subagent = False
         self.started: datetime | None = None
         self.records = self.unreadable = self.unknown = 0
         self._first: list[_Draft] = []
@@ -67,7 +66,7 @@ class Session:
         self._count = 0
         self._history: set[tuple[str, ...]] = set()
 
-    def shares(self, *identity: str) -> None:
+    def shares_history(self, *identity: str) -> None:
         """The log repeats the session with this identity, or holds a record by which its copies are known."""
         if len(self._history) < MAX_HISTORY:
             self._history.add(identity)
@@ -99,7 +98,7 @@ class Session:
                 draft.failed = failed or any(map(int, _EXIT_STATUS.findall(draft.feedback.ends)[:1]))
                 return
 
-    def use(self, skills: Iterable[str]) -> None:
+    def note_skills(self, skills: Iterable[str]) -> None:
         for name in skills:
             if len(self._skills) < MAX_SKILLS:
                 self._skills.add(name[:_LONGEST_NAME])
@@ -156,7 +155,7 @@ class Session:
             )
             for before, draft in zip([None, *drafts], drafts, strict=False)
         )
-        self.use(name for draft in drafts for name in draft.used)
+        self.note_skills(name for draft in drafts for name in draft.used)
         agent = slug(redactor.whole(self.agent))
         return Episode(
             id=_id(agent, self.identity),
@@ -177,7 +176,7 @@ class Session:
         self._count += 1
         if len(self._last) > LAST_STEPS:
             older = self._last.popleft()
-            self.use(older.used)
+            self.note_skills(older.used)
             if older.kind == "prompt" or older.failed or older.skills:
                 self._notable.append(older)
 

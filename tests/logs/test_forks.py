@@ -8,9 +8,10 @@ from coevo.bank.bank import Bank
 from coevo.bank.episodes import store
 from coevo.bank.records import USAGE, Use
 from coevo.cli.main import main
-from coevo.learning.groups import Log, groups
+from coevo.learning.groups import groups
 from coevo.logs.discovery import read_logs
 from coevo.logs.episodes import FOLDER, Episode, PassedOver
+from coevo.logs.forks import Summary
 from tests import agent_logs as logs
 from tests.agent_logs import claude_turn, write
 
@@ -58,7 +59,7 @@ def view():
 
 def failures(answered=()):
     return sum(
-        len(group.failures) for group in groups(map(Log.of, view().documents(FOLDER, Episode)), answered)
+        len(group.failures) for group in groups(map(Summary.of, view().documents(FOLDER, Episode)), answered)
     )
 
 
@@ -90,7 +91,7 @@ def test_repeated_history_counts_once_and_a_like_session_counts_apart(start, for
 
 
 @pytest.mark.parametrize(
-    "order", permutations([(claude("parent"), "failure"), (claude_fork("a"), "success")])
+    "order", list(permutations([(claude("parent"), "failure"), (claude_fork("a"), "success")]))
 )
 def test_a_fork_that_went_well_does_not_undo_the_failure(order):
     for records, outcome in order:

@@ -68,7 +68,7 @@ class Atif(SlashCommandReader):
         opening = trajectory.steps[:1] if named and not agent.startswith(_OWN) else trajectory.steps
         self.session.identity = (named or "", json.dumps(opening, sort_keys=True))
         if agent in _NATIVE and trajectory.session_id and trajectory.session_id != "unknown":
-            self.session.shares(trajectory.session_id, *_NATIVE[agent])
+            self.session.shares_history(trajectory.session_id, *_NATIVE[agent])
         for step in trajectory.steps:
             try:
                 self._step(_Step.model_validate(step))

@@ -89,12 +89,12 @@ class ClaudeCode(SlashCommandReader):
     def _identify(self, turn: _Turn, name: object) -> None:
         if self._subagent is None:
             self._subagent = (turn.subagent or "subagent") if turn.sidechain else ""
-            self.session.delegated = bool(self._subagent)
+            self.session.is_subagent = bool(self._subagent)
         # The last one counts: a session that goes on from another opens with that one's records.
         if name:
             self.session.identity = (str(name), self._subagent)
         for each in filter(None, (name, turn.first_session)):
-            self.session.shares(str(each), self._subagent)
+            self.session.shares_history(str(each), self._subagent)
         # A fork's copy starts at the first turn, or at the latest summary.
         if turn.uuid and (turn.is_summary or not self._seen):
-            self.session.shares(turn.uuid)
+            self.session.shares_history(turn.uuid)

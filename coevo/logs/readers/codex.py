@@ -64,7 +64,7 @@ class _Execution(BaseModel):
         return {"cmd": self.command[-1] if is_wrapped else shlex.join(self.command), **folder}
 
 
-class Rollout(Reader):
+class CodexSession(Reader):
     agent = "codex"
 
     def __init__(self) -> None:
@@ -84,9 +84,9 @@ class Rollout(Reader):
         if kind == "session_meta":
             meta = _Meta.model_validate(record.get("payload"))
             self.session.identity = self.session.identity or (meta.id,)  # a fork repeats its parent's
-            self.session.shares(meta.id)
+            self.session.shares_history(meta.id)
             if meta.forked_from_id and not meta.history_base:
-                self.session.shares(meta.forked_from_id)
+                self.session.shares_history(meta.forked_from_id)
             self.session.note_time(meta.timestamp or record.get("timestamp"))
         elif kind == "response_item":
             self._item(_Item.model_validate(record.get("payload")))
@@ -130,7 +130,7 @@ class Rollout(Reader):
 
     def _user_message(self, parts: list[Any]) -> None:
         texts = [text_of(part).strip() for part in parts]
-        self.session.use(skill[1] for skill in map(_SKILL.match, texts) if skill)
+        self.session.note_skills(skill[1] for skill in map(_SKILL.match, texts) if skill)
         self.session.prompt("\n".join(map(without_boilerplate, texts)))
 
 
@@ -143,7 +143,7 @@ class _Completed(BaseModel, extra="allow"):
     exit_code: int | None = None
 
 
-class Printed(Reader):
+class CodexExec(Reader):
     agent = "codex"
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""coevo's own runs, trials and solved tasks: the workers' conversations, and one bit of the verdict."""
+"""coevo's own runs, rollouts and solved tasks: the workers' conversations, and one bit of the verdict."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class _Solved(BaseModel):
     run_dir: str = ""
 
 
-class _Trial(BaseModel):
+class _Rollout(BaseModel):
     """What is read of an evaluation's trial.json."""
 
     outcome: str
@@ -63,14 +63,14 @@ def read_run(folder: Path) -> Iterator[Episode | None]:
         yield session.episode(passed)
 
 
-def read_trial(folder: Path) -> Iterator[Episode | None]:
+def read_rollout(folder: Path) -> Iterator[Episode | None]:
     """Of an evaluation. The hidden instances stay unseen."""
-    trial = load(folder / TRIAL, _Trial)
-    if trial.outcome != "error" and trial.instance is None:
-        session = _conversation(folder, str(trial.seconds))
-        if trial.opened or trial.ran:
-            session.use(_OFFERED.findall(read_text(folder / TRAJECTORY))[:1])
-        yield session.episode(trial.outcome == "passed")
+    rollout = load(folder / TRIAL, _Rollout)
+    if rollout.outcome != "error" and rollout.instance is None:
+        session = _conversation(folder, str(rollout.seconds))
+        if rollout.opened or rollout.ran:
+            session.note_skills(_OFFERED.findall(read_text(folder / TRAJECTORY))[:1])
+        yield session.episode(rollout.outcome == "passed")
 
 
 def read_solved(folder: Path) -> Iterator[Episode | None]:
@@ -80,7 +80,7 @@ def read_solved(folder: Path) -> Iterator[Episode | None]:
     if solved.way == "refined":  # the verdict is of the new version
         yield session.episode(False)
     else:
-        session.use([solved.skill] if solved.skill else [])
+        session.note_skills([solved.skill] if solved.skill else [])
         yield session.episode(None if solved.outcome in ("unchecked", "unverified") else solved.passed)
     if (run := folder / _EVOLUTION) in contents(folder)[1]:
         yield from read_run(run)

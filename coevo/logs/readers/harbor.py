@@ -30,7 +30,7 @@ class _Result(BaseModel):
 def read_trial(folder: Path) -> Iterator[Episode | None]:
     files, result = _files_below(folder / AGENT), load(folder / RESULT, _Result)
     logs = sorted(filter(may_be_a_log, files), key=_rank)
-    sessions = (session for session in map(read_session, logs) if session and not session.delegated)
+    sessions = (session for session in map(read_session, logs) if session and not session.is_subagent)
     if (session := next(sessions, None)) is None:
         raise InputError(f"{folder / AGENT} holds no log of {KNOWN}.")
     session.note_time(result.started_at)

@@ -5,27 +5,27 @@ from hypothesis import strategies as st
 
 from coevo.bank.records import Comparison
 from coevo.learning.comparison import doubt
-from coevo.learning.groups import Group, Log, Sample, groups
+from coevo.learning.groups import Group, groups
+from coevo.logs.forks import Summary
 
 
 def log(number, user="a", outcome="failure", skills=("one",), request=""):
-    return Log(str(number), user, skills, outcome, request, str(number), number)
+    return Summary(str(number), user, skills, outcome, request, str(number), number)
 
 
 USERS = st.lists(st.sampled_from("aaaaabbc"), max_size=30)
 
 
 @given(USERS.filter(lambda users: len(set(users)) > 1), USERS)
-def test_no_user_outweighs_the_rest_and_a_failure_is_both_shown_and_kept_back(failed, succeeded):
+def test_no_user_outweighs_the_rest_and_a_failure_is_both_shown_and_held_out(failed, succeeded):
     failures = [log(n, user) for n, user in enumerate(failed)]
-    sample = Sample.of(
-        Group("one", failures, [log(-n - 1, user, "success") for n, user in enumerate(succeeded)])
-    )
-    weights = Counter(each.user for each in sample.logs if each.outcome == "failure")
+    successes = [log(-n - 1, user, "success") for n, user in enumerate(succeeded)]
+    shown, held_out = Group("one", failures, successes).sample()
+    weights = Counter(each.user for each in shown + held_out if each.outcome == "failure")
     assert weights.keys() == set(failed)
     assert 2 * max(weights.values()) <= weights.total()
-    assert set(sample.shown).isdisjoint(sample.kept_back)
-    assert all(set(part) & set(failures) for part in (sample.shown, sample.kept_back))
+    assert set(shown).isdisjoint(held_out)
+    assert all(set(part) & set(failures) for part in (shown, held_out))
 
 
 def test_logs_are_grouped_by_skill_or_else_by_request():
