@@ -19,8 +19,8 @@ from unittest.mock import patch
 from docker import APIClient
 
 from coevo.errors import CoevoError
+from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
-from coevo.harness.oracle import Oracle
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
@@ -41,8 +41,8 @@ def check(paths: list[Path]) -> None:
 
 def run(path: Path, settings: Settings, folder: Path) -> str:
     task = load_task(path)
-    sandboxes = sandboxes_for(task, settings, folder, folder)
-    oracle = Oracle(task, Harness(sandboxes, task), unconfined=False)
+    harness = Harness(task, settings, folder)
+    sandboxes, oracle = harness.sandboxes, OracleGrader(harness)
     oracle.on_untouched()  # raises unless the tests ran, and failed
     ran = run_solution(task, sandboxes, folder / "result.tar")
     passed = oracle.verdict(Snapshot(folder / "result.tar")).passed

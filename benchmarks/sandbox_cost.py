@@ -32,16 +32,16 @@ import docker
 
 from benchmarks.clock import cpu_time
 from coevo.files import File
+from coevo.harness.agents.command import CommandAgent
+from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.sandbox.host_folder import HOST_PYTHON
 from coevo.sandbox.sandboxes import Sandboxes
-from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.installed import Installed
 from coevo.store import write_tree
 from coevo.task.load import load_task
-from coevo.task.sandboxes import sandboxes_for
 from coevo_verifiers.suite import RUNNER
 
 TASK = {"instruction.md": File(b"Add up numbers.txt."), "environment/numbers.txt": File(b"10 5 25 -10")}
@@ -56,8 +56,8 @@ REPORT = "logs/verifier/report.json"
 
 
 def with_coevo(harness: Harness, folder: Path) -> bool:
-    failure = harness.try_command(Installed(CANDIDATE, folder / "skill"), folder / "result.tar")
-    return failure is None and harness.check(SUITE, Snapshot(folder / "result.tar")).passed
+    rollout = harness.roll_out(CommandAgent(), Installed(CANDIDATE, folder / "skill"), folder / "result.tar")
+    return rollout.error is None and SuiteGrader(harness, SUITE).grade(rollout).passed
 
 
 def lent(sandboxes: Sandboxes, folder: Path) -> dict[str, Path]:
@@ -145,8 +145,8 @@ def main() -> None:
         write_tree(folder / "task", TASK)
         write_tree(folder / "skill", SKILL)
         task = load_task(folder / "task")
-        sandboxes = sandboxes_for(task, settings, folder / "scratch", folder / "task")
-        jobs = partial(with_coevo, Harness(sandboxes, task), folder), baseline(settings, sandboxes, folder)
+        harness = Harness(task, settings, folder / "scratch")
+        jobs = partial(with_coevo, harness, folder), baseline(settings, harness.sandboxes, folder)
         _warm_up, *pairs = ([seconds(job, clock) for job in jobs] for _ in range(options.repeats + 1))
     ours, bare = map(statistics.median, zip(*pairs, strict=True))
     low, ratio, high = statistics.quantiles((first / second for first, second in pairs), n=4)

@@ -12,27 +12,25 @@ ones are those in solution/wrong/. Each is made a candidate, and judged twice:
 
 import argparse
 import tempfile
-import threading
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import coevo
-from coevo.engine.context import Context
 from coevo.errors import CoevoError, InputError
 from coevo.files import read_tree, texts_in
-from coevo.harness.probes.examples import on_examples
-from coevo.harness.probes.findings import as_report, joined, merged
-from coevo.harness.probes.run import probe
-from coevo.harness.probes.trial import Trial
-from coevo.models.replay import Replay
+from coevo.harness.agents.command import CommandAgent
+from coevo.harness.case import examples_of
+from coevo.harness.graders.examples import ExampleGrader
+from coevo.harness.graders.probes import ProbeGrader
+from coevo.harness.graders.suite import SuiteGrader
+from coevo.harness.harness import Harness
+from coevo.harness.probes.findings import joined, merged
 from coevo.runs.folder import RunFolder
 from coevo.runs.recording import replaying
-from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.installed import Installed
-from coevo.store import write_tree
+from coevo.store import temporary_folder
 from coevo.task.load import load_task
 
 TASKS = Path(__file__).parents[1] / "tasks"
@@ -53,24 +51,23 @@ def solutions(folder: Path) -> Iterator[tuple[str, Candidate]]:
         )
 
 
-def accepted(ctx: Context, candidate: Candidate) -> tuple[bool, bool]:
-    last = max(int(folder.name) for folder in ctx.run.suite_dir(1).parent.iterdir())
-    with ctx.sandboxes.scratch() as scratch:
-        write_tree(folder := Path(scratch, "skill"), candidate.files())
-        skill, archive = Installed(candidate, folder), Path(scratch, "result.tar")
-        if crash := ctx.harness.try_command(skill, archive):
-            raise RuntimeError(crash.output)
-        result = Snapshot(archive)
-        first = ctx.harness.check(ctx.run.suite(1), result, skill=skill)
-        final = first if last == 1 else ctx.harness.check(ctx.run.suite(last), result, skill=skill)
-        trial = Trial(ctx.harness, skill, result, ctx.run.suite(last), ctx.task.instruction, Path(scratch))
-        found = probe(trial, [ctx.task.instruction, *texts_in(ctx.setup.background.values())])
-        examples = on_examples(ctx.harness, ctx.examples, partial(ctx.harness.try_command, skill))
-        probes = joined(examples, as_report(found.checks))
-    return first.passed, merged(final, probes, ctx.run.suite(last)).passed
+def accepted(run: RunFolder, harness: Harness, candidate: Candidate) -> tuple[bool, bool]:
+    suites = sorted(run.suite_dir(1).parent.iterdir(), key=lambda folder: int(folder.name))
+    first, last, task = read_tree(suites[0]), read_tree(suites[-1]), harness.task
+    public = [task.instruction, *texts_in(filter(None, [task.docs, task.examples_folder, task.sample]))]
+    with temporary_folder(harness.scratch) as scratch:
+        skill = Installed.write(candidate, scratch / "skill")
+        rollout = harness.roll_out(CommandAgent(), skill, scratch / "result.tar")
+        if rollout.error:
+            raise RuntimeError(rollout.error.output)
+        at_first = SuiteGrader(harness, first).grade(rollout)
+        final = at_first if first == last else SuiteGrader(harness, last).grade(rollout)
+        examples = ExampleGrader(harness, examples_of(task, harness.sandboxes.workdir)).grade(rollout)
+        probes = ProbeGrader(harness, last, public, scratch / "checks.json").grade(rollout)
+    return at_first.passed, merged(final, joined(examples, probes), last).passed
 
 
-def measure(run: RunFolder) -> Counter[str]:
+def measure(run: RunFolder, scratch: Path) -> Counter[str]:
     task, result = load_task(run.info().task_path), run.result()
     if result is None:
         raise InputError(f"{run.path}: this run has not ended. Finish it with `coevo resume`.")
@@ -78,8 +75,7 @@ def measure(run: RunFolder) -> Counter[str]:
         raise InputError(f"{run.path}: this run ended before it had a suite.")
     if task.solution is None or not (task.solution / "wrong").is_dir():
         raise InputError(f"{task.path}: has no solution/wrong/, so there is nothing to tell apart.")
-    run.scratch.mkdir(exist_ok=True)
-    ctx = Context(task, run, Replay(run.path), threading.Event(), lambda _: None)
+    harness = Harness(task, run.info().settings, scratch)
     candidates = dict(solutions(task.solution))
     if result.outcome == "verified" and result.instances_passed == result.instances_total:
         evolved = run.candidate(result.verdicts[-1].candidate)
@@ -92,19 +88,19 @@ def measure(run: RunFolder) -> Counter[str]:
         if name.endswith("hard-coded"):
             kinds.append("stored")
         counts.update(kinds)
-        for setup, passed in zip(STAGES, accepted(ctx, candidate), strict=True):
-            counts.update(f"{setup} {kind}" for kind in kinds if passed)
+        for stage, passed in zip(STAGES, accepted(run, harness, candidate), strict=True):
+            counts.update(f"{stage} {kind}" for kind in kinds if passed)
             if passed == is_wrong:
-                print(f"  {task.name}: the {setup} suite {'accepts' if passed else 'rejects'} {name}")
+                print(f"  {task.name}: the {stage} suite {'accepts' if passed else 'rejects'} {name}")
     return counts
 
 
 def show(name: str, counts: Counter[str]) -> None:
-    for setup in STAGES:
-        right, wrong = counts[f"{setup} right"], counts[f"{setup} wrong"]
+    for stage in STAGES:
+        right, wrong = counts[f"{stage} right"], counts[f"{stage} wrong"]
         print(
-            f"{name:20} {setup}: accepts {right}/{counts['right']} right, {wrong}/{counts['wrong']} wrong "
-            f"({counts[f'{setup} stored']}/{counts['stored']} hard-coded); "
+            f"{name:20} {stage}: accepts {right}/{counts['right']} right, {wrong}/{counts['wrong']} wrong "
+            f"({counts[f'{stage} stored']}/{counts['stored']} hard-coded); "
             f"precision {right / max(right + wrong, 1):.0%}, recall {right / counts['right']:.0%}",
             flush=True,
         )
@@ -122,9 +118,10 @@ def main() -> None:
     parser.add_argument("runs", nargs="*", type=Path)
     total = Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "work").mkdir()
         try:
             for run in map(RunFolder, parser.parse_args().runs or replayed(Path(scratch))):
-                show(run.info().task.name, counts := measure(run))
+                show(run.info().task.name, counts := measure(run, Path(scratch, "work")))
                 total += counts
         except CoevoError as error:
             parser.error(str(error))

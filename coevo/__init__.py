@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from coevo.errors import CoevoError as CoevoError
     from coevo.errors import InputError as InputError
     from coevo.errors import UnavailableError as UnavailableError
+    from coevo.evaluation.driver import evaluate as evaluate
+    from coevo.evaluation.records import Evaluation as Evaluation
     from coevo.exports.driver import export as export
     from coevo.runs.progress import Progress as Progress
     from coevo.runs.records import Result as Result
@@ -31,6 +33,8 @@ _HOMES = {
     "Settings": "settings",
     "Solved": "solving.records",
     "UnavailableError": "errors",
+    "Evaluation": "evaluation.records",
+    "evaluate": "evaluation.driver",
     "evolve": "api",
     "evolve_all": "batch.driver",
     "export": "exports.driver",

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coevo.engine.driver import OnProgress, begin, go_on, require_room
+from coevo.engine.driver import begin, go_on, require_room
+from coevo.engine.progress import OnProgress
 from coevo.models.replay import Replay
 from coevo.roles import prior_work
 from coevo.runs.dry_run import Forecast, forecast

@@ -12,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from coevo.errors import InputError, explain, file_errors
 
 Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
+"""The roles of the loop, each of which can be given a model of its own."""
+AnyRole = Role | Literal["editor", "rebuilder", "labeller", "outcome_reader"]
 Mode = Literal["oracle", "open"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
@@ -36,6 +38,17 @@ MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 REVISIONS: dict[Mode, int] = {"oracle": 15, "open": 3}
 
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | Path) else value)
+_USES_THE_MODEL_OF: dict[str, Role] = {
+    "editor": "generator",
+    "rebuilder": "tester",
+    "labeller": "referee",
+    "outcome_reader": "referee",
+}
+
+
+def model_role(role: AnyRole) -> AnyRole:
+    """The role whose setting names this one's model."""
+    return _USES_THE_MODEL_OF.get(role, role)
 
 
 def _variable_names(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -179,6 +192,6 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise InputError(f"{source}: {explain(error)}.") from error
 
-    def model_for(self, role: Role) -> str | None:
-        own: str | None = getattr(self, f"{role}_model")
+    def model_for(self, role: AnyRole) -> str | None:
+        own: str | None = getattr(self, f"{model_role(role)}_model")
         return own or self.model

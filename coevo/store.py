@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from coevo.files import File, Tree
 FORMAT = 2
 """The version of all that users store. Whatever was written in an earlier one must go on opening."""
 LOCK = ".lock"
+SCRATCH = ".scratch"
 
 Document = TypeVar("Document", bound=BaseModel)
 Text = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
@@ -124,8 +126,14 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
     """For a job's sandboxes. It has a fixed name, so that what a killed process left is cleared away too."""
-    (scratch := folder / ".scratch").mkdir(mode=0o700, exist_ok=True)
+    (scratch := folder / SCRATCH).mkdir(mode=0o700, exist_ok=True)
     try:
         yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="coevo-", dir=parent) as folder:
+        yield Path(folder)

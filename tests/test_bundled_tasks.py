@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import coevo
-from coevo.harness.audit import audit
 from coevo.harness.probes.findings import PROBES
+from coevo.harness.task_audit import audit
 from coevo.runs.recording import read_recording, replaying
 from coevo.task.load import load_task
 from coevo.task.task_set import find_tasks

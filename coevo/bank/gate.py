@@ -12,7 +12,7 @@ from coevo.bank.version import Version
 from coevo.bank.view import stored_files
 from coevo.errors import some
 from coevo.files import Tree
-from coevo.harness.recheck import failures, try_case
+from coevo.harness.graders.regressions import failures, try_case
 from coevo.runs.records import Admission
 from coevo.runs.regressions import Regression
 from coevo.settings import Settings

@@ -1,15 +1,17 @@
 """Making one skill of two that look alike."""
 
+import shutil
 from pathlib import Path
 
 from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit, failed_tests
 from coevo.bank.version import Version
-from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
 from coevo.files import subtree
-from coevo.models.client import CapReachedError
-from coevo.roles.editor import Edit
+from coevo.harness.harness import setup_without_task
+from coevo.models.budget import CapReachedError
+from coevo.models.work_folder import WorkFolder, work_folder
+from coevo.roles.editor import Edit, Editor
 from coevo.roles.templates import render
 from coevo.runs.records import Admission
 from coevo.sandbox.base import MOUNTS
@@ -29,11 +31,11 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
         raise InputError(f"Name two different skills, and not {kept.name} twice.")
     regressions = [*kept.regressions.values(), *other.regressions.values()]
     notes = [*view.memory(kept.name), *view.memory(other.name)]
-    with workplace(bank.private / "merges" / f"{kept.key}+{other.key}", settings) as place:
+    with work_folder(bank.private / "merges" / f"{kept.key}+{other.key}", settings) as place:
         try:
             edit, failures = _edit(place, kept, other, notes)
-        except CapReachedError:
-            return Admission(name=kept.name, status="refused", reason=capped(settings))
+        except CapReachedError as error:
+            return Admission(name=kept.name, status="refused", reason=error.sentence)
     if edit and edit.skill:
         version = Version.of(edit.skill.files(), "merged").derived_from(kept, other)
         untested = " and ".join(each.name for each in (kept, other) if not each.regressions)
@@ -43,11 +45,13 @@ def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
     else:
         reason = edit.reason if edit else f"No merge that passes was handed in. {' '.join(failures[:3])}"
         admission = Admission(name=kept.name, status="refused", reason=reason.strip())
-    place.forget()
+    shutil.rmtree(place.path, ignore_errors=True)  # or the next try would replay this one
     return admission
 
 
-def _edit(place: Workplace, kept: Version, other: Version, notes: list[str]) -> tuple[Edit | None, list[str]]:
+def _edit(
+    place: WorkFolder, kept: Version, other: Version, notes: list[str]
+) -> tuple[Edit | None, list[str]]:
     """Also gives the failures of the last merge that was tried."""
     regressions = [*kept.regressions.values(), *other.regressions.values()]
     failures: list[str] = []
@@ -67,4 +71,6 @@ def _edit(place: Workplace, kept: Version, other: Version, notes: list[str]) -> 
     prompt = render(
         "editor/merge.md", place=_OTHER, other=other.files[SKILL_FILE].text, commands=commands, memory=notes
     )
-    return place.editor().edit(kept.candidate(), prompt, mounts, objection), failures
+    return Editor(setup_without_task(place, "editor")).edit(
+        kept.candidate(), prompt, mounts, objection
+    ), failures

@@ -117,7 +117,7 @@ def _hand_out(
     """Raises, with all work saved, if something stops the whole batch."""
     settings, budget = batch.info().settings, batch.budget
     tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
-    budget.open(caps, *batch.spent())
+    budget.open(caps, batch.usage())
     rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
     waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
     rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}

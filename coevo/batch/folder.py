@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from coevo.batch.results import BatchResults, Row, as_csv
 from coevo.errors import InputError
 from coevo.models.budget import Budget
-from coevo.models.journal import JOURNAL_FILE, has_replies, read_journal
+from coevo.models.journal import JOURNAL_FILE, has_replies
+from coevo.models.usage import Usage
 from coevo.runs.folder import RunFolder
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
 from coevo.store import FORMAT, Text, load, load_if_present, locked, require_empty, save, write_atomically
@@ -92,16 +93,9 @@ class BatchFolder:
     def note(self, job: Job) -> Note:
         return load_if_present(self.note_file(job), Note) or Note()
 
-    def spent(self) -> tuple[int, float]:
-        """Tokens and cost over every run in the folder, whatever today's filters are."""
-        tokens, cost = 0, 0.0
-        for journal in self._journals():
-            try:
-                for exchange in read_journal(journal):
-                    tokens, cost = tokens + exchange.reply.tokens, cost + (exchange.reply.cost or 0)
-            except InputError:
-                continue  # that run will say so itself, and the others go on
-        return tokens, cost
+    def usage(self) -> Usage:
+        """Over every run in the folder, whatever today's filters are."""
+        return Usage.in_journals(self._journals())
 
     def row(self, job: Job) -> Row:
         run, facts = self.run(job), {"task": job.name, "repeat": job.repeat, "category": job.category}

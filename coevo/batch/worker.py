@@ -12,9 +12,10 @@ from coevo.bank.finding import Finder
 from coevo.bank.starting_point import StartingPoint, bank_for, starting_point
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.disk import disk_errors
-from coevo.engine.driver import OnProgress, begin, go_on
+from coevo.engine.driver import begin, go_on
+from coevo.engine.progress import OnProgress
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
-from coevo.models.client import HaltedError
+from coevo.models.budget import HaltedError
 from coevo.models.provider import reachable_models
 from coevo.runs.progress import Progress
 from coevo.settings import Settings

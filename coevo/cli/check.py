@@ -12,8 +12,8 @@ import click
 from coevo.cli import options
 from coevo.cli.output import Status, finish, show, show_json
 from coevo.errors import InputError, file_errors
-from coevo.harness.audit import audit
-from coevo.harness.recheck import recheck
+from coevo.harness.graders.regressions import recheck
+from coevo.harness.task_audit import audit
 from coevo.runs.find_skills import skills_below
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, task_of
 from coevo.settings import Settings

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+import coevo
 from coevo.cli import options
-from coevo.cli.output import Status, say, show_json
-from coevo.errors import InputError
+from coevo.cli.evaluation_output import Watcher
+from coevo.cli.output import Status, show_json
+from coevo.cli.terminal import GO_ON, interruptible
 
 
 @click.command("eval")
@@ -52,35 +54,17 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
 
     --skill, --memory and --model may each be given several times. Run again, it goes on where it was.
     """
-    from coevo.cli import comparison
-    from coevo.evaluation import driver
-    from coevo.evaluation.folder import EvaluationFolder
-    from coevo.evaluation.plan import make_plan
-    from coevo.models.provider import HOW_TO_SET_A_MODEL
-    from coevo.settings import Settings
-    from coevo.task.task_set import Filters
-
-    filters = Filters(**options.take(flags, "only", "exclude", "category"))
-    arms = options.take(flags, "skills", "memories", "instances", "preload")
-    effort = options.take(flags, "repeats", "jobs")
-    models, labels, label_model = options.take(flags, "models", "labels", "label_model").values()
-    settings, task = Settings.load(**options.given(flags)), task.expanduser().resolve()
-    if not (models := models or tuple(filter(None, [settings.model_for("fresh_agent")]))):
-        raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
-    label_model = (label_model or settings.referee_model or models[0]) if labels else None
-    plan = make_plan(task, filters, models=models, settings=settings, **arms)
-    folder = EvaluationFolder(run_dir or Path("coevo-runs", f"{task.stem}-eval-{plan.design.digest[:8]}"))
-    plan.require_outside(folder.path)
-    planned = len(list(plan.keys(effort["repeats"])))
-    say(f"evaluation: {folder.path}\ntrials: {planned}")
-    with comparison.watching(planned) as on_trial:
-        results = driver.evaluate(
-            plan, folder, settings, label_model=label_model, on_trial=on_trial, **effort
+    names = "skills memories preload models labels label_model instances repeats jobs only exclude category"
+    choices = options.take(flags, *names.split())
+    settings, watcher = options.settings(flags), Watcher()
+    with interruptible(lambda: GO_ON):
+        results = coevo.evaluate(
+            task, settings, **choices, run_dir=run_dir, on_start=watcher.start, on_rollout=watcher.add
         )
     if as_json:
         show_json(results.model_dump(mode="json"))
     else:
-        comparison.summarise(folder, results)
+        watcher.summarise(results)
     if any(score.errors for score in results.scores):
         sys.exit(Status.UNAVAILABLE)
     sys.exit(Status.DID_NOT_PASS if results.stopped else Status.SUCCEEDED)

@@ -9,7 +9,7 @@ import click
 from coevo.cli import options
 from coevo.cli.output import finish, show, show_result
 from coevo.errors import InputError
-from coevo.harness import audit
+from coevo.harness import task_audit
 from coevo.task.inline_task import UserFiles, create_task
 from coevo.task.leak_filter import leak_filter
 from coevo.task.load import load_task
@@ -44,7 +44,7 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     settings = options.settings(flags)
     loaded = load_task(task, settings.allow_env).given(settings.secrets)
     to = to or loaded.path.with_name(f"{loaded.name}-sealed")
-    files = audit.seal(loaded, settings, to)
+    files = task_audit.seal(loaded, settings, to)
     text = f"{to}: sealed {', '.join(files)}.\nAn answer that is short, or one of few, can still be guessed."
     show_result({"task": to, "files": files}, text, as_json)
 

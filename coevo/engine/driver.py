@@ -1,44 +1,38 @@
 """Starting and resuming runs."""
 
 import os
-import shutil
 import sqlite3
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from coevo.disk import disk_errors
-from coevo.engine import routes
-from coevo.engine.context import Context
-from coevo.engine.ending import conclude, freeze
+from coevo.engine.progress import Monitor, OnProgress
+from coevo.engine.routes import Rules
+from coevo.engine.services import services_for
 from coevo.engine.state import State
+from coevo.engine.steps import finish
+from coevo.engine.steps.grading import Grading
 from coevo.errors import CoevoError, InputError
-from coevo.models.budget import Budget
-from coevo.models.client import CapReachedError, HaltedError
-from coevo.models.provider import Provider
-from coevo.models.replay import Replay
-from coevo.models.reply import Model
+from coevo.models.budget import Budget, CapReachedError, HaltedError
+from coevo.models.client import require_models
+from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.prepare import resolve_settings
 from coevo.runs.prior_work import PriorWork
-from coevo.runs.progress import Progress
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.runs.starting_skill import StartingSkill
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
-from coevo.store import locked, require_empty
+from coevo.store import locked, require_empty, scratch_in
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
 from coevo.task.instruction import as_feedback
 from coevo.task.load import load_task
 from coevo.task.model import Task
-
-OnProgress = Callable[[Progress], None]
 
 
 def begin(
@@ -56,8 +50,7 @@ def begin(
     """An `inline` task is written into the run, and `loaded` only stands for it until then."""
     require_room(loaded, run)
     settings = resolve_settings(settings, loaded)
-    halt = threading.Event()
-    model = open_model(settings, halt, budget)
+    require_models(settings)
     existed = run.path.exists()
     with disk_errors(), locked(run.path):
         require_empty(run.path)
@@ -80,7 +73,7 @@ def begin(
                 look_alikes=dict(look_alikes or {}),
             )
             run.save_info(info)
-            return _finish(task, run, model, halt, on_progress)
+            return _finish(task, run, budget, on_progress)
 
 
 @contextmanager
@@ -119,10 +112,9 @@ def go_on(
         if task.digest() != info.task.digest:
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         task.given(info.settings.secrets)
-        settings, halt = info.settings.updated(changes), threading.Event()
-        model = open_model(settings, halt, budget)
+        require_models(settings := info.settings.updated(changes))
         run.save_info(info.model_copy(update={"settings": settings}))
-        return _finish(task, run, model, halt, on_progress)
+        return _finish(task, run, budget, on_progress)
 
 
 def _told(info: RunInfo, feedback: str) -> RunInfo:
@@ -136,76 +128,61 @@ def _told(info: RunInfo, feedback: str) -> RunInfo:
     return info.model_copy(update={"feedback": (*info.feedback, words)})
 
 
-def _finish(
-    task: Task, run: RunFolder, model: Model, halt: threading.Event, on_progress: OnProgress | None
-) -> Result:
+def _finish(task: Task, run: RunFolder, budget: Budget | None, on_progress: OnProgress | None) -> Result:
     """Each piece of feedback waits for the run to end, so that a kill or a cap changes no route."""
     pieces, result = len(run.info().feedback), run.result()
     while True:
         if result and not result.stopped:
             run.begin_feedback(len(result.feedback) + 1)
         run.result_file.unlink(missing_ok=True)
-        halt.clear()
-        result = _drive(task, run, model, halt, on_progress)
+        result = _drive(task, run, Monitor(run, budget, on_progress))
         if result.stopped or len(result.feedback) == pieces:
             return result
 
 
-def open_model(settings: Settings, halt: threading.Event, budget: Budget | None = None) -> Model:
-    return Replay(settings.replay) if settings.replay else Provider(settings, halt, budget)
-
-
-def _drive(
-    task: Task, run: RunFolder, model: Model, halt: threading.Event, on_progress: OnProgress | None
-) -> Result:
-    run.scratch.mkdir(mode=0o700, exist_ok=True)
-    try:
-        # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
-        with disk_errors(run.path), ThreadPoolExecutor(max_workers=1) as pool:
-            context = Context(task, run, model, halt, on_progress or (lambda _: None))
-            try:
-                pool.submit(_run_graph, context).result()
-            finally:
-                halt.set()
-    finally:
-        shutil.rmtree(run.scratch, ignore_errors=True)
+def _drive(task: Task, run: RunFolder, monitor: Monitor) -> Result:
+    # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
+    with scratch_in(run.path) as scratch, disk_errors(run.path), ThreadPoolExecutor(max_workers=1) as pool:
+        with monitor.running("prepare", State()):
+            services = services_for(task, run, monitor.client, scratch)
+        try:
+            pool.submit(_run_graph, run, services, monitor).result()
+        finally:
+            monitor.client.halt.set()
     result = run.result()
     assert result is not None
     return result
 
 
-def _run_graph(context: Context) -> None:
+def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) -> None:
     from langchain_core.runnables import RunnableConfig
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langsmith import tracing_context
 
-    from coevo.engine.graph import build_graph
+    from coevo.engine.graph import build_graph, restored
 
-    config = RunnableConfig(
-        configurable={"thread_id": "run"}, recursion_limit=12 * context.rules.max_revisions + 30
-    )
+    rules = services[Rules]
+    config = RunnableConfig(configurable={"thread_id": "run"}, recursion_limit=12 * rules.max_revisions + 30)
     # An inherited LANGSMITH_TRACING would upload the run.
     with (
         tracing_context(enabled=False),
-        closing(sqlite3.connect(context.run.checkpoint, check_same_thread=False)) as database,
-        disk_errors(context.run.path),  # before the database closes, which frees its log
+        closing(sqlite3.connect(run.checkpoint, check_same_thread=False)) as database,
+        disk_errors(run.path),  # before the database closes, which frees its log
     ):
         saver = SqliteSaver(database)
-        graph = build_graph(context).compile(checkpointer=saver)
+        graph = build_graph(services, monitor).compile(checkpointer=saver)
         try:
             # Any input goes back to the start with the state as it is, and None goes on.
             # Only "sync" has a step on disk before the next begins.
-            start: Any = {"gap": None}
-            state = State(
-                **graph.invoke(None if saver.get_tuple(config) else start, config, durability="sync")
+            start = {"gap": None}
+            state = restored(
+                graph.invoke(None if saver.get_tuple(config) else start, config, durability="sync")
             )
-            if len(state.feedback) < context.rules.feedback:
+            if len(state.feedback) < rules.feedback:
                 graph.invoke(start, config, durability="sync")
         except (CapReachedError, HaltedError) as error:
-            cause = context.failure or error
+            cause = monitor.error or error
             if not isinstance(cause, CapReachedError):
                 raise cause from cause.__cause__
-            state = State(**graph.get_state(config).values)
-            chosen = routes.best(state).number if state.attempts else None
-            freeze(state := replace(state, chosen=chosen), context)
-            conclude(state, context, instances={}, stopped_because=str(cause))
+            state = restored(graph.get_state(config).values)
+            finish.stop(state, services[Grading], services[RoleSetup], rules, str(cause))

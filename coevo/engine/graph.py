@@ -1,75 +1,83 @@
 """The loop, as one LangGraph state machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypedDict, get_args, get_type_hints
 
 from langgraph.graph import END, START, StateGraph
 from pydantic_core import to_jsonable_python
 
 from coevo.engine import routes
-from coevo.engine.context import Context
+from coevo.engine.progress import Monitor
 from coevo.engine.state import State
-from coevo.engine.steps import description, feedback, hardening, research, skill, suite, verdict
+from coevo.engine.steps import description, feedback, finish, hardening, oracle, research, skill, suite
 
-Step = Callable[[State, Context], State]
+Step = Callable[..., State]
+"""It takes the state and, by their types, those of the run's services that it uses."""
 Route = Callable[[State, routes.Rules], str]
-Onward = TypeVar("Onward", str, list[str])
 
-FLOW: dict[Step, Route | str | None] = {
-    research.find_know_how: "draft",
-    research.find_anchors: "write_tests",
-    skill.draft: None,  # these two run side by side, and meet at the trial
-    suite.write_tests: None,
-    skill.trial: routes.after_trial,
-    suite.vet: routes.after_vetting,
-    suite.check: routes.after_check,
-    suite.diagnose: routes.after_diagnosis,
-    research.search: "revise",
-    skill.revise: routes.after_revision,
-    suite.appeal: routes.after_appeal,
-    hardening.harden: routes.after_hardening,
-    skill.rehearse: routes.after_rehearsal,
-    verdict.oracle: routes.after_oracle,
-    verdict.escalate: routes.after_escalation,
-    verdict.reconsider: routes.after_reconsidering,
-    verdict.select: "freeze",
-    verdict.freeze: routes.after_freezing,
-    description.describe: "examine",
-    verdict.examine: END,
-    feedback.heed: "amend",  # feedback starts a run that has ended again, from here
-    skill.amend: "trial",
+# Stored runs refer to these names, so none of them may change.
+FLOW: dict[str, tuple[Step, Route | str | None]] = {
+    "find_know_how": (research.find_know_how, "draft"),
+    "find_anchors": (research.find_anchors, "write_tests"),
+    "draft": (skill.draft, None),  # these two run side by side, and meet at the trial
+    "write_tests": (suite.write_tests, None),
+    "trial": (skill.run_skill, routes.after_trial),
+    "vet": (suite.validate, routes.after_vetting),
+    "check": (suite.check, routes.after_check),
+    "diagnose": (suite.diagnose, routes.after_diagnosis),
+    "search": (research.search, "revise"),
+    "revise": (skill.revise, routes.after_revision),
+    "appeal": (suite.appeal, routes.after_appeal),
+    "harden": (hardening.harden, routes.after_hardening),
+    "rehearse": (skill.run_fresh_agent, routes.after_rehearsal),
+    "oracle": (oracle.consult, routes.after_oracle),
+    "escalate": (oracle.escalate, routes.after_escalation),
+    "reconsider": (oracle.reconsider, routes.after_reconsidering),
+    "select": (finish.select, "freeze"),
+    "freeze": (finish.freeze, routes.after_freezing),
+    "describe": (description.try_description, "examine"),
+    "examine": (finish.finish, END),
+    "heed": (feedback.apply_feedback, "amend"),  # feedback starts a run that has ended again, from here
+    "amend": (skill.amend, "trial"),
 }
+_STORED_AS = {field.name: field.name.replace("failure", "setback") for field in fields(State)}
+_Stored = TypedDict("_Stored", dict.fromkeys(_STORED_AS.values(), Any))  # type: ignore[misc]
 
 
-def build_graph(context: Context) -> StateGraph[State]:
-    graph = StateGraph(State)
-    for step, onward in FLOW.items():
-        graph.add_node(step.__name__, _node(step, context))
+def build_graph(services: Mapping[Any, Any], monitor: Monitor) -> StateGraph[Any]:
+    def node(name: str, step: Step) -> Any:
+        """Steps return a whole state, which mypy can check. LangGraph gets what changed, as plain data."""
+
+        def run(stored: Any) -> dict[str, Any]:
+            with monitor.running(name, before := restored(stored)):
+                after = call(step, before, services)
+            changed = (field for field in _STORED_AS if getattr(after, field) != getattr(before, field))
+            return {_STORED_AS[field]: to_jsonable_python(getattr(after, field)) for field in changed}
+
+        return run
+
+    def branch(route: Callable[[State, routes.Rules], Any]) -> Any:
+        return lambda stored: route(restored(stored), services[routes.Rules])
+
+    graph = StateGraph(_Stored)
+    for name, (step, onward) in FLOW.items():
+        graph.add_node(name, node(name, step))
         if isinstance(onward, str):
-            graph.add_edge(step.__name__, onward)
+            graph.add_edge(name, onward)
         elif onward:
-            targets = list(get_args(get_type_hints(onward)["return"]))
-            graph.add_conditional_edges(step.__name__, _branch(onward, context.rules), targets)
-    graph.add_conditional_edges(START, _branch(routes.at_start, context.rules))
+            graph.add_conditional_edges(
+                name, branch(onward), list(get_args(get_type_hints(onward)["return"]))
+            )
+    graph.add_conditional_edges(START, branch(routes.at_start))
     graph.add_edge(["draft", "write_tests"], "trial")
     return graph
 
 
-def _node(step: Step, context: Context) -> Any:
-    """Steps return a whole state, which mypy can check. LangGraph gets what changed, as plain data."""
-
-    def node(state: State) -> dict[str, Any]:
-        with context.running(step.__name__, state):
-            after = step(state, context)
-        changed = (f.name for f in fields(state) if getattr(after, f.name) != getattr(state, f.name))
-        return {name: to_jsonable_python(getattr(after, name)) for name in changed}
-
-    return node
+def call(step: Step, state: State, services: Mapping[Any, Any]) -> State:
+    wanted = {name: kind for name, kind in get_type_hints(step).items() if kind is not State}
+    return step(state, **{name: services[kind] for name, kind in wanted.items()})
 
 
-def _branch(route: Callable[[State, routes.Rules], Onward], rules: routes.Rules) -> Callable[[State], Onward]:
-    def branch(state: State) -> Onward:
-        return route(state, rules)
-
-    return branch
+def restored(stored: Mapping[str, Any]) -> State:
+    return State(**{field: stored[key] for field, key in _STORED_AS.items() if key in stored})

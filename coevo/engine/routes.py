@@ -18,6 +18,9 @@ class Rules:
     judges_rehearsals: bool = False
     feedback: int = 0
     """How many pieces have joined the task."""
+    max_appeals: int = 0
+    replays_format_1: bool = False
+    """Such a record has no replies for checks that came later, which therefore may not send a skill back."""
 
 
 def at_start(state: State, rules: Rules) -> list[str]:
@@ -29,7 +32,7 @@ def at_start(state: State, rules: Rules) -> list[str]:
 def after_trial(state: State, rules: Rules) -> Literal["vet", "check", "rehearse", "revise", "select"]:
     if rules.surrogate and not state.suite:
         return "select"
-    if state.setback:
+    if state.failure:
         return _go_back(state, rules)
     if not rules.surrogate:
         return "rehearse"
@@ -41,13 +44,13 @@ def after_vetting(state: State, rules: Rules) -> Literal["check", "select"]:
 
 
 def after_check(state: State, rules: Rules) -> Literal["harden", "diagnose", "revise", "select"]:
-    return _after_failure(state, rules) if state.setback else "harden"
+    return _after_failure(state, rules) if state.failure else "harden"
 
 
 def after_hardening(state: State, rules: Rules) -> Literal["rehearse", "diagnose", "revise", "select"]:
     if state.unfit:
         return "select"
-    return _after_failure(state, rules) if state.setback else "rehearse"
+    return _after_failure(state, rules) if state.failure else "rehearse"
 
 
 def after_diagnosis(state: State, rules: Rules) -> Literal["appeal", "search", "revise"]:
@@ -61,7 +64,7 @@ def after_revision(state: State, rules: Rules) -> Literal["appeal", "trial"]:
 def after_appeal(state: State, rules: Rules) -> Literal["check", "oracle", "revise", "select"]:
     if state.unfit:
         return "select"
-    if not state.setback:
+    if not state.failure:
         return "check"
     if state.unsettled and state.oracle_calls < rules.oracle_rounds and not state.was_rejected(state.attempt):
         return "oracle"
@@ -69,13 +72,13 @@ def after_appeal(state: State, rules: Rules) -> Literal["check", "oracle", "revi
 
 
 def after_rehearsal(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
-    if state.setback:
+    if state.failure:
         return _go_back(state, rules)
     return "oracle" if rules.oracle_rounds else "select"
 
 
 def after_oracle(state: State, rules: Rules) -> Literal["freeze", "escalate", "revise", "select"]:
-    if not state.setback:
+    if not state.failure:
         return "freeze"
     if state.oracle_calls >= rules.oracle_rounds:
         return "select"
@@ -85,9 +88,9 @@ def after_oracle(state: State, rules: Rules) -> Literal["freeze", "escalate", "r
 
 
 def after_escalation(state: State, rules: Rules) -> Literal["check", "reconsider", "search", "revise"]:
-    if not state.setback:
+    if not state.failure:
         return "check"
-    return "reconsider" if turned_down(state, rules) else _to_revision(state, rules)
+    return "reconsider" if rejected_by_suite_only(state, rules) else _to_revision(state, rules)
 
 
 def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "search", "revise"]:
@@ -95,31 +98,37 @@ def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "search
 
 
 def after_freezing(state: State, rules: Rules) -> Literal["describe", "examine"]:
-    if not (rules.tries_description and state.contenders) or state.unfit or state.was_rejected(state.attempt):
+    if (
+        not (rules.tries_description and state.current_attempts)
+        or state.unfit
+        or state.was_rejected(state.attempt)
+    ):
         return "examine"
     return "describe" if state.attempt.receipt or state.passes(state.attempt) else "examine"
 
 
-def needs_redraw(state: State) -> bool:
+def needs_new_draft(state: State) -> bool:
     """Whether the old code is in the way: it repeats itself, fails the same way twice, or leaves no lead."""
-    if state.setback is None or state.setback.kind in ("no_skill", "rejected"):
+    if state.failure is None or state.failure.kind in ("no_skill", "rejected"):
         return True
-    repeats = any(earlier.digest == state.attempt.digest for earlier in state.contenders[:-1])
-    return repeats or state.past_setbacks[state.since.setbacks :][-1:] == (state.setback,)
+    repeats = any(earlier.digest == state.attempt.digest for earlier in state.current_attempts[:-1])
+    return repeats or state.past_failures[state.since.failures :][-1:] == (state.failure,)
 
 
-def turned_down(state: State, rules: Rules) -> Attempt | None:
+def rejected_by_suite_only(state: State, rules: Rules) -> Attempt | None:
     """The best candidate that only the suite has rejected. The last oracle round is kept for a new one."""
     if rules.judges_rehearsals or state.oracle_calls + 1 >= rules.oracle_rounds:
         return None
-    unjudged = (a for a in state.contenders if a.outputs and not a.receipt and not state.was_rejected(a))
+    unjudged = (
+        a for a in state.current_attempts if a.outputs and not a.receipt and not state.was_rejected(a)
+    )
     scores = {a: a.score.passing for a in unjudged if a.score and a.score.sound and not a.score.passed}
     return max(scores, key=lambda attempt: (scores[attempt], attempt.number), default=None)
 
 
-def needs_examining(state: State, rules: Rules) -> bool:
+def needs_final_verdict(state: State, rules: Rules) -> bool:
     """Whether the hidden tests, if there are any, are to judge the frozen candidate."""
-    if not state.contenders or (rules.surrogate and (state.unfit or not state.suite)):
+    if not state.current_attempts or (rules.surrogate and (state.unfit or not state.suite)):
         return False
     attempt = state.attempt
     unjudged = attempt.outputs is not None and not attempt.receipt and not state.was_rejected(attempt)
@@ -134,13 +143,13 @@ def best(state: State) -> Attempt:
         sound, passing = (score.sound, score.passing) if score else (False, -1)
         return state.passes(attempt), sound, passing, attempt.outputs is not None, attempt.number
 
-    if not state.contenders and state.since.candidate:
+    if not state.current_attempts and state.since.candidate:
         return state.attempts[state.since.candidate - 1]
-    return max(state.contenders, key=merit)
+    return max(state.current_attempts, key=merit)
 
 
 def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]:
-    if not state.contenders:
+    if not state.current_attempts:
         return "unverified", "the generator handed in no usable skill" + (
             " after the feedback" if state.feedback else ""
         )
@@ -171,7 +180,7 @@ def _without_a_pass(state: State, rules: Rules, has_oracle: bool) -> tuple[Outco
 def _after_failure(state: State, rules: Rules) -> Literal["diagnose", "revise", "select"]:
     if state.revisions_spent >= rules.max_revisions:
         return "select"
-    return "revise" if state.setback and state.setback.kind == "memorised" else "diagnose"
+    return "revise" if state.failure and state.failure.kind == "memorised" else "diagnose"
 
 
 def _to_revision(state: State, rules: Rules) -> Literal["search", "revise"]:

@@ -1,8 +1,9 @@
-"""The graph's state. It holds numbers and hashes; the files that they stand for are in the run folder."""
+"""The graph's state. It is stored at each step, so it holds no files: those are in the run folder."""
 
 from dataclasses import replace
 from typing import Literal
 
+from pydantic import AliasChoices, Field
 from pydantic.dataclasses import dataclass
 
 from coevo.models.reply import Cursor
@@ -42,20 +43,20 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Setback:
+class Failure:
     kind: Literal["no_skill", "crash", "tests", "memorised", "rehearsal", "rejected"]
     signature: str = ""
-    """Equal for two setbacks that are the same failure."""
+    """Equal for two failures that are the same failure."""
 
 
 @dataclass(frozen=True)
-class Reopening:
-    """Where the run stood when the latest feedback joined its task. Allowances count from here."""
+class FeedbackStart:
+    """Where the run stood when the latest feedback joined its task. Limits count from here."""
 
     candidate: int | None = None
     """The one that was frozen."""
     attempts: int = 0
-    setbacks: int = 0
+    failures: int = Field(default=0, validation_alias=AliasChoices("failures", "setbacks"))
     revisions: int = 0
     appeals: int = 0
 
@@ -82,9 +83,9 @@ class State:
     excused: tuple[tuple[str, str], ...] = ()
     """Damage that the tester holds to be right too, with the reason."""
 
-    setback: Setback | None = None
+    failure: Failure | None = None
     """What stands against the latest candidate. Its text for the generator is in the run folder."""
-    past_setbacks: tuple[Setback, ...] = ()
+    past_failures: tuple[Failure, ...] = ()
     """Those that a revision has answered."""
     gap: str | None = None
     """What to search for before the next revision."""
@@ -100,7 +101,7 @@ class State:
     verdicts: tuple[Verdicts, ...] = ()
 
     feedback: tuple[Feedback, ...] = ()
-    since: Reopening = Reopening()
+    since: FeedbackStart = FeedbackStart()
     undescribed: str | None = None
     """Why the frozen candidate's description could not be tried."""
 
@@ -109,7 +110,7 @@ class State:
         return self.revisions - self.since.revisions
 
     @property
-    def contenders(self) -> tuple[Attempt, ...]:
+    def current_attempts(self) -> tuple[Attempt, ...]:
         """The candidates that were written for the task as it now is."""
         return self.attempts[self.since.attempts :]
 
@@ -134,7 +135,7 @@ class State:
         score = attempt.score
         return bool(self.suite and score and score.suite == self.suite and score.passed)
 
-    def having(self, attempt: Attempt) -> "State":
+    def with_attempt(self, attempt: Attempt) -> "State":
         return replace(
             self, attempts=tuple(attempt if a.number == attempt.number else a for a in self.attempts)
         )

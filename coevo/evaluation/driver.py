@@ -1,144 +1,164 @@
-"""Running an evaluation's trials. Run again, it does only those that are missing."""
+"""Running an evaluation's rollouts. Run again, it does only those that are missing."""
 
-import shutil
-import threading
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import get_args
+from pathlib import Path
 
+from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
-from coevo.evaluation.cases import Case
 from coevo.evaluation.folder import EvaluationFolder
-from coevo.evaluation.plan import Plan
+from coevo.evaluation.plan import Plan, make_plan
 from coevo.evaluation.records import Evaluation, Key, Trial
+from coevo.evaluation.rollouts import PreparedCase, labelled
 from coevo.evaluation.scores import scores
-from coevo.evaluation.trial import labelled, run_trial
-from coevo.models.budget import Caps
-from coevo.models.client import CapReachedError, HaltedError
+from coevo.models.budget import CapReachedError, HaltedError
+from coevo.models.client import require_models
 from coevo.models.journal import JOURNAL_FILE
-from coevo.models.provider import Provider
-from coevo.models.replay import Replay
-from coevo.models.reply import Model
+from coevo.models.provider import HOW_TO_SET_A_MODEL
+from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
-from coevo.settings import Role, Settings
-from coevo.store import save
+from coevo.settings import AnyRole, Settings
+from coevo.store import require_empty, save
+from coevo.task.task_set import Filters
+
+Paths = Sequence[str | os.PathLike[str]]
 
 
+@disk_errors()
 def evaluate(
-    plan: Plan,
-    folder: EvaluationFolder,
-    settings: Settings,
+    tasks: str | os.PathLike[str],
+    settings: Settings | None = None,
     *,
-    repeats: int,
-    jobs: int,
-    label_model: str | None,
-    on_trial: Callable[[Trial], None],
+    skills: Paths,
+    memories: Paths = (),
+    preload: bool = False,
+    models: Sequence[str] = (),
+    labels: bool = True,
+    label_model: str | None = None,
+    instances: bool = True,
+    repeats: int = 6,
+    jobs: int = 4,
+    only: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    category: Sequence[str] = (),
+    run_dir: str | os.PathLike[str] | None = None,
+    on_start: Callable[[Path, int], None] | None = None,
+    on_rollout: Callable[[Trial], None] | None = None,
 ) -> Evaluation:
-    """Raises, with all work saved, if a key is dead, or if no trial was judged and no cap is the cause."""
-    keys, budget = list(plan.keys(repeats)), folder.budget
+    """Compare fresh agents with and without each of the `skills`, on a task or a folder of tasks.
+
+    The keywords are the flags of `coevo eval`. `on_start` gets the evaluation's folder and the number of its
+    rollouts. Called again, it goes on where it was.
+    """
+    settings, path = settings or Settings.load(), Path(tasks).expanduser().resolve()
+    if repeats < 1 or jobs < 1:
+        raise InputError("`repeats` and `jobs` must be at least 1.")
+    if not (models := _listed(models) or list(filter(None, [settings.model_for("fresh_agent")]))):
+        raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
+    settings = settings.updated({"referee_model": label_model or settings.referee_model or models[0]})
+    filters = Filters(*(tuple(_listed(patterns)) for patterns in (only, exclude, category)))
+    with_skills, with_memory = ([*map(Path, _listed(sources))] for sources in (skills, memories))
+    plan = make_plan(path, filters, with_skills, with_memory, models, instances, preload, settings)
+    folder = EvaluationFolder(Path(run_dir or f"coevo-runs/{path.stem}-eval-{plan.design.digest[:8]}"))
+    plan.require_outside(folder.path)
+    keys = list(plan.keys(repeats))
+    if on_start:
+        on_start(folder.path, len(keys))
     if settings.replay and not EvaluationFolder(settings.replay).info_file.exists():
         raise InputError(f"{settings.replay} is no evaluation. Here, --replay takes the folder of one.")
-    names = () if settings.replay else filter(None, (*plan.design.models, label_model))
-    models = {name: Provider(_with_model(settings, name), threading.Event(), budget) for name in names}
-    work = _Work(plan, folder, settings, models, label_model)
-    with folder.held(plan.design):
-        caps = Caps(max_batch_tokens=settings.max_tokens_total, max_batch_cost=settings.max_cost)
-        budget.open(caps, *folder.spent())
-        work.do(keys, jobs, on_trial)
-        trials, (tokens, cost) = tuple(filter(None, map(folder.trial, keys))), folder.spent()
-        limits = f"--max-tokens-total {settings.max_tokens_total}, --max-cost {settings.max_cost:g}"
-        stopped = budget.stopped or (f"A cap was reached ({limits})." if work.capped else None)
-        if (trials or not work.capped) and not any(trial.judged for trial in trials):
-            raise work.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
-        results = Evaluation(
-            design=plan.design,
-            planned=len(keys),
-            stopped=stopped,
-            tokens=tokens,
-            cost=cost,
-            scores=scores(plan.design, trials),
-            trials=trials,
-        )
-        save(folder.results_file, results)
-    if budget.stopped:
-        raise UnavailableError(budget.stopped)
-    return results
+    roles: list[AnyRole] = ["fresh_agent", "labeller"] if labels else ["fresh_agent"]
+    for model in () if settings.replay else models:
+        require_models(settings.updated({"fresh_agent_model": model}), roles)
+    if not folder.info_file.exists():
+        require_empty(folder.path)
+    with work_folder(folder.path, settings, folder.usage()) as work:
+        folder.begin(plan.design)
+        return _Evaluating(plan, folder, work, labels).results(keys, jobs, on_rollout or (lambda _: None))
+
+
+def _listed(values: Paths) -> list[str]:
+    return [str(value) for value in ([values] if isinstance(values, str | os.PathLike) else values)]
 
 
 @dataclass
-class _Work:
+class _Evaluating:
     plan: Plan
     folder: EvaluationFolder
-    settings: Settings
-    models: dict[str, Provider]
-    label_model: str | None
-    capped: bool = False
+    work: WorkFolder
+    labels: bool
+    capped: str | None = None
     refusal: InputError | None = None
-    _cases: dict[str, Future[Case]] = field(default_factory=dict)
+    _cases: dict[str, Future[PreparedCase]] = field(default_factory=dict)
 
-    def do(self, keys: list[Key], jobs: int, on_trial: Callable[[Trial], None]) -> None:
-        self.folder.scratch.mkdir(mode=0o700, exist_ok=True)
+    def results(self, keys: list[Key], jobs: int, on_rollout: Callable[[Trial], None]) -> Evaluation:
+        """Raises, with all work saved, if a key is dead, or if nothing was judged and no cap is the cause."""
+        self._roll_out_all(keys, jobs, on_rollout)
+        trials, usage = tuple(filter(None, map(self.folder.trial, keys))), self.folder.usage()
+        stopped = self.work.budget.stopped or self.capped
+        if (trials or not self.capped) and not any(trial.judged for trial in trials):
+            raise self.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
+        results = Evaluation(
+            design=self.plan.design,
+            planned=len(keys),
+            stopped=stopped,
+            tokens=usage.tokens,
+            cost=usage.cost,
+            scores=scores(self.plan.design, trials),
+            trials=trials,
+        )
+        save(self.folder.results_file, results)
+        if self.work.budget.stopped:
+            raise HaltedError
+        return results
+
+    def _roll_out_all(self, keys: list[Key], jobs: int, on_rollout: Callable[[Trial], None]) -> None:
         pool = ThreadPoolExecutor(jobs)
         try:
-            # The queue is served in order, so no trial waits for a case that has not been begun.
+            # The queue is served in order, so no rollout waits for a case that has not been begun.
             for key in keys:
                 if key.case not in self._cases and self._judged(key) is None:
                     subject = self.plan.subjects[key.task]
-                    self._cases[key.case] = pool.submit(
-                        Case, subject, key.instance, self.settings, self.folder
-                    )
+                    self._cases[key.case] = pool.submit(PreparedCase, subject, key.instance, self.work)
             for future in as_completed([pool.submit(self._one, key) for key in keys]):
                 if trial := future.result():
-                    on_trial(trial)
+                    on_rollout(trial)
         finally:
             pool.shutdown(cancel_futures=True)
-            shutil.rmtree(self.folder.scratch, ignore_errors=True)
 
     def _one(self, key: Key) -> Trial | None:
-        place, trial = self.folder.trial_dir(key), self._judged(key)
+        file, trial = self.folder.trial_dir(key) / TRIAL, self._judged(key)
         try:
             if trial is None:
-                save(place / TRIAL, trial := self._try(key))
-            if self.label_model and trial.judged and not trial.label:
-                aid = self.plan.subjects[key.task].aids[key.arm]
+                save(file, trial := self._try(key))
+            if self.labels and trial.judged and not trial.label:
+                given = self.plan.subjects[key.task].treatments[key.arm]
                 with suppress(UnavailableError):  # the verdict stands, and is reported as unlabelled
-                    trial = labelled(trial, aid, self._model(self.label_model, key), self.settings, place)
-                    save(place / TRIAL, trial)
-        except CapReachedError:
-            self.capped = True
+                    save(file, trial := labelled(trial, given, self._part(key)))
+        except CapReachedError as error:
+            self.capped = error.sentence
         except HaltedError:
             pass
         return trial
 
     def _try(self, key: Key) -> Trial:
-        if self.folder.budget.stopped:
-            raise HaltedError
-        if self.capped:
-            raise CapReachedError
+        self.work.budget.check()
         try:
-            case = self._cases[key.case].result()
-            return run_trial(
-                key, case, self._model(key.model, key), self.settings, self.folder.trial_dir(key)
-            )
+            return self._cases[key.case].result().roll_out(key, self._part(key))
         except DiskFullError:
             raise
         except CoevoError as error:
             self.refusal = error if isinstance(error, InputError) else self.refusal
             return Trial(**dict(key), outcome="error", reason=str(error))
 
-    def _model(self, name: str, key: Key) -> Model:
-        if not self.settings.replay:
-            return self.models[name]
-        if not (journal := EvaluationFolder(self.settings.replay).trial_dir(key) / JOURNAL_FILE).exists():
+    def _part(self, key: Key) -> WorkFolder:
+        part = self.work.part(self.folder.trial_dir(key).relative_to(self.folder.path))
+        if part.settings.replay and not (journal := part.settings.replay / JOURNAL_FILE).exists():
             raise UnavailableError(f"{journal} is missing. Replay needs the same tasks, arms and models.")
-        return Replay(journal)
+        return part.with_settings(fresh_agent_model=key.model)
 
     def _judged(self, key: Key) -> Trial | None:
         trial = self.folder.trial(key)
         return trial if trial and trial.judged else None
-
-
-def _with_model(settings: Settings, model: str) -> Settings:
-    return settings.updated({f"{role}_model": model for role in get_args(Role)})

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coevo.batch.folder import BatchFolder
 from coevo.errors import InputError
-from coevo.evaluation.aids import Aid, SkillAid, memory_for, skill_for
 from coevo.evaluation.records import BASELINE, Design, Key
+from coevo.evaluation.treatments import Treatment, is_batch, memory_for, skill_for
 from coevo.files import digest, digest_tree
 from coevo.settings import Settings
 from coevo.skill.spec import free_name, slug
@@ -21,13 +20,13 @@ class Subject:
     """A task, and what each arm's agent is handed for it."""
 
     task: Task
-    aids: dict[str, Aid | None]
+    treatments: dict[str, Treatment | None]
     instances: dict[str, Instance]
 
     @property
-    def judging_skill(self) -> SkillAid | None:
+    def judging_skill(self) -> Treatment | None:
         """The skill whose frozen suite judges every arm, if the task has no hidden tests."""
-        with_suite = (aid for aid in self.aids.values() if isinstance(aid, SkillAid) and aid.suite)
+        with_suite = (given for given in self.treatments.values() if given and given.suite)
         return None if self.task.hidden_tests else next(with_suite, None)
 
 
@@ -39,7 +38,7 @@ class Plan:
     def require_outside(self, folder: Path) -> None:
         """An agent would be shown the other arms' results, and the logs of the hidden tests."""
         for subject in self.subjects.values():
-            skills = (aid.source for aid in subject.aids.values() if isinstance(aid, SkillAid))
+            skills = (given.source for given in subject.treatments.values() if given and given.source)
             if around := next(
                 (p for p in (*subject.task.folders, *skills) if folder.is_relative_to(p)), None
             ):
@@ -53,7 +52,7 @@ class Plan:
             for name, subject in self.subjects.items():
                 for instance in (None, *subject.instances):
                     for model in self.design.models:
-                        for arm in subject.aids:
+                        for arm in subject.treatments:
                             yield Key(task=name, instance=instance, model=model, arm=arm, repeat=repeat)
 
 
@@ -78,7 +77,7 @@ def make_plan(
     subjects = {
         name: Subject(
             task,
-            {label: arm.aids[name] for label, arm in arms.items()},
+            {label: arm.treatments[name] for label, arm in arms.items()},
             {instance.name: instance for instance in task.instances if instances},
         )
         for name, task in tasks.items()
@@ -103,7 +102,7 @@ def make_plan(
 class _Arm:
     name: str
     source: str
-    aids: Mapping[str, Aid | None]
+    treatments: Mapping[str, Treatment | None]
     """By task."""
 
 
@@ -113,11 +112,11 @@ def _arms(
     yield _Arm(BASELINE, "no skill", dict.fromkeys(tasks))
     for source in skills:
         found = {name: skill_for(source, name, task) for name, task in tasks.items()}
-        if not (names := {aid.name for aid in found.values() if aid}):
+        if not (names := {given.skill.card.name for given in found.values() if given and given.skill}):
             raise InputError(f"{source} has no skill for {', '.join(tasks)}.")
         yield (arm := _Arm(_arm_name(source, names), str(source), found))
         if preload:
-            preloaded = {name: aid and replace(aid, preloaded=True) for name, aid in found.items()}
+            preloaded = {name: given and replace(given, preloaded=True) for name, given in found.items()}
             yield _Arm(f"{arm.name}-preloaded", arm.source, preloaded)
     for source in memories:
         recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
@@ -128,8 +127,8 @@ def _arms(
 
 def _arm_name(source: Path, skills: set[str]) -> str:
     """Two batches over one suite are told apart only by their folders."""
-    if (batch := BatchFolder(source)).info_file.exists():
-        return slug(batch.path.name)
+    if is_batch(folder := source.expanduser().resolve()):
+        return slug(folder.name)
     return next(iter(skills)) if len(skills) == 1 else "skills"
 
 
@@ -137,17 +136,19 @@ def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
     parts = [settings.model_dump_json(include={"max_turns", "max_reply_tokens", "network"})]
     for name, subject in subjects.items():
         parts += [name, subject.task.digest(), *subject.instances]
-        parts += [arm + digest_tree(aid.files if aid else {}) for arm, aid in subject.aids.items()]
+        parts += [
+            arm + digest_tree(given.files if given else {}) for arm, given in subject.treatments.items()
+        ]
         parts += [digest_tree(skill.suite)] if (skill := subject.judging_skill) else []
     return digest(*parts)
 
 
 def _notes(subjects: dict[str, Subject]) -> Iterator[str]:
     for name, subject in subjects.items():
-        if skill := subject.judging_skill:
+        if (judge := subject.judging_skill) and judge.skill:
             yield (
-                f"{name} has no hidden tests, so the frozen suite of {skill.name} judges every arm. "
-                "That skill was made to pass it."
+                f"{name} has no hidden tests, so the frozen suite of {judge.skill.card.name} judges every "
+                "arm. That skill was made to pass it."
             )
-        if bare := [arm for arm, aid in subject.aids.items() if aid is None and arm != BASELINE]:
+        if bare := [arm for arm, given in subject.treatments.items() if given is None and arm != BASELINE]:
             yield f"{', '.join(bare)} has nothing for {name}, so its agent works unaided there."

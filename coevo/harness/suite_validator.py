@@ -1,18 +1,18 @@
 """Trying a suite on what it must accept and what it must refuse."""
 
-import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from coevo.files import File, Tree
-from coevo.harness.examples import ExampleFiles
+from coevo.files import Tree
+from coevo.harness.case import Case
+from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
+from coevo.harness.outputs import main_outputs, outputs_of
 from coevo.sandbox.snapshot import Snapshot
 from coevo_verifiers import basis, vetting
 from coevo_verifiers.damage import Mutant, mutants, upheavals
 from coevo_verifiers.memorised import embedded
-from coevo_verifiers.suite import RETIRED
 
 REPEATS = 3
 
@@ -20,23 +20,22 @@ REPEATS = 3
 @dataclass(frozen=True)
 class SuiteValidator:
     harness: Harness
-    examples: Sequence[ExampleFiles]
-    instruction: str
+    examples: Sequence[Case]
     anchors: Callable[[], Collection[str]]
 
     def before_outputs(self, suite: Tree) -> str | None:
         """An objection to the suite, if it has earned one."""
-        untouched = self.harness.check(suite, None)
+        untouched = SuiteGrader(self.harness, suite).check(None)
         if objection := vetting.against_nothing(untouched):
             return objection
-        if faults := basis.faults(untouched.results, self.instruction, self.anchors()):
+        if faults := basis.faults(untouched.results, self.harness.task.instruction, self.anchors()):
             return "Each test needs a basis.\n" + "\n".join(faults)
         return next(filter(None, (self._against(suite, example) for example in self.examples)), None)
 
-    def _against(self, suite: Tree, example: ExampleFiles) -> str | None:
+    def _against(self, suite: Tree, example: Case) -> str | None:
         reports = []
         for form in example.forms():
-            reports.append(self.harness.check_example(suite, form.inputs, form.expected))
+            reports.append(SuiteGrader(self.harness, suite).check_example(form.inputs, form.expected))
             if not vetting.against_example(example.name, reports[-1]):
                 return None
         return vetting.against_example(example.name, max(reversed(reports), key=lambda r: r.passing))
@@ -49,12 +48,16 @@ class SuiteValidator:
                 if name.endswith(".py") and (denials := list(basis.mere_denials(file.text))):
                     return f"Say what must hold, and not which value must not: {', '.join(denials)}."
         sources = {name: file.data for name, file in added.items()}
-        public = [self.instruction, *(file.text for file in locked.values())]
-        if copied := next(embedded(self.harness.main(self.harness.outputs(result)), sources, public), None):
+        public = [self.harness.task.instruction, *(file.text for file in locked.values())]
+        if copied := next(
+            embedded(main_outputs(self.harness, outputs_of(self.harness, result)), sources, public), None
+        ):
             return f"These outputs may be wrong, so take no expected value from them. {copied}."
         if objection := self.before_outputs(suite):
             return objection
-        before, after = (self.harness.check_damaged(tests, result, [{}])[0] for tests in (locked, suite))
+        before, after = (
+            SuiteGrader(self.harness, tests).check_mutated(result, [{}])[0] for tests in (locked, suite)
+        )
         if objection := vetting.against_loss(before, after):
             return objection
         unfit, _ = self.unfit_tests(suite, result)
@@ -63,14 +66,16 @@ class SuiteValidator:
 
     def unfit_tests(self, suite: Tree, result: Snapshot) -> tuple[dict[str, str], bool]:
         """Flaky and idle tests, each with the reason; and whether the outputs pass."""
-        outputs = self.harness.outputs(result)
-        reports = self.harness.check_repeatedly(suite, result, REPEATS, then=[dict.fromkeys(outputs)])
+        outputs = outputs_of(self.harness, result)
+        reports = SuiteGrader(self.harness, suite).check_repeatedly(
+            result, REPEATS, then=[dict.fromkeys(outputs)]
+        )
         unfit = dict.fromkeys(
             sorted(vetting.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies."
         )
         if outputs and vetting.idle(reports):
             damages = [*upheavals(outputs), *({mutant.path: mutant.data} for mutant in mutants(outputs))]
-            reports += self.harness.check_damaged(suite, result, damages)
+            reports += SuiteGrader(self.harness, suite).check_mutated(result, damages)
             unfit |= dict.fromkeys(
                 sorted(vetting.idle(reports)), "It passes however the outputs are damaged."
             )
@@ -78,14 +83,5 @@ class SuiteValidator:
 
     def survivors(self, suite: Tree, result: Snapshot, damage: Sequence[Mutant]) -> list[Mutant]:
         damages = [{mutant.path: mutant.data} for mutant in damage]
-        reports = self.harness.check_damaged(suite, result, damages, stop_at_first=True)
+        reports = SuiteGrader(self.harness, suite).check_mutated(result, damages, stop_at_first=True)
         return [mutant for mutant, report in zip(damage, reports, strict=True) if report.passed]
-
-
-def retired_in(suite: Tree) -> dict[str, str]:
-    return dict(json.loads(suite[RETIRED].text)) if RETIRED in suite else {}
-
-
-def retire(suite: Tree, reasons: Mapping[str, str]) -> Tree:
-    """The suite with these tests left in its files, but no longer run."""
-    return {**suite, RETIRED: File(json.dumps({**retired_in(suite), **reasons}, indent=2).encode() + b"\n")}

@@ -1,38 +1,43 @@
 """The old version beside the new: fresh agents try both on the same cases."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import product
 
 from coevo.bank.records import Comparison
 from coevo.bank.version import Version
-from coevo.bank.workplace import Workplace
-from coevo.evaluation.aids import Aid, SkillAid
-from coevo.evaluation.cases import Case
-from coevo.evaluation.folder import EvaluationFolder
-from coevo.evaluation.plan import Subject
-from coevo.evaluation.records import Key
-from coevo.evaluation.trial import run_trial
+from coevo.errors import InputError
 from coevo.files import Tree
+from coevo.harness.agents.model import ModelAgent
+from coevo.harness.graders.oracle import OracleGrader
+from coevo.harness.harness import Harness
 from coevo.learning.rebuilt_cases import as_task
-from coevo.requirements import declared
+from coevo.models.work_folder import WorkFolder
+from coevo.requirements import RequirementError
+from coevo.roles import fresh_agent
+from coevo.sandbox.choose import choose
+from coevo.skill.installed import Installed
+from coevo.store import temporary_folder
 
 
 def compare(
-    place: Workplace, log: str, files: Tree, kept_back: bool, old: Version | None, new: Version, trials: int
+    place: WorkFolder, log: str, files: Tree, kept_back: bool, old: Version | None, new: Version, trials: int
 ) -> Comparison:
-    aids: dict[str, Aid | None] = {"old": _aid(old) if old else None, "new": _aid(new)}
-    passes = dict.fromkeys(aids, 0)
-    with tempfile.TemporaryDirectory(dir=place.scratch) as folder:
-        subject = Subject(as_task(files, Path(folder, "case")), aids, {})
-        evaluation = EvaluationFolder(Path(folder))
-        evaluation.scratch.mkdir()
-        case = Case(subject, None, place.settings, evaluation)
-        for repeat in range(1, trials + 1):
-            for arm in aids:
-                own = place.inside(f"{arm}-{repeat}")
-                key = Key(task=log, instance=None, model="", arm=arm, repeat=repeat)
-                passes[arm] += run_trial(key, case, own.model(), own.settings, own.path).outcome == "passed"
+    passes = {"old": 0, "new": 0}
+    with temporary_folder(place.scratch) as folder:
+        task = as_task(files, folder / "case")
+        settings = place.settings.updated({"sandbox": choose(place.settings, task.environment)})
+        harness = Harness(task, settings, place.scratch)
+        (oracle := OracleGrader(harness)).on_untouched()
+        for repeat, (arm, version) in product(range(1, trials + 1), {"old": old, "new": new}.items()):
+            skill = Installed.write(version.candidate(), folder / arm) if version else None
+            agent = ModelAgent(
+                harness.role_setup(place.part(f"{arm}-{repeat}").client()), fresh_agent.offer(skill)
+            )
+            try:
+                rollout = harness.roll_out(agent, skill, folder / "result.tar")
+            except RequirementError as error:
+                raise InputError(str(error)) from error
+            passes[arm] += not rollout.error and oracle.grade(rollout).passed
     return Comparison(log=log, kept_back=kept_back, trials=trials, **passes)
 
 
@@ -51,10 +56,3 @@ def proof(comparisons: Sequence[Comparison]) -> str:
     new, old = sum(each.new for each in comparisons), sum(each.old for each in comparisons)
     trials = sum(each.trials for each in comparisons)
     return f"{new} of {trials} trials on cases rebuilt from logs, up from {old}"
-
-
-def _aid(version: Version) -> SkillAid:
-    skill = version.skill
-    return SkillAid(
-        version.name, skill.description, skill.body, version.files, declared(version.files), {}, Path()
-    )

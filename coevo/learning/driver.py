@@ -1,5 +1,6 @@
 """A night's learning: for each group of logs, a proposal, the gate, and a decision on record."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ from coevo.bank.gate import Offer, admit, failed_tests
 from coevo.bank.records import Comparison, Decision
 from coevo.bank.version import Version
 from coevo.bank.view import View
-from coevo.bank.workplace import Workplace, capped, workplace
 from coevo.errors import InputError
 from coevo.files import Tree, digest, subtree
 from coevo.learning import comparison, rebuilt_cases
@@ -18,7 +18,8 @@ from coevo.learning.proposal import Proposal, propose
 from coevo.logs import episodes
 from coevo.logs.episodes import Episode
 from coevo.logs.forks import Summary
-from coevo.models.client import CapReachedError
+from coevo.models.budget import CapReachedError
+from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.settings import Settings
 from coevo.skill.diff import diff
 
@@ -39,16 +40,16 @@ class Terms:
 
 def learn(bank: Bank, settings: Settings, terms: Terms) -> Iterator[Decision]:
     """A group that has been decided is passed over until it has a new failure, or its skill a new version."""
-    with workplace(bank.private / WORK, settings) as place:
+    with work_folder(bank.private / WORK, settings) as place:
         for question in _questions(bank, place, terms):
             try:
                 yield question.decide()
-            except CapReachedError:
-                yield question.decision(status="unfinished", reason=capped(settings))
+            except CapReachedError as error:
+                yield question.decision(status="unfinished", reason=error.sentence)
                 return
 
 
-def _questions(bank: Bank, place: Workplace, terms: Terms) -> Iterator["_Question"]:
+def _questions(bank: Bank, place: WorkFolder, terms: Terms) -> Iterator["_Question"]:
     view = bank.now()
     past = sorted(view.documents(records.DECISIONS, Decision), key=lambda decision: decision.made)
     adopted = [decision for decision in past if _was_adopted(view, decision)]
@@ -65,7 +66,7 @@ def _questions(bank: Bank, place: Workplace, terms: Terms) -> Iterator["_Questio
         if key not in decided:
             tried = (each for d in adopted if d.skill == group.skill for each in d.comparisons)
             earlier = list(dict.fromkeys(each.log for each in tried if each.new))[-_EARLIER_CASES:]
-            own = place.inside(key, recorded_as=group.subject)
+            own = place.part(key, recorded_as=group.subject)
             yield _Question(bank, own, terms, key, group, old, earlier)
 
 
@@ -81,7 +82,7 @@ class _Question:
     """What to do about one group."""
 
     bank: Bank
-    place: Workplace
+    place: WorkFolder
     terms: Terms
     key: str
     group: Group
@@ -95,9 +96,9 @@ class _Question:
         view = self.bank.now()
         memory = view.memory(self.old.name) if self.old else []
         shown = [self._log(log.id) for log in self.group.sample()[0]]
-        proposal = propose(self.place.sealed().inside("proposal"), self.old, memory, shown, view.names())
+        proposal = propose(self._sealed("proposal"), self.old, memory, shown, view.names())
         if proposal is None:
-            self.place.forget()
+            shutil.rmtree(self.place.path, ignore_errors=True)  # or the next try would replay this one
             return self.decision(status="unfinished", reason="The model gave no usable reply.")
         decision = self._proposed(proposal)
         if self.terms.dry_run:
@@ -152,7 +153,7 @@ class _Question:
         """They stop at the first regression."""
         shown, held_out = ([log.id for log in logs] for logs in self.group.sample())
         for log in dict.fromkeys([*reversed(shown + held_out), *self.earlier]):
-            place = self.place.sealed().inside(log)
+            place = self._sealed(log)
             if files := self._case(place, log):
                 try:
                     found = comparison.compare(
@@ -164,13 +165,17 @@ class _Question:
                 if found.new < found.old:
                     return
 
-    def _case(self, place: Workplace, log: str) -> Tree:
+    def _sealed(self, name: str) -> WorkFolder:
+        """For what comes of logs: its sandboxes get no network and no secret, whatever the settings say."""
+        return self.place.part(name).with_settings(network="none", secrets=())
+
+    def _case(self, place: WorkFolder, log: str) -> Tree:
         """It is rebuilt once, and shared."""
         episode = self._log(log)
         folder = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
         if stored := subtree(self.bank.now().files(folder), f"{folder}/"):
             return stored
-        files = rebuilt_cases.rebuild(place.inside("case"), episode)
+        files = rebuilt_cases.rebuild(place.part("case"), episode)
         with self.bank.changing(f"Rebuild a case from {log}") as change:
             change.writes |= {f"{folder}/{name}": file for name, file in files.items()}
         return files

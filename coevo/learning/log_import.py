@@ -12,7 +12,7 @@ from coevo.errors import UnavailableError
 from coevo.learning.outcome_labels import label
 from coevo.logs.discovery import Unread
 from coevo.logs.episodes import Episode, Outcome, OutcomeSource, PassedOver
-from coevo.models.client import CapReachedError
+from coevo.models.budget import CapReachedError
 from coevo.settings import Settings
 
 _IN_ONE_COMMIT = 200

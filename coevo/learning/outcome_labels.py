@@ -1,25 +1,20 @@
 """A model's labels for the episodes that have no outcome. No reply is paid for twice."""
 
 import shutil
-import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import get_args
 
 from filelock import FileLock
 
 from coevo.bank.bank import Bank
 from coevo.bank.episodes import store
-from coevo.bank.workplace import capped, within_caps
 from coevo.errors import UnavailableError
 from coevo.logs.episodes import Episode
 from coevo.logs.redaction import redact
-from coevo.models.budget import Budget
-from coevo.models.client import CapReachedError, Client
-from coevo.models.journal import JOURNAL_FILE, Journal
-from coevo.models.provider import Provider
+from coevo.models.budget import CapReachedError
+from coevo.models.client import Client, require_models
+from coevo.models.work_folder import work_folder
 from coevo.roles.outcome_reader import read_outcome
-from coevo.settings import Role, Settings
+from coevo.settings import Settings
 
 SHOWN_CHARACTERS = 60_000
 _LONGEST_REASON = 500
@@ -35,21 +30,18 @@ def label(
     """
     if settings.replay:
         raise UnavailableError("`replay` is set, so no model is called, and no recording holds these labels.")
+    require_models(settings, ["outcome_reader"])
     folder = bank.private / "labels"
-    budget = Budget(folder / "budget.json")
-    # Only the referee is asked, so no other role's model need be set or reachable.
-    alone = settings.updated({f"{role}_model": settings.model_for("referee") for role in get_args(Role)})
-    model = Provider(alone, threading.Event(), budget)
-    with FileLock(folder / "lock"), within_caps(budget, settings):
+    with FileLock(folder / "lock"), work_folder(folder, settings) as work:  # the first waits its turn
         for start in range(0, len(episodes), _IN_ONE_COMMIT):
             view, labelled = bank.now(), {}
             try:
                 for path in episodes[start : start + _IN_ONE_COMMIT]:
                     if (episode := view.document(path, Episode)) and episode.outcome_source is None:
-                        journal = folder / f"{episode.id}-{episode.digest[:16]}"
-                        labelled[journal] = _labelled(episode, journal, model, settings)
+                        part = work.part(f"{episode.id}-{episode.digest[:16]}")
+                        labelled[part.path] = _labelled(episode, part.client())
             except CapReachedError as error:
-                raise CapReachedError(capped(settings)) from error
+                raise CapReachedError(error.sentence) from error
             finally:
                 done = {journal: each for journal, each in labelled.items() if each.outcome_source}
                 for _, stored in store(bank, list(done.values()), "Label the outcomes of logs"):
@@ -58,16 +50,13 @@ def label(
                     shutil.rmtree(journal)
 
 
-def _labelled(episode: Episode, folder: Path, model: Provider, settings: Settings) -> Episode:
+def _labelled(episode: Episode, client: Client) -> Episode:
     """The last conversation on record is gone through again, for free. If that fails, there is a new one."""
-    folder.mkdir(exist_ok=True)
-    journal = Journal(folder / JOURNAL_FILE, folder)
-    client = Client(model, journal, settings)
-    earlier = journal.replies()
-    log = episode.as_text(min(SHOWN_CHARACTERS, model.abilities("referee").window or SHOWN_CHARACTERS))
-    conversation = max((place.conversation for place, _ in earlier), default=1)
+    earlier = client.journal.exchanges()
+    log = episode.as_text(min(SHOWN_CHARACTERS, client.window("outcome_reader") or SHOWN_CHARACTERS))
+    conversation = max((exchange.place.conversation for exchange in earlier), default=1)
     reading = read_outcome(client, conversation, log)
-    if reading is None and journal.replies() == earlier:
+    if reading is None and client.journal.exchanges() == earlier:
         reading = read_outcome(client, conversation + 1, log)
     if reading is None:
         return episode

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from coevo.bank.version import Version
-from coevo.bank.workplace import Workplace
+from coevo.harness.harness import setup_without_task
 from coevo.logs.episodes import Episode, Outcome
-from coevo.roles.editor import Edit
+from coevo.models.work_folder import WorkFolder
+from coevo.roles.editor import Edit, Editor
 from coevo.roles.templates import render
 
 _SHOWN_CHARACTERS = 80_000
@@ -23,7 +24,7 @@ class Proposal:
 
 
 def propose(
-    place: Workplace,
+    place: WorkFolder,
     old: Version | None,
     memory: Sequence[str],
     shown: Sequence[Episode],
@@ -50,7 +51,9 @@ def propose(
         memory=memory,
         refining=old is not None,
     )
-    edit = place.editor().edit(old.candidate() if old else None, prompt, {}, objection)
+    edit = Editor(setup_without_task(place, "editor")).edit(
+        old.candidate() if old else None, prompt, {}, objection
+    )
     if edit is None:
         return None
     logs = tuple(episode.id for episode in cited(edit))

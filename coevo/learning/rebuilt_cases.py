@@ -4,11 +4,12 @@ import tempfile
 from pathlib import Path
 
 from coevo.bank.git import is_storable
-from coevo.bank.workplace import Workplace
 from coevo.errors import InputError
 from coevo.files import File, Tree
-from coevo.harness.audit import audit
+from coevo.harness.harness import setup_without_task
+from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
+from coevo.models.work_folder import WorkFolder
 from coevo.roles import rebuilder
 from coevo.store import write_tree
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
@@ -23,7 +24,7 @@ _NOT_FROM_A_LOG = ("environment/Dockerfile", "environment/docker-compose", "envi
 _CONFIG = File(b'[environment]\nnetwork_mode = "no-network"\n\n[agent]\ntimeout_sec = 120\n')
 
 
-def rebuild(place: Workplace, episode: Episode) -> Tree:
+def rebuild(place: WorkFolder, episode: Episode) -> Tree:
     """Empty if no case could be made."""
 
     def objection(files: Tree) -> str | None:
@@ -38,11 +39,8 @@ def rebuild(place: Workplace, episode: Episode) -> Tree:
                 found = (str(error),)
             return "\n".join(found).replace(folder, rebuilder.FOLDER) or None
 
-    client, turns = place.client(), place.settings.max_turns
-    return (
-        rebuilder.rebuild(place.sandboxes(), client, turns, episode.as_text(_SHOWN_CHARACTERS), objection)
-        or {}
-    )
+    setup = setup_without_task(place, "rebuilder")
+    return rebuilder.rebuild(setup, episode.as_text(_SHOWN_CHARACTERS), objection) or {}
 
 
 def as_task(files: Tree, folder: Path) -> Task:

@@ -1,93 +1,123 @@
-"""What the runs of a batch share: its caps, a pace for each provider, and the word to stop.
-
-It is a locked file, so that threads and machines share it in the same way.
-"""
+"""A budget: caps on tokens and cost, a pace for each provider, and the word to stop."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from coevo.disk import disk_errors
 from coevo.errors import DiskFullError
-from coevo.models.client import CapReachedError, HaltedError
-from coevo.models.reply import Reply
-from coevo.store import write_atomically
+from coevo.models.usage import Usage
+from coevo.settings import Settings
+from coevo.store import load, save
 
 ANY_PROVIDER = ""
 _LOOK_EVERY_S = 0.5
 
 
-class Caps(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    max_batch_tokens: int | None = Field(default=None, gt=0)
-    max_batch_cost: float | None = Field(default=None, gt=0)
-    rate_limit: dict[str, PositiveFloat] = {}
-    """Requests a minute, by provider."""
-
-
-class _Page(BaseModel):
-    caps: Caps
-    tokens: int
-    cost: float
-    next_request: dict[str, float] = {}
-    """By provider, in seconds since the epoch."""
+class CapReachedError(Exception):
+    """The job has spent what it may. The message names the flag that raises the cap."""
 
     @property
-    def cap_reached(self) -> str | None:
-        tokens, cost = self.caps.max_batch_tokens, self.caps.max_batch_cost
-        if tokens and self.tokens >= tokens:
-            return f"the batch's token cap was reached (--max-batch-tokens {tokens})"
-        if cost and self.cost >= cost:
-            return f"the batch's cost cap was reached (--max-batch-cost {cost:g})"
+    def sentence(self) -> str:
+        return f"A cap was reached {str(self).partition('reached ')[2]}. Run it again to go on."
+
+
+class HaltedError(Exception):
+    """The job is ending for a reason that arose elsewhere."""
+
+
+class Caps(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True)
+
+    tokens: int | None = Field(default=None, gt=0, validation_alias="max_batch_tokens")
+    cost: float | None = Field(default=None, gt=0, validation_alias="max_batch_cost")
+    rate_limit: dict[str, PositiveFloat] = {}
+    """Requests a minute, by provider."""
+    of_batch: bool = True
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(tokens=settings.max_tokens_total, cost=settings.max_cost, of_batch=False)
+
+    def reached(self, tokens: int, cost: float) -> str | None:
+        whose, flags = ("the batch's", _BATCH_FLAGS) if self.of_batch else ("the", _FLAGS)
+        if self.tokens and tokens >= self.tokens:
+            return f"{whose} token cap was reached ({flags[0]} {self.tokens})"
+        if self.cost and cost >= self.cost:
+            return f"{whose} cost cap was reached ({flags[1]} {self.cost:g})"
         return None
 
 
-@dataclass(frozen=True)
-class Budget:
-    file: Path
+_FLAGS = ("--max-tokens-total", "--max-cost")
+_BATCH_FLAGS = ("--max-batch-tokens", "--max-batch-cost")
 
-    def open(self, caps: Caps, tokens: int, cost: float) -> None:
-        """Begin with what has been spent already."""
-        with self._lock():
-            self._stop_file.unlink(missing_ok=True)
-            write_atomically(self.file, _Page(caps=caps, tokens=tokens, cost=cost).model_dump_json())
+
+class _Account(BaseModel):
+    caps: Caps = Caps()
+    tokens: int = 0
+    cost: float = 0
+    next_request: dict[str, float] = {}
+    """By provider, in seconds since the epoch."""
+
+
+class Budget:
+    """Given a file, it is kept there, so that a batch's threads and machines share it in the same way."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        self.file = file
+        self._lock = FileLock(file.with_suffix(".lock")) if file else threading.Lock()
+        self._account = _Account()
+        self._reason: str | None = None
+
+    def open(self, caps: Caps, used: Usage) -> Self:
+        self._account = _Account(caps=caps, tokens=used.tokens, cost=used.cost)
+        if self.file:
+            with self._lock:
+                self.file.with_suffix(".stop").unlink(missing_ok=True)
+                save(self.file, self._account)
+        return self
+
+    def check(self) -> None:
+        if self.stopped:
+            raise HaltedError
+        if reason := self.cap_reached:
+            raise CapReachedError(reason)
 
     def admit(self, provider: str, halt: threading.Event) -> None:
         """Returns when a request may be sent. No turn is booked ahead, so a hold applies to all who wait."""
         while True:
-            with self._writing() as page:
-                if self.stopped:
-                    raise HaltedError
-                if page.cap_reached:
-                    raise CapReachedError(page.cap_reached)
-                if (wait := page.next_request.get(provider, 0) - time.time()) <= 0:
-                    rates = page.caps.rate_limit
+            self.check()
+            with self._changing() as account:
+                if (wait := account.next_request.get(provider, 0) - time.time()) <= 0:
+                    rates = account.caps.rate_limit
                     if rate := rates.get(provider, rates.get(ANY_PROVIDER)):
-                        page.next_request[provider] = time.time() + 60 / rate
+                        account.next_request[provider] = time.time() + 60 / rate
                     return
             self.sleep(wait, halt)
 
     def hold(self, provider: str, seconds: float) -> None:
-        with self._writing() as page:
-            page.next_request[provider] = max(page.next_request.get(provider, 0), time.time() + seconds)
+        with self._changing() as account:
+            account.next_request[provider] = max(account.next_request.get(provider, 0), time.time() + seconds)
 
-    def charge(self, reply: Reply) -> None:
-        # The reply must reach its journal, from which the next command counts again.
-        with suppress(DiskFullError), disk_errors(), self._writing() as page:
-            page.tokens += reply.tokens
-            page.cost += reply.cost or 0
+    def charge(self, usage: Usage) -> None:
+        # The reply is in its journal, from which the next command counts again.
+        with suppress(DiskFullError), disk_errors(), self._changing() as account:
+            account.tokens += usage.tokens
+            account.cost += usage.cost
 
     def stop(self, reason: str) -> None:
         """The first reason stands. This takes no lock, so a signal's handler may call it."""
-        with suppress(OSError), self._stop_file.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(reason)
+        if not self.file:
+            self._reason = self._reason or reason
+            return
+        with suppress(OSError), self.file.with_suffix(".stop").open("xb") as file:
+            file.write(reason.encode(errors="replace"))
 
     def sleep(self, seconds: float, halt: threading.Event) -> None:
         deadline = time.monotonic() + seconds
@@ -98,26 +128,19 @@ class Budget:
     @property
     def stopped(self) -> str | None:
         """Why, if it is."""
-        return self._stop_file.read_text(encoding="utf-8") if self._stop_file.exists() else None
+        file = self.file and self.file.with_suffix(".stop")
+        return file.read_text(encoding="utf-8") if file and file.exists() else self._reason
 
     @property
     def cap_reached(self) -> str | None:
-        return self._read().cap_reached
-
-    @property
-    def _stop_file(self) -> Path:
-        return self.file.with_suffix(".stop")
-
-    def _read(self) -> _Page:
-        return _Page.model_validate_json(self.file.read_bytes())
-
-    def _lock(self) -> FileLock:
-        return FileLock(self.file.with_suffix(".lock"))
+        account = load(self.file, _Account) if self.file else self._account
+        return account.caps.reached(account.tokens, account.cost)
 
     @contextmanager
-    def _writing(self) -> Iterator[_Page]:
-        with self._lock():
-            before = (page := self._read()).model_dump_json()
-            yield page
-            if (after := page.model_dump_json()) != before:
-                write_atomically(self.file, after)
+    def _changing(self) -> Iterator[_Account]:
+        with self._lock:
+            account = load(self.file, _Account) if self.file else self._account
+            before = account.model_copy(deep=True)
+            yield account
+            if self.file and account != before:
+                save(self.file, account)

@@ -2,17 +2,22 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import get_args
 
 from coevo.disk import space_reserved
 from coevo.errors import UnavailableError
-from coevo.models.journal import Exchange, Journal, Question
+from coevo.models.budget import Budget, Caps, HaltedError
+from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question
 from coevo.models.notes import notes_on
 from coevo.models.pictures import Picture
+from coevo.models.provider import Provider, reachable_models
 from coevo.models.replay import Replay
-from coevo.models.reply import Cursor, Message, Model, Reply
+from coevo.models.reply import Cursor, Message, Reply
+from coevo.models.usage import Usage
 from coevo.models.window import Window
-from coevo.settings import Role, Settings
+from coevo.settings import AnyRole, Role, Settings, model_role
 from coevo.store import FORMAT
 
 MAX_EMPTY = 4
@@ -20,37 +25,31 @@ MAX_EMPTY = 4
 _AFTER_EMPTY = "\n\n[Your last reply was empty. Keep any reasoning short, and answer in plain text.]"
 
 
-class CapReachedError(Exception):
-    """The run has spent what it may. Its message names the flag that raises the cap."""
-
-
-class HaltedError(Exception):
-    """The run is ending for a reason that arose elsewhere."""
-
-
-@dataclass(frozen=True)
-class Usage:
-    tokens: int
-    cost: float
-    unpriced: tuple[str, ...]
-    """Models whose calls `cost` leaves out."""
+def require_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> None:
+    """Raises if a client could not answer for these roles. Finding out makes no call and writes nothing."""
+    Replay(settings.replay) if settings.replay else reachable_models(settings, roles)
 
 
 class Client:
+    """It answers from its folder's journal, or else from a recording or a live model."""
+
     def __init__(
         self,
-        model: Model,
-        journal: Journal,
         settings: Settings,
-        halt: threading.Event | None = None,
+        folder: Path,
+        shared: Budget | None = None,
+        transcripts: Path | None = None,
         on_reply: Callable[[], None] = lambda: None,
     ) -> None:
-        self._model = model
-        self._journal = journal
-        self._settings = settings
-        self._halt = halt or threading.Event()
+        """The settings' caps apply to this journal. A `shared` budget applies to others too."""
+        self.halt = threading.Event()
+        """Once it is set, no further call is made."""
+        self._model = Replay(settings.replay) if settings.replay else Provider(settings, self.halt, shared)
+        self.journal = Journal(folder / JOURNAL_FILE, transcripts or folder)
+        self._budgets = [Budget().open(Caps.of(settings), self.usage), *filter(None, [shared])]
+        self._reply_tokens = settings.max_reply_tokens
         self._on_reply = on_reply
-        self._windows: dict[Role, Window] = {}
+        self._windows: dict[AnyRole, Window] = {}
 
     def ask(
         self, place: Cursor, system: str, prompt: str, pictures: Sequence[Picture] = (), work_turn: int = 1
@@ -59,18 +58,20 @@ class Client:
 
         The prompt of `work_turn` set the work in hand. Like the first, it is never summarised.
         """
-        if recorded := self._journal.get(place):
+        if self.format == 1:  # in which a role bore the name of the one whose model it uses
+            place = place.model_copy(update={"role": model_role(place.role)})
+        if recorded := self.journal.get(place):
             return recorded.reply
         question = Question(
             place=place,
             system=system if place.turn == 1 else None,
             prompt=prompt.encode(errors="replace").decode(),  # a file's name need not be UTF-8
-            images=tuple(map(self._journal.picture_store.add, pictures)),
+            images=tuple(map(self.journal.picture_store.add, pictures)),
         )
         if isinstance(self._model, Replay):
             exchange = self._replayed(self._model, question)
         else:
-            exchange = self._answered(question, work_turn)
+            exchange = self._answered(self._model, question, work_turn)
         self._record(exchange)
         return exchange.reply
 
@@ -78,31 +79,34 @@ class Client:
     def format(self) -> int:
         """The oldest of the replies that are on record, or are to be replayed."""
         replayed = self._model.format if isinstance(self._model, Replay) else FORMAT
-        return min([replayed, *(reply.format for _, reply in self._journal.replies())])
+        return min([replayed, *(reply.format for reply in self.journal.replies())])
 
     def notes(self) -> list[str]:
         """Sentences for the user, on what a model was not shown."""
-        return notes_on(self._journal.exchanges())
+        return notes_on(self.journal.exchanges())
 
-    def spent(self) -> Usage:
-        replies = [reply for _, reply in self._journal.replies()]
-        return Usage(
-            tokens=sum(reply.tokens for reply in replies),
-            cost=sum(reply.cost or 0 for reply in replies),
-            unpriced=tuple(sorted({reply.model for reply in replies if reply.cost is None})),
-        )
+    @property
+    def usage(self) -> Usage:
+        return Usage.of(self.journal.replies())
+
+    def window(self, role: AnyRole) -> int | None:
+        """In tokens, if it is known."""
+        return self._model.abilities(role).window if isinstance(self._model, Provider) else None
 
     def models(self) -> dict[str, list[str]]:
         """The models that answered for each role."""
         used: dict[str, set[str]] = {}
-        for exchange in self._journal.exchanges():
+        for exchange in self.journal.exchanges():
             used.setdefault(exchange.place.role, set()).add(exchange.reply.model)
         return {role: sorted(names) for role, names in sorted(used.items())}
 
-    def _answered(self, question: Question, work_turn: int) -> Exchange:
+    def _answered(self, provider: Provider, question: Question, work_turn: int) -> Exchange:
+        if (role := question.place.role) not in self._windows:
+            call, abilities = partial(self._call, provider), provider.abilities(role)
+            self._windows[role] = Window(abilities, self._reply_tokens, self.journal, call, self._record)
         again = question.model_copy(update={"prompt": question.prompt + _AFTER_EMPTY})
         for asked in (question, *[again] * (MAX_EMPTY - 1)):
-            if not (exchange := self._window(question.place.role).ask(asked, work_turn)).is_void:
+            if not (exchange := self._windows[role].ask(asked, work_turn)).is_void:
                 return exchange
             self._record(exchange)
         reply = exchange.reply
@@ -115,35 +119,26 @@ class Client:
         """Room is made as it was in the recorded run, so nothing is counted."""
         self._admit()
         *summaries, turn = replay.turn(question.place)
-        made = sum(exchange.place == question.place for exchange in self._journal.history(question.place))
+        made = sum(exchange.place == question.place for exchange in self.journal.history(question.place))
         for summary in summaries[made:]:
             self._record(summary)
             self._admit()
         asked = {"system": question.system, "prompt": question.prompt, "images": question.images}
         return turn.model_copy(update=asked)
 
-    def _window(self, role: Role) -> Window:
-        if role not in self._windows:
-            abilities, reply_tokens = self._model.abilities(role), self._settings.max_reply_tokens
-            self._windows[role] = Window(abilities, reply_tokens, self._journal, self._call, self._record)
-        return self._windows[role]
-
-    def _call(self, place: Cursor, messages: Sequence[Message]) -> Reply:
+    def _call(self, provider: Provider, place: Cursor, messages: Sequence[Message]) -> Reply:
         self._admit()
-        with space_reserved(self._journal.folder):  # a reply that cannot be kept would be paid for again
-            return self._model.complete(place, messages).model_copy(update={"format": FORMAT})
+        with space_reserved(self.journal.folder):  # a reply that cannot be kept would be paid for again
+            return provider.complete(place, messages).model_copy(update={"format": FORMAT})
 
     def _record(self, exchange: Exchange) -> None:
-        self._journal.add(exchange)
+        self.journal.add(exchange)
+        for budget in self._budgets:
+            budget.charge(Usage.of([exchange.reply]))
         self._on_reply()
 
     def _admit(self) -> None:
-        spent, settings = self.spent(), self._settings
-        if spent.tokens >= settings.max_tokens_total:
-            raise CapReachedError(
-                f"the token cap was reached (--max-tokens-total {settings.max_tokens_total})"
-            )
-        if spent.cost >= settings.max_cost:
-            raise CapReachedError(f"the cost cap was reached (--max-cost {settings.max_cost:g})")
-        if self._halt.is_set():
+        for budget in self._budgets:
+            budget.check()
+        if self.halt.is_set():
             raise HaltedError

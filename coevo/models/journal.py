@@ -109,6 +109,7 @@ class Journal:
         self.picture_store = PictureStore(file.parent)
         self._conversations: dict[tuple[str, int], list[Exchange]] = {}
         self._void: list[Exchange] = []
+        self.folder.mkdir(parents=True, exist_ok=True)
         file.touch()
         for exchange in read_journal(file):
             self._remember(exchange)
@@ -120,9 +121,9 @@ class Journal:
     def exchanges(self) -> list[Exchange]:
         return [exchange for conversation in self.conversations() for exchange in conversation]
 
-    def replies(self) -> list[tuple[Cursor, Reply]]:
+    def replies(self) -> list[Reply]:
         """All that were paid for, empty ones too."""
-        return [(exchange.place, exchange.reply) for exchange in (*self.exchanges(), *self._void)]
+        return [exchange.reply for exchange in (*self.exchanges(), *self._void)]
 
     def history(self, place: Cursor) -> list[Exchange]:
         """All that is on record of the conversation that `place` is in, summaries too."""

@@ -8,13 +8,12 @@ from functools import cache
 from typing import Any, get_args
 
 from coevo.errors import InputError, UnavailableError
-from coevo.models.budget import Budget
-from coevo.models.client import HaltedError
+from coevo.models.budget import Budget, HaltedError
 from coevo.models.library import known_abilities, litellm
 from coevo.models.reasoning import is_all_reasoning
 from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
 from coevo.models.retry import MAX_WAIT_S, is_out_of_credit, is_transient, retry_after, retrying, status_of
-from coevo.settings import Role, Settings
+from coevo.settings import AnyRole, Role, Settings, model_role
 
 HOW_TO_SET_A_MODEL = """\
 Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
@@ -37,17 +36,17 @@ _HOSTS_OF_CLAUDE = {"azure_ai", "bedrock", "litellm_proxy", "openrouter", "verte
 _CACHE_MARKERS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 
 
-def chosen_models(settings: Settings) -> dict[Role, str]:
-    models = {role: model for role in get_args(Role) if (model := settings.model_for(role))}
-    if unset := [role.replace("_", " ") for role in get_args(Role) if role not in models]:
-        for_whom = f" for the {unset[0]}" if models else ""
+def chosen_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> dict[AnyRole, str]:
+    models = {role: model for role in roles if (model := settings.model_for(role))}
+    if unset := [model_role(role).replace("_", " ") for role in roles if role not in models]:
+        for_whom = f" for the {unset[0]}" if any(map(settings.model_for, get_args(Role))) else ""
         raise InputError(f"No model is set{for_whom}. {HOW_TO_SET_A_MODEL}")
     return models
 
 
-def reachable_models(settings: Settings) -> dict[Role, str]:
+def reachable_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> dict[AnyRole, str]:
     """Each role's model. Raises if one is not set, has no provider, or lacks its key."""
-    models = chosen_models(settings)
+    models = chosen_models(settings, roles)
     for model in models.values():
         variable = key_name(model)
         if settings.api_base or os.environ.get(variable):  # a server of one's own may need no key
@@ -80,18 +79,17 @@ class Provider:
         self._settings = settings
         self._halt = halt
         self._budget = budget
-        self._models = reachable_models(settings)
 
-    def abilities(self, role: Role) -> Abilities:
+    def abilities(self, role: AnyRole) -> Abilities:
         settings = self._settings
-        known = known_abilities(self._models[role], settings.api_base)
+        known = known_abilities(self._model(role), settings.api_base)
         return Abilities(
             window=settings.context_tokens or known.window,
             vision=known.vision if settings.vision is None else settings.vision,
         )
 
     def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
-        model = self._models[place.role]
+        model = self._model(place.role)
         try:
             response = retrying(self._settings.model_attempts, self._sleep)(self._try, model, messages)
         except Exception as error:
@@ -109,10 +107,10 @@ class Provider:
                 self._budget.stop(explanation)
                 raise HaltedError from error
             raise UnavailableError(explanation) from error
-        reply = _reply(model, messages, response)
-        if self._budget:
-            self._budget.charge(reply)
-        return reply
+        return _reply(model, messages, response)
+
+    def _model(self, role: AnyRole) -> str:
+        return reachable_models(self._settings, [role])[role]
 
     def _sleep(self, seconds: float) -> None:
         if self._budget:

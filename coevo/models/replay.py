@@ -1,12 +1,10 @@
 """A model that answers from the journal of an earlier run."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.models.journal import JOURNAL_FILE, Exchange, read_journal
-from coevo.models.reply import Abilities, Cursor, Message, Reply
-from coevo.settings import Role
+from coevo.models.reply import Cursor
 from coevo.store import FORMAT
 
 
@@ -22,12 +20,6 @@ class Replay:
             free = exchange.model_copy(update={"reply": exchange.reply.model_copy(update={"cost": 0.0})})
             self._turns.setdefault(exchange.place, []).append(free)
         self.format = min((turn[-1].reply.format for turn in self._turns.values()), default=FORMAT)
-
-    def abilities(self, role: Role) -> Abilities:
-        return Abilities()
-
-    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
-        return self.turn(place)[-1].reply
 
     def turn(self, place: Cursor) -> list[Exchange]:
         """The summaries that made room for a turn, and then the turn."""

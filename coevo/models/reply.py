@@ -1,12 +1,11 @@
 """What is asked of a model, and what comes back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict
 
-from coevo.settings import Role
+from coevo.settings import AnyRole
 
 Piece = dict[str, Any]
 """Text or an image, as OpenAI's protocol has them."""
@@ -22,7 +21,7 @@ class Cursor(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    role: Role
+    role: AnyRole
     conversation: int = 1
     turn: int = 1
 
@@ -60,9 +59,3 @@ class Abilities:
 
 class ImageRefusedError(Exception):
     """A request was refused, and may be accepted without its images."""
-
-
-class Model(Protocol):
-    def abilities(self, role: Role) -> Abilities: ...
-
-    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply: ...

@@ -10,7 +10,7 @@ from coevo.bank.records import INFO
 from coevo.batch.folder import BatchFolder
 from coevo.batch.results import BatchResults
 from coevo.errors import InputError
-from coevo.evaluation import wording
+from coevo.evaluation import summary_text
 from coevo.evaluation.folder import EvaluationFolder
 from coevo.report.bank import bank_page
 from coevo.report.run import run_page
@@ -62,7 +62,11 @@ def _page(folder: Path) -> tuple[str, dict[str, Any]]:
         return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
     if (evaluation := EvaluationFolder(folder)).info_file.exists():
         scored = evaluation.results()
-        return "eval.html", {"name": Path(scored.design.suite).name, "results": scored, "wording": wording}
+        return "eval.html", {
+            "name": Path(scored.design.suite).name,
+            "results": scored,
+            "wording": summary_text,
+        }
     if (folder / INFO).exists():
         return "bank.html", bank_page(Bank.open(folder))
     raise InputError(f"{folder} is not a run folder, a batch, an evaluation or a bank.")

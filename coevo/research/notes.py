@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coevo.roles.search import Notes
-from coevo.settings import Role
+from coevo.settings import AnyRole
 from coevo.store import load, save, write_atomically
 
 KNOW_HOW = 1
 ANCHORS = 2
 """Notes with higher numbers answer knowledge gaps, and go to both sides."""
 
-_OWN_STREAM: dict[Role, int] = {"generator": KNOW_HOW, "tester": ANCHORS, "referee": ANCHORS}
+_OWN_STREAM: dict[AnyRole, int] = {"generator": KNOW_HOW, "tester": ANCHORS, "referee": ANCHORS}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ResearchNotes:
         file = self.folder / f"{number}.json"
         return load(file, Notes) if file.exists() else None
 
-    def notes_for(self, role: Role) -> list[Notes]:
+    def notes_for(self, role: AnyRole) -> list[Notes]:
         if role not in _OWN_STREAM:
             return []
         numbers = sorted(int(file.stem) for file in self.folder.glob("[0-9]*.json"))

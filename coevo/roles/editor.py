@@ -8,12 +8,11 @@ from coevo.agent.actions import RefusedError
 from coevo.agent.done_block import fields, keyword, refuse_for
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
-from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.generator import skill_files
+from coevo.roles.setup import RoleSetup
 from coevo.roles.submission import SKILL, Submission
 from coevo.roles.templates import render
-from coevo.sandbox.sandboxes import Sandboxes
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
 from coevo.skill.rules import faults
 
@@ -30,9 +29,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Editor:
-    sandboxes: Sandboxes
-    client: Client
-    max_turns: int
+    setup: RoleSetup
 
     def edit(
         self,
@@ -54,11 +51,18 @@ class Editor:
             refuse_for(objection(edit))
             return edit
 
-        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": SKILL, "search": None}
+        values = {
+            "sandboxes": self.setup.sandboxes,
+            "max_turns": self.setup.max_turns,
+            "folder": SKILL,
+            "search": None,
+        }
         system = render("editor/system.md", **values)
         briefing = render("editor/skill.md", start=start, **values)
-        agent = Agent(self.client, Cursor(role="generator"), system, briefing, self.max_turns)
-        with author_workspace(self.sandboxes, SKILL, start.sources() if start else {}, mounts) as workspace:
+        agent = Agent(self.setup.client, Cursor(role="editor"), system, briefing, self.setup.max_turns)
+        with author_workspace(
+            self.setup.sandboxes, SKILL, start.sources() if start else {}, mounts
+        ) as workspace:
             return agent.work(workspace, prompt, accept)
 
     def _skill(self, start: Candidate | None, said: Mapping[str, str], work: Submission) -> Candidate:
@@ -71,7 +75,7 @@ class Editor:
         locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
         resources = {name: file for name, file in files.items() if name != SKILL_FILE}
         skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
-        refuse_for(*faults(skill, self.sandboxes.workdir, start, work.reply_format))
+        refuse_for(*faults(skill, self.setup.sandboxes.workdir, start, work.reply_format))
         if start and skill.files() == start.rewritten().files():
             raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")
         return skill

@@ -83,12 +83,12 @@ def label(
             step=int(step),
             quote=quote,
             reason=said.get("reason", ""),
-            model=client.models()["referee"][0],
+            model=client.journal.exchanges()[-1].reply.model,
         )
 
     system = render("labeller/system.md", modes=modes, effects=effects)
     rollout = render("labeller/rollout.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
-    agent = Agent(client, Cursor(role="referee"), system, rollout)
+    agent = Agent(client, Cursor(role="labeller"), system, rollout)
     return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
 
 

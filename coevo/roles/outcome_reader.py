@@ -20,7 +20,7 @@ class Reading:
 def read_outcome(client: Client, conversation: int, log: str) -> Reading | None:
     """None if the model gives no usable reply."""
     system, briefing = render("outcome_reader/system.md"), render("outcome_reader/log.md", log=log)
-    agent = Agent(client, Cursor(role="referee", conversation=conversation), system, briefing)
+    agent = Agent(client, Cursor(role="outcome_reader", conversation=conversation), system, briefing)
     return agent.work(None, "Did the user get what they asked for?", _accept)
 
 

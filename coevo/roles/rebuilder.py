@@ -6,17 +6,14 @@ from coevo.agent.done_block import fields, is_yes, refuse_for
 from coevo.agent.loop import Agent
 from coevo.agent.workspace import author_workspace
 from coevo.files import Tree
-from coevo.models.client import Client
 from coevo.models.reply import Cursor
+from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
-from coevo.sandbox.sandboxes import Sandboxes
 
 FOLDER = "/case"
 
 
-def rebuild(
-    sandboxes: Sandboxes, client: Client, max_turns: int, log: str, objection: Callable[[Tree], str | None]
-) -> Tree | None:
+def rebuild(setup: RoleSetup, log: str, objection: Callable[[Tree], str | None]) -> Tree | None:
     """The task's files, which are none if it holds that there can be no task. None if it gave up."""
 
     def accept(done: str) -> Tree:
@@ -25,9 +22,10 @@ def rebuild(
         refuse_for(objection(files := workspace.files()))
         return files
 
+    sandboxes, client, max_turns = setup.sandboxes, setup.client, setup.max_turns
     system = render(
         "rebuilder/system.md", sandboxes=sandboxes, max_turns=max_turns, folder=FOLDER, search=None
     )
-    agent = Agent(client, Cursor(role="tester"), system, render("rebuilder/log.md", log=log), max_turns)
+    agent = Agent(client, Cursor(role="rebuilder"), system, render("rebuilder/log.md", log=log), max_turns)
     with author_workspace(sandboxes, FOLDER, {}, {}) as workspace:
         return agent.work(workspace, "Rebuild it.", accept)

@@ -12,7 +12,7 @@ from coevo.roles.search import LookUp, Notes, SearchTool, label
 from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.sandboxes import Sandboxes
-from coevo.settings import Role
+from coevo.settings import AnyRole
 
 DOCS = f"{MOUNTS}/docs"
 EXAMPLES = f"{MOUNTS}/examples"
@@ -27,7 +27,7 @@ class RoleSetup:
     sandboxes: Sandboxes
     client: Client
     max_turns: int
-    notes_for: Callable[[Role], Sequence[Notes]] = lambda _: ()
+    notes_for: Callable[[AnyRole], Sequence[Notes]] = lambda _: ()
     look_up: LookUp | None = None
     searches_per_step: int = 0
     prior_work: str = ""
@@ -35,7 +35,7 @@ class RoleSetup:
     secrets: Sequence[str] = ()
     """The names of the host's variables that every sandbox has."""
 
-    def search_tool(self, role: Role) -> SearchTool | None:
+    def search_tool(self, role: AnyRole) -> SearchTool | None:
         """The passages that the role has from its research notes are not shown to it again."""
         known = {label(passage): passage for notes in self.notes_for(role) for passage in notes.cited}
         return SearchTool(self.look_up, self.searches_per_step, known) if self.look_up else None

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from coevo.agent.actions import RefusedError
 from coevo.agent.done_block import fields
 from coevo.agent.loop import Agent
-from coevo.agent.workspace import Workspace
 from coevo.roles.templates import render
+from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.installed import Installed
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,13 @@ def choose(agent: Agent, descriptions: Mapping[str, str]) -> str | None:
     return name if name in descriptions else None
 
 
-def use(agent: Agent, workspace: Workspace, skill_dir: str, skill_md: str, memory: Sequence[str]) -> Account:
-    def accept(done: str) -> Account:
-        said = fields(done, ("summary", "problem", "note"))
-        return Account(**{name: text for name, text in said.items() if text.lower().strip(". ") != "none"})
+def use(skill: Installed, memory: Sequence[str]) -> str:
+    skill_md = skill.candidate.files()[SKILL_FILE].text
+    return render("solver/use.md", skill_dir=skill.path, skill_md=skill_md, memory=memory)
 
-    prompt = render("solver/use.md", skill_dir=skill_dir, skill_md=skill_md, memory=memory)
-    return agent.work(workspace, prompt, accept) or Account(problem="The agent gave up.")
+
+def account(done: str | None) -> Account:
+    if done is None:
+        return Account(problem="The agent gave up.")
+    said = fields(done, ("summary", "problem", "note"))
+    return Account(**{name: text for name, text in said.items() if text.lower().strip(". ") != "none"})

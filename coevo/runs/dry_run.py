@@ -10,7 +10,7 @@ from coevo.files import walk
 from coevo.models.provider import chosen_models, provider_of, reachable_models
 from coevo.runs.prepare import resolve_settings
 from coevo.sandbox import bubblewrap
-from coevo.settings import Role, SandboxKind, Settings
+from coevo.settings import AnyRole, SandboxKind, Settings
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
 from coevo.task.model import Task
@@ -40,7 +40,7 @@ class Forecast(BaseModel):
     left_out: tuple[str, ...]
     hidden_tests: bool
     mode: str
-    models: dict[Role, str]
+    models: dict[AnyRole, str]
     caps: dict[str, int | float]
     sandbox: SandboxKind
     network: bool
@@ -97,7 +97,7 @@ def _files(task: Task, inline: InlineTask | None) -> dict[str, Files]:
     }
 
 
-def _to_models(models: Mapping[Role, str], settings: Settings, has_attempts: bool) -> Iterator[Outflow]:
+def _to_models(models: Mapping[AnyRole, str], settings: Settings, has_attempts: bool) -> Iterator[Outflow]:
     what = (
         "the instruction and any feedback; the names and first lines of those files, and small ones whole; "
         "whatever the roles' commands print of them, which can be all; images that they look at; "

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from coevo.sandbox.base import MOUNTS
 from coevo.skill import skill_dir
 from coevo.skill.candidate import Candidate
+from coevo.store import replace_folder
 
 
 @dataclass(frozen=True)
@@ -14,16 +16,18 @@ class Installed:
     folder: Path
     parent: str = f"{MOUNTS}/skills"
     """Not where the generator wrote the skill, so that a skill that depends on its place fails."""
-    for_old_replies: bool = False
-    """Replies in format 1 are played to it, whose commands may rely on $SKILL_DIR."""
+
+    @classmethod
+    def write(cls, candidate: Candidate, folder: Path) -> Self:
+        replace_folder(folder, candidate.files())
+        return cls(candidate, folder)
 
     @property
     def path(self) -> str:
         return f"{self.parent}/{self.candidate.card.name}"
 
-    @property
-    def environment(self) -> dict[str, str]:
-        return skill_dir.environment(self.candidate.files(), self.path, self.for_old_replies)
+    def environment(self, for_old_replies: bool = False) -> dict[str, str]:
+        return skill_dir.environment(self.candidate.files(), self.path, for_old_replies)
 
     @property
     def command_line(self) -> str:

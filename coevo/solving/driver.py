@@ -13,19 +13,19 @@ from coevo.bank.finding import Finder
 from coevo.bank.records import Use
 from coevo.bank.starting_point import bank_for, look_alikes, starting_from
 from coevo.bank.view import View
-from coevo.engine.driver import OnProgress, begin, go_on
+from coevo.engine.driver import begin, go_on
+from coevo.engine.progress import OnProgress
 from coevo.errors import InputError
 from coevo.files import digest
-from coevo.models.client import CapReachedError
-from coevo.models.journal import read_journal
-from coevo.models.reply import Reply
+from coevo.models.budget import Budget, CapReachedError, Caps
+from coevo.models.usage import Usage
 from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.prepare import read_task, resolve_settings
 from coevo.runs.records import Result, TaskReference
 from coevo.settings import ADJUSTABLE, Settings
-from coevo.solving.attempt import Attempt
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
-from coevo.store import load, locked, require_empty, save
+from coevo.solving.reuse import Reuse
+from coevo.store import load, locked, require_empty, save, scratch_in
 from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.load import load_task
 from coevo.task.model import Task
@@ -58,11 +58,8 @@ def solve(
         if (file := folder.path / SOLVED).exists() and not (solved := load(file, Solved)).stopped:
             outputs = solved.outputs and folder.path / solved.outputs.relative_to(solved.run_dir)
             return solved.model_copy(update={"run_dir": folder.path, "outputs": outputs})  # it may have moved
-        folder.scratch.mkdir(mode=0o700, exist_ok=True)
-        try:
-            solved = _Solving(loaded, settings, bank, view, folder, on_progress).do()
-        finally:
-            shutil.rmtree(folder.scratch, ignore_errors=True)
+        with scratch_in(folder.path) as scratch:
+            solved = _Solving(loaded, settings, bank, view, folder, scratch, on_progress).do()
         save(file, solved)
         return solved
 
@@ -102,17 +99,18 @@ class _Solving:
     bank: Bank
     view: View
     folder: RunFolder
+    scratch: Path
     on_progress: OnProgress | None
 
     def do(self) -> Solved:
         name = None
         try:
             if shortlist := self._shortlist():
-                attempt = Attempt(self.task, self.settings, self.folder)
-                name = attempt.choose(shortlist)
+                reuse = Reuse(self.task, self.settings, self.folder.path, self.scratch)
+                name = reuse.choose(shortlist)
             if name is None:
                 return self._evolve(None)
-            verdict = attempt.use(self.view.require(name), self.view.memory(name))
+            verdict = reuse.use(self.view.require(name), self.view.memory(name))
             self._remember(name, verdict.note, verdict.passed, on_its_word=verdict.outcome == "unchecked")
             # In open mode, nothing follows from what hidden tests say.
             if verdict.passed or (verdict.oracle_calls and self.settings.mode == "open"):
@@ -143,13 +141,12 @@ class _Solving:
         return self._solved(way=way, skill=name, passed=result.passed, remembered=note, **facts)
 
     def _run(self, name: str | None, problem: str, oracle_calls: int) -> Result:
-        settings, spent = self.settings, _replies(self.folder)
+        settings, used = self.settings, Usage.in_journals([self.folder.journal])
+        Budget().open(Caps.of(settings), used).check()
         left = {
-            "max_tokens_total": settings.max_tokens_total - sum(reply.tokens for reply in spent),
-            "max_cost": settings.max_cost - sum(reply.cost or 0 for reply in spent),
+            "max_tokens_total": settings.max_tokens_total - used.tokens,
+            "max_cost": settings.max_cost - used.cost,
         }
-        if min(left.values()) <= 0:
-            raise CapReachedError("a cap was reached (--max-tokens-total or --max-cost)")
         settings = settings.updated({**left, "replay": settings.replay and settings.replay / EVOLUTION})
         if self._evolution.info_file.exists():
             if settings.replay and not self._evolution.info().settings.replay:
@@ -179,13 +176,16 @@ class _Solving:
                 change.add_notes(name, [note])
 
     def _solved(self, **facts: Any) -> Solved:
-        replies, outputs = [*_replies(self.folder), *_replies(self._evolution)], self.folder.outputs
+        usage, outputs = (
+            Usage.in_journals([self.folder.journal, self._evolution.journal]),
+            self.folder.outputs,
+        )
         return Solved(
             **facts,
             outputs=outputs if any(outputs.glob("*")) else None,
-            model_calls=len(replies),
-            tokens=sum(reply.tokens for reply in replies),
-            cost=sum(reply.cost or 0 for reply in replies),
+            model_calls=usage.calls,
+            tokens=usage.tokens,
+            cost=usage.cost,
             run_dir=self.folder.path,
         )
 
@@ -196,8 +196,3 @@ class _Solving:
     @property
     def _evolution(self) -> RunFolder:
         return RunFolder(self.folder.path / EVOLUTION)
-
-
-def _replies(folder: RunFolder) -> list[Reply]:
-    exchanges = read_journal(folder.journal) if folder.journal.exists() else ()
-    return [exchange.reply for exchange in exchanges]

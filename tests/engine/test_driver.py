@@ -94,7 +94,7 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
             break
 
     assert process.exitcode == 0
-    steps = {"prepare", *(step.__name__ for step in FLOW)} - {"heed", "amend"}  # those are for feedback
+    steps = {"prepare", *FLOW} - {"heed", "amend"}  # those are for feedback
     assert set((tmp_path / "graves").read_text().split()) >= steps - {"describe"}
     assert essentials(coevo.resume(tmp_path / "run")) == essentials(undisturbed)
     assert Counter(request.role for request in model.requests) == calls

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from coevo.engine import routes
-from coevo.engine.state import Attempt, Score, Setback, State
+from coevo.engine.state import Attempt, Failure, Score, State
 from coevo.files import read_tree
 from coevo_verifiers.receipt import Receipt
 from tests.scripted_model import CutOff
@@ -128,7 +128,7 @@ STATES = st.builds(
     attempts=st.lists(ATTEMPTS, min_size=1, max_size=3).map(tuple),
     suite=st.integers(0, 2),
     unfit=st.sampled_from([None, None, "it is blind"]),
-    setback=st.none() | st.builds(Setback),
+    failure=st.none() | st.builds(Failure),
     unsettled=st.booleans(),
     revisions=st.integers(0, 3),
 )

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from coevo import Settings, UnavailableError
-from coevo.models.budget import Budget, Caps
-from coevo.models.client import CapReachedError, HaltedError
+from coevo.models.budget import Budget, CapReachedError, Caps, HaltedError
 from coevo.models.provider import Provider
-from coevo.models.reply import Cursor, Reply
+from coevo.models.reply import Cursor
+from coevo.models.usage import Usage
 from tests.scripted_model import Refusal
 
 
@@ -20,7 +20,7 @@ class Impatient(threading.Event):
 
 
 def opened(folder, **caps):
-    (budget := Budget(folder / "budget.json")).open(Caps(**caps), tokens=0, cost=0.25)
+    (budget := Budget(folder / "budget.json")).open(Caps(**caps), Usage(cost=0.25))
     return budget
 
 
@@ -42,9 +42,9 @@ def test_each_provider_has_a_pace_of_its_own(tmp_path):
 def test_no_charge_is_lost_among_threads_and_the_cap_counts_what_came_before(tmp_path):
     budget = opened(tmp_path, max_batch_cost=1.25)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(budget.charge, [Reply(text="", model="m", cost=1 / 16)] * 15))
+        list(pool.map(budget.charge, [Usage(cost=1 / 16)] * 15))
     budget.admit("openai", Impatient())
-    budget.charge(Reply(text="", model="m", cost=1 / 16))
+    budget.charge(Usage(cost=1 / 16))
     with pytest.raises(CapReachedError, match=r"--max-batch-cost 1\.25"):
         budget.admit("openai", Impatient())
 

@@ -8,8 +8,6 @@ import pytest
 
 from coevo import Settings
 from coevo.models.client import Client
-from coevo.models.journal import Journal
-from coevo.models.provider import Provider
 from coevo.models.reply import Cursor
 
 # An answer in Anthropic's protocol and in OpenAI's, at once.
@@ -42,8 +40,7 @@ def converse(tmp_path):
     def bodies(model):
         settings = Settings(model=model, api_base=f"http://127.0.0.1:{server.server_port}")
         for turn in (1, 2, 3):
-            halt, journal = threading.Event(), Journal(tmp_path / "journal", tmp_path)
-            client = Client(Provider(settings, halt), journal, settings, halt)
+            client = Client(settings, tmp_path)
             client.ask(Cursor(role="tester", turn=turn), f"system {turn}", f"prompt {turn}")
         return server.bodies
 

@@ -1,7 +1,8 @@
 import pytest
 
 from coevo import UnavailableError
-from coevo.models.client import MAX_EMPTY, CapReachedError
+from coevo.models.budget import CapReachedError
+from coevo.models.client import MAX_EMPTY
 from coevo.models.reply import Cursor
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Said
 from tests.tiny_task import make_task, skill
@@ -38,7 +39,7 @@ def test_empty_replies_are_paid_for_but_neither_shown_again_nor_replayed(client,
     resumed = client(tester_model="openai/other")
     assert resumed.ask(PLACE, "system", "hello").text == "hi"
     assert model.asked("other")[0].texts == ["system", "hello"]
-    assert resumed.spent().tokens == (MAX_EMPTY + 1) * TOKENS_PER_REPLY
+    assert resumed.usage.tokens == (MAX_EMPTY + 1) * TOKENS_PER_REPLY
     assert resumed.models() == {"tester": ["openai/other"]}
     assert client("again", replay=tmp_path / "run").ask(PLACE, "system", "hello").text == "hi"
 

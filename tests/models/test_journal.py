@@ -21,7 +21,7 @@ def test_a_line_torn_by_a_crash_is_dropped_and_the_journal_goes_on(reopen, tmp_p
     with (tmp_path / "journal.jsonl").open("a") as file:
         file.write('{"place": {"ro')
     reopen().add(exchange(FIRST.next_turn(), "two"))
-    assert [reply.text for _, reply in reopen().replies()] == ["one\u2028line", "two"]
+    assert [reply.text for reply in reopen().replies()] == ["one\u2028line", "two"]
 
 
 def test_a_damaged_line_is_named(reopen, tmp_path):

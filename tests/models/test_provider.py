@@ -7,6 +7,7 @@ from email.utils import format_datetime
 import pytest
 
 from coevo import InputError, Settings, UnavailableError
+from coevo.models.client import require_models
 from coevo.models.provider import Provider
 from coevo.models.reply import Cursor
 from tests.scripted_model import TOKENS_PER_REPLY, CutOff, Refusal, Silence
@@ -106,4 +107,4 @@ def test_a_full_context_ends_a_conversation_but_stops_a_run_that_cannot_begin(as
 )
 def test_a_model_that_cannot_be_used_is_explained_before_any_call(name, error, advice):
     with pytest.raises(error, match=advice):
-        Provider(Settings(model=name), threading.Event())
+        require_models(Settings(model=name))

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from coevo import Settings, UnavailableError
-from coevo.models.client import CapReachedError
+from coevo.models.budget import CapReachedError
 from coevo.models.journal import read_journal
 from coevo.models.provider import Provider
 from coevo.models.reply import Abilities, Cursor
@@ -127,7 +127,7 @@ def test_a_request_that_is_too_large_for_http_is_shortened_too(client, model):
 
 
 def test_summaries_count_in_the_totals_and_against_the_cap(narrow, model, tmp_path):
-    spent = converse(narrow(), chatter(22)).spent().tokens
+    spent = converse(narrow(), chatter(22)).usage.tokens
     journalled = sum(exchange.reply.tokens for exchange in read_journal(tmp_path / "run/journal.jsonl"))
     assert spent == journalled == 23 * TOKENS_PER_REPLY
     before = model.requests.index(summaries(model)[0])
@@ -183,32 +183,30 @@ def test_a_roles_own_model_summarises_its_own_conversation_alone(narrow, model):
 
 
 REPLAY = """
-import sys, threading
+import sys
 from pathlib import Path
 from coevo import Settings
-from coevo.models import client, journal, replay, reply
-book = journal.Journal(Path("again.jsonl"), Path())
-narrower = Settings(context_tokens=2000)
-again = client.Client(replay.Replay(Path("run")), book, narrower, threading.Event(), int)
+from coevo.models import client, reply
+again = client.Client(Settings(context_tokens=2000, replay="run"), Path("again"))
 for turn in range(1, 23):
     again.ask(reply.Cursor(role="tester", turn=turn), "system", "reworded")
-print(again.spent().tokens, again.notes(), "litellm" in sys.modules)
+print(again.usage.tokens, again.notes(), "litellm" in sys.modules)
 """
 
 
 def test_a_replay_has_the_same_summaries_and_does_not_import_litellm(narrow):
     first = converse(narrow(), chatter(22))
     printed = subprocess.check_output([sys.executable, "-c", REPLAY], text=True)
-    assert printed == f"{first.spent().tokens} {first.notes()} False\n"
+    assert printed == f"{first.usage.tokens} {first.notes()} False\n"
     assert "was summarised" in printed
 
 
 def test_a_replay_that_is_killed_after_a_summary_does_not_count_it_twice(client, narrow, model, tmp_path):
-    spent = converse(narrow(), chatter(22)).spent().tokens
+    spent = converse(narrow(), chatter(22)).usage.tokens
     cap = (model.requests.index(summaries(model)[0]) + 1) * TOKENS_PER_REPLY
     with pytest.raises(CapReachedError):
         converse(client("again", replay=tmp_path / "run", max_tokens_total=cap), chatter(22))
-    assert converse(client("again", replay=tmp_path / "run"), chatter(22)).spent().tokens == spent
+    assert converse(client("again", replay=tmp_path / "run"), chatter(22)).usage.tokens == spent
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,12 @@ def test_an_exported_skill_is_valid_whole_and_runs_from_another_folder(
     evolve, model, tmp_path, request, sandbox
 ):
     by_wrapper = hand_in("scripts/run numbers.txt total.txt")
-    model.script(generator=[skill(IGNORES_BRACKETS, blocks=MAKES_MORE_FILES), skill(RIGHT) + by_wrapper])
+    model.script(
+        generator=[
+            skill(IGNORES_BRACKETS, blocks=MAKES_MORE_FILES),
+            skill(RIGHT).replace(hand_in(), by_wrapper),
+        ]
+    )
     image = {"base_image": request.getfixturevalue("base_image")} if sandbox == "docker" else {}
     exported = coevo.export(evolve(sandbox=sandbox, **image).run_dir, tmp_path / "my skills")
 

@@ -102,8 +102,8 @@ def test_a_skill_of_format_1_keeps_its_text_and_its_variable_until_it_is_changed
     }
     old = Candidate.read(candidate(body=without_additions(body)).card, files)
     assert (old.card.body, old.files()) == (BODY, files)
-    assert Installed(old, Path()).environment == {"SKILL_DIR": "/coevo/skills/a-skill"}
-    assert Installed(old.with_card(description="Does more."), Path()).environment == {}
+    assert Installed(old, Path()).environment() == {"SKILL_DIR": "/coevo/skills/a-skill"}
+    assert Installed(old.with_card(description="Does more."), Path()).environment() == {}
 
 
 def test_frontmatter_that_the_model_wrote_is_dropped():
@@ -150,7 +150,7 @@ def test_a_skill_may_go_on_breaking_the_rules_that_it_broke_but_no_others():
 )
 def test_a_right_skill_is_neither_accused_nor_given_a_variable(changes):
     skill = candidate(**changes)
-    assert (faults(skill, "/app"), Installed(skill, Path()).environment) == ([], {})
+    assert (faults(skill, "/app"), Installed(skill, Path()).environment()) == ([], {})
 
 
 def test_a_reply_in_format_1_meets_the_rules_of_its_time():

@@ -1,11 +1,10 @@
 import pytest
 
 from coevo.errors import UnavailableError
+from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
-from coevo.harness.oracle import Oracle
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandboxes import sandboxes_for
 from coevo_verifiers.dependencies import asks_for
 from tests.tiny_task import make_task
 
@@ -39,11 +38,11 @@ def test_only_a_module_that_is_named_as_code_to_make_is_asked_for(instruction, m
 def verdict(tmp_path, needs_bubblewrap):
     def judge(files, work="touch out.txt"):
         task = load_task(make_task(tmp_path / "task", {"instruction.md": JOB, **files}, hidden=False))
-        sandboxes = sandboxes_for(task, Settings(sandbox="bubblewrap"), tmp_path / "scratch", tmp_path)
-        with sandboxes.open() as sandbox:
+        harness = Harness(task, Settings(sandbox="bubblewrap"), tmp_path / "scratch")
+        with harness.sandboxes.open() as sandbox:
             assert sandbox.run(work).ok
             result = sandbox.snapshot(tmp_path / "result.tar")
-        return Oracle(task, Harness(sandboxes, task), unconfined=False).verdict(result)
+        return OracleGrader(harness).verdict(result)
 
     return judge
 

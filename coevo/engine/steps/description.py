@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from coevo.engine.context import Context
 from coevo.engine.state import State
 from coevo.errors import DiskFullError, UnavailableError
 from coevo.files import digest
-from coevo.models.client import CapReachedError
+from coevo.models.budget import CapReachedError
 from coevo.models.reply import Cursor
 from coevo.roles import descriptions
+from coevo.roles.setup import RoleSetup
+from coevo.runs.folder import RunFolder
 from coevo.runs.records import DescriptionTrial, TriedRequest, Triggering
 from coevo.skill.candidate import Candidate
-from coevo.store import load, save
+from coevo.store import load_if_present, save
 
 T = TypeVar("T")
 
@@ -22,12 +23,12 @@ class _NoAnswerError(Exception):
     pass
 
 
-def describe(state: State, ctx: Context) -> State:
+def try_description(state: State, run: RunFolder, roles: RoleSetup) -> State:
     """Whatever goes wrong here, the skill stays as it was tested and the run ends as it would have."""
     number = state.attempt.number
-    earlier = trial_of(ctx, state.since.candidate) if state.since.candidate else None
-    if earlier and earlier.description == ctx.run.candidate(number).card.description:
-        save(ctx.run.description_trial(number), earlier)
+    earlier = description_result(run, state.since.candidate) if state.since.candidate else None
+    if earlier and earlier.description == run.candidate(number).card.description:
+        save(run.description_trial(number), earlier)
         return state
     writer, chooser, reviser = (
         p.next_conversation() for p in (state.tester, state.fresh_agent, state.generator)
@@ -36,9 +37,7 @@ def describe(state: State, ctx: Context) -> State:
         state, tester=_after(writer), fresh_agent=_after(_after(chooser)), generator=_after(reviser)
     )
     try:
-        save(
-            ctx.run.description_trial(number), _try(ctx, ctx.run.candidate(number), writer, chooser, reviser)
-        )
+        save(run.description_trial(number), _try(run, roles, run.candidate(number), writer, chooser, reviser))
     except DiskFullError:
         raise
     except (_NoAnswerError, UnavailableError, CapReachedError) as error:
@@ -46,30 +45,30 @@ def describe(state: State, ctx: Context) -> State:
     return state
 
 
-def trial_of(ctx: Context, number: int) -> DescriptionTrial | None:
-    return load(file, DescriptionTrial) if (file := ctx.run.description_trial(number)).exists() else None
+def description_result(run: RunFolder, number: int) -> DescriptionTrial | None:
+    return load_if_present(run.description_trial(number), DescriptionTrial)
 
 
-def as_frozen(ctx: Context, number: int) -> Candidate:
-    candidate, trial = ctx.run.candidate(number), trial_of(ctx, number)
+def as_frozen(run: RunFolder, number: int) -> Candidate:
+    candidate, trial = run.candidate(number), description_result(run, number)
     return candidate.with_card(description=trial.description) if trial else candidate
 
 
 def _try(
-    ctx: Context, candidate: Candidate, writer: Cursor, chooser: Cursor, reviser: Cursor
+    run: RunFolder, roles: RoleSetup, candidate: Candidate, writer: Cursor, chooser: Cursor, reviser: Cursor
 ) -> DescriptionTrial:
     """Half of the requests are kept back: they are neither shown to the reviser nor used to choose."""
     name, description = candidate.card.name, candidate.card.description
-    known = {other: text for other, text in ctx.info.look_alikes.items() if other != name}
-    written = _answered(descriptions.write_requests(ctx.setup, writer, known), "requests")
+    known = {other: text for other, text in run.info().look_alikes.items() if other != name}
+    written = _answered(descriptions.write_requests(roles, writer, known), "requests")
     others = {other: text for other, text in written.look_alikes.items() if other != name}
-    tried = _choose(ctx, chooser, {**others, name: description}, _dealt(written))
+    tried = _choose(roles, chooser, {**others, name: description}, _dealt(written))
     right_at_first = None
     if wrong := _wrong(tried, name, kept_back=False):
         mistakes = [descriptions.Mistake(request.text, request.wanted, request.chosen) for request in wrong]
-        revised = descriptions.reword(ctx.setup, reviser, candidate, others, mistakes)
+        revised = descriptions.reword(roles, reviser, candidate, others, mistakes)
         if revised and revised != description:
-            again = _choose(ctx, _after(chooser), {**others, name: revised}, tried)
+            again = _choose(roles, _after(chooser), {**others, name: revised}, tried)
             if len(_wrong(again, name, kept_back=False)) < len(wrong):
                 right_at_first = sum(r.kept_back for r in tried) - len(_wrong(tried, name, kept_back=True))
                 description, tried = revised, again
@@ -99,9 +98,9 @@ def _dealt(written: descriptions.Requests) -> list[TriedRequest]:
 
 
 def _choose(
-    ctx: Context, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[TriedRequest]
+    roles: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[TriedRequest]
 ) -> list[TriedRequest]:
-    chosen = _answered(descriptions.choose(ctx.setup, cursor, skills, [r.text for r in requests]), "choices")
+    chosen = _answered(descriptions.choose(roles, cursor, skills, [r.text for r in requests]), "choices")
     return [r.model_copy(update={"chosen": name}) for r, name in zip(requests, chosen, strict=True)]
 
 

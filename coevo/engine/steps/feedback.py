@@ -3,32 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from coevo.engine.context import Context
-from coevo.engine.state import Reopening, State
-from coevo.engine.steps import moves
+from coevo.engine.routes import Rules
+from coevo.engine.state import FeedbackStart, State
+from coevo.engine.steps.grading import Grading, lock
 from coevo.files import Tree
-from coevo.harness.probes.examples import name_of
+from coevo.harness.graders.examples import name_of
+from coevo.harness.graders.suite import SuiteGrader, retire
 from coevo.harness.probes.findings import EXAMPLE
-from coevo.harness.suite_validator import retire
+from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import FeedbackTests, Tester
+from coevo.runs.folder import RunFolder
 from coevo.runs.records import Feedback
 from coevo_verifiers import basis
 from coevo_verifiers.suite import TestResult
 
 
-def heed(state: State, ctx: Context) -> State:
-    ctx.run.result_file.unlink(missing_ok=True)  # the step before may have been run again
-    words, state = ctx.feedback[len(state.feedback)], _reopened(state)
-    if not ctx.rules.surrogate:
+def apply_feedback(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
+    run.result_file.unlink(missing_ok=True)  # the step before may have been run again
+    words, state = run.info().feedback[len(state.feedback)], _reopened(state)
+    if not rules.surrogate:
         return _noted(state, Feedback(words=words, untested="no suite was asked for"))
     if state.suite and not state.unfit:
-        return _extend_suite(state, ctx, words)
-    suite, cursor = Tester(ctx.setup, state.tester.next_conversation()).write_suite(
-        ctx.validator.before_outputs
+        return _extend_suite(state, run, roles, grading, words)
+    suite, cursor = Tester(roles, state.tester.next_conversation()).write_suite(
+        grading.validator(state).before_outputs
     )
     if suite and (retired := _retired_examples(state)):
         suite = retire(suite, retired)
-    state = moves.lock(replace(state, unfit=None if suite else state.unfit), ctx, suite, cursor)
+    state = lock(replace(state, unfit=None if suite else state.unfit), run, suite, cursor)
     why = (
         "the suite was written anew, for the task with this feedback" if suite else "there is no usable suite"
     )
@@ -37,14 +39,14 @@ def heed(state: State, ctx: Context) -> State:
 
 def _reopened(state: State) -> State:
     frozen = state.attempt.number if state.attempts else None
-    setbacks = (*state.past_setbacks, *filter(None, [state.setback]))
+    failures = (*state.past_failures, *filter(None, [state.failure]))
     revisions = state.revisions + 1
     return replace(
         state,
-        since=Reopening(frozen, len(state.attempts), len(setbacks), revisions, state.appeals),
+        since=FeedbackStart(frozen, len(state.attempts), len(failures), revisions, state.appeals),
         revisions=revisions,
-        past_setbacks=setbacks,
-        setback=None,
+        past_failures=failures,
+        failure=None,
         gap=None,
         dispute=None,
         unsettled=False,
@@ -55,16 +57,20 @@ def _reopened(state: State) -> State:
     )
 
 
-def _extend_suite(state: State, ctx: Context, words: str) -> State:
-    locked = ctx.run.suite(state.suite)
-    result = moves.trial_of(ctx, state.attempt) if state.attempts and state.attempt.outputs else None
-    earlier = list(dict.fromkeys(test.function for test in ctx.harness.check(locked, None).results))
-    added: list[TestResult] = []
+def _extend_suite(state: State, run: RunFolder, roles: RoleSetup, grading: Grading, words: str) -> State:
+    locked = run.suite(state.suite)
+    result = grading.result(state.attempt) if state.attempts and state.attempt.outputs else None
+    examples, added = grading.examples(state), list[TestResult]()
+
+    def tests_in(suite: Tree) -> Sequence[TestResult]:
+        return SuiteGrader(grading.harness, suite).check(None).results
+
+    earlier = list(dict.fromkeys(test.function for test in tests_in(locked)))
 
     def objection(answer: FeedbackTests) -> str | None:
-        examples = [example for example in ctx.examples if name_of(example) not in answer.contradicted]
-        validator, suite = replace(ctx.validator, examples=examples), _retiring(answer.suite, answer)
-        added[:] = (test for test in ctx.harness.check(suite, None).results if test.function not in earlier)
+        kept = [example for example in examples if name_of(example) not in answer.contradicted]
+        validator, suite = replace(grading.validator(state), examples=kept), _retiring(answer.suite, answer)
+        added[:] = (test for test in tests_in(suite) if test.function not in earlier)
         if result:
             found = validator.with_outputs(suite, result, _retiring(locked, answer))
         else:
@@ -73,11 +79,9 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
             return found
         return "No new test rests on the feedback. Quote it in a `Basis: instruction:` line."
 
-    standing = [*earlier, *map(name_of, ctx.examples)]
-    outputs = moves.showing(ctx, result) if result else None
-    answer, cursor = Tester(ctx.setup, state.tester, locked, outputs).apply_feedback(
-        words, standing, objection
-    )
+    standing = [*earlier, *map(name_of, examples)]
+    outputs = grading.showing(result) if result else None
+    answer, cursor = Tester(roles, state.tester, locked, outputs).apply_feedback(words, standing, objection)
     if answer is None:
         why = "the tester handed in no usable test of the feedback"
         return _noted(replace(state, tester=cursor, unfit=why), Feedback(words=words, untested=why))
@@ -87,7 +91,7 @@ def _extend_suite(state: State, ctx: Context, words: str) -> State:
         retired=dict(answer.contradicted),
         untested="" if _rests_on(added, words) else answer.untestable,
     )
-    return _noted(moves.lock(state, ctx, _retiring(answer.suite, answer), cursor), record)
+    return _noted(lock(state, run, _retiring(answer.suite, answer), cursor), record)
 
 
 def _retiring(suite: Tree, answer: FeedbackTests) -> Tree:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from coevo.engine.context import Context
+from coevo.engine.routes import Rules
 from coevo.engine.state import State
-from coevo.engine.steps import moves
+from coevo.engine.steps.grading import Grading, lock
 from coevo.engine.steps.suite import check
 from coevo.files import Tree
+from coevo.harness.outputs import main_outputs, outputs_of
+from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import Tester
+from coevo.runs.folder import RunFolder
 from coevo.runs.records import Hardening, MutantRecord
 from coevo.store import save
 from coevo_verifiers.damage import MAX_READ_BYTES, Mutant, mutants
@@ -18,17 +21,17 @@ MAX_HARDENINGS = 2
 """How often survivors go back to the tester. Later ones are only counted."""
 
 
-def harden(state: State, ctx: Context) -> State:
-    result = moves.trial_of(ctx, state.attempt)
-    damage = _mutants(ctx, ctx.harness.outputs(result))
-    survivors = ctx.validator.survivors(ctx.run.suite(state.suite), result, damage)
+def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
+    result = grading.result(state.attempt)
+    damage = _mutants(grading, rules, outputs_of(grading.harness, result))
+    survivors = grading.validator(state).survivors(run.suite(state.suite), result, damage)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
     if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
-        before, state = state.suite, _send_back(state, ctx, damage, unanswered or survivors)
+        before, state = state.suite, _send_back(state, run, roles, grading, damage, unanswered or survivors)
         if state.suite != before:
-            if (state := check(state, ctx)).setback:  # a new test has found a real fault
+            if (state := check(state, run, grading)).failure:  # a new test has found a real fault
                 return state
-            survivors = ctx.validator.survivors(ctx.run.suite(state.suite), result, survivors)
+            survivors = grading.validator(state).survivors(run.suite(state.suite), result, survivors)
     excuses = dict(state.excused)
     records = (
         MutantRecord(
@@ -40,47 +43,52 @@ def harden(state: State, ctx: Context) -> State:
         )
         for mutant in damage
     )
-    save(ctx.run.mutants(state.attempt.number), Hardening(suite=state.suite, mutants=tuple(records)))
+    save(run.mutants(state.attempt.number), Hardening(suite=state.suite, mutants=tuple(records)))
     if _is_blind(damage, survivors):
         return replace(state, unfit="the suite noticed no change to the content of the outputs")
     return state
 
 
-def _mutants(ctx: Context, outputs: Mapping[str, bytes]) -> list[Mutant]:
+def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> list[Mutant]:
     """Files that the instruction does not name may be logs, so they get at most half."""
-    main, limit = ctx.harness.main(outputs), ctx.settings.max_mutants
-    if ctx.replays_format_1:  # which altered the content of no such file, and so has no reply about that
+    main, limit = main_outputs(grading.harness, outputs), grading.harness.settings.max_mutants
+    if rules.replays_format_1:  # which altered the content of no such file, and so has no reply about that
         unread = {p for p, data in main.items() if len(data) > MAX_READ_BYTES or kind_of(p, data) == "binary"}
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
     rest = mutants({path: data for path, data in outputs.items() if path not in main}, limit // 2)
     return [*mutants(main, limit - len(rest)), *rest]
 
 
-def _send_back(state: State, ctx: Context, damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> State:
-    locked, result = ctx.run.suite(state.suite), moves.trial_of(ctx, state.attempt)
+def _send_back(
+    state: State,
+    run: RunFolder,
+    roles: RoleSetup,
+    grading: Grading,
+    damage: Sequence[Mutant],
+    survivors: Sequence[Mutant],
+) -> State:
+    locked, result = run.suite(state.suite), grading.result(state.attempt)
     reminded = False
 
     def objection(harder: Tree, excuses: Mapping[Mutant, str]) -> str | None:
         nonlocal reminded
-        if harder != locked and (found := ctx.validator.with_outputs(harder, result, locked)):
+        if harder != locked and (found := grading.validator(state).with_outputs(harder, result, locked)):
             return found
-        left = ctx.validator.survivors(harder, result, survivors)
+        left = grading.validator(state).survivors(harder, result, survivors)
         if _is_blind(damage, left):
             return "The suite notices no change to the outputs' content. They cannot all be right: check it."
         numbers = [
             str(n) for n, mutant in enumerate(survivors, 1) if mutant in left and mutant not in excuses
         ]
-        if numbers and not reminded:  # only once: a suite that is better in part is worth having
+        if numbers and not reminded:  # only once: a suite that is better in part is worth with_attempt
             reminded = True
             return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
         return None
 
-    made, cursor = Tester(ctx.setup, state.tester, locked, moves.showing(ctx, result)).harden(
-        survivors, objection
-    )
+    made, cursor = Tester(roles, state.tester, locked, grading.showing(result)).harden(survivors, objection)
     harder, excuses = made or (None, {})
     excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))
-    return moves.lock(replace(state, excused=excused, hardenings=state.hardenings + 1), ctx, harder, cursor)
+    return lock(replace(state, excused=excused, hardenings=state.hardenings + 1), run, harder, cursor)
 
 
 def _is_blind(damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:

@@ -2,35 +2,38 @@
 
 from dataclasses import replace
 
-from coevo.engine.context import Context
+from coevo.engine.routes import Rules
 from coevo.engine.state import State
 from coevo.models.reply import Cursor
-from coevo.research.notes import ANCHORS, KNOW_HOW
+from coevo.research.notes import ANCHORS, KNOW_HOW, ResearchNotes
 from coevo.roles import researcher
+from coevo.roles.setup import RoleSetup
 
 
-def find_know_how(state: State, ctx: Context) -> State:
-    _study(ctx, KNOW_HOW, "know-how")
+def find_know_how(state: State, roles: RoleSetup, research: ResearchNotes) -> State:
+    _research(roles, research, KNOW_HOW, "know-how")
     return state
 
 
-def find_anchors(state: State, ctx: Context) -> State:
-    if ctx.rules.surrogate:
-        _study(ctx, ANCHORS, "anchors")
+def find_anchors(state: State, roles: RoleSetup, rules: Rules, research: ResearchNotes) -> State:
+    if rules.surrogate:
+        _research(roles, research, ANCHORS, "anchors")
     return state
 
 
-def search(state: State, ctx: Context) -> State:
+def search(state: State, roles: RoleSetup, research: ResearchNotes) -> State:
     assert state.gap is not None
-    found = _study(ctx, ANCHORS + state.gaps + 1, "gap", state.gap)
+    found = _research(roles, research, ANCHORS + state.gaps + 1, "gap", state.gap)
     # A conversation opens with all the research, so the tester's next one will have this too.
     return replace(
         state, gaps=state.gaps + 1, tester=state.tester.next_conversation() if found else state.tester
     )
 
 
-def _study(ctx: Context, number: int, subject: researcher.Subject, gap: str = "") -> bool:
-    notes = researcher.research(ctx.setup, Cursor(role="researcher", conversation=number), subject, gap)
+def _research(
+    roles: RoleSetup, research: ResearchNotes, number: int, subject: researcher.Subject, gap: str = ""
+) -> bool:
+    notes = researcher.research(roles, Cursor(role="researcher", conversation=number), subject, gap)
     if notes:
-        ctx.notebook.add(number, notes)
+        research.add(number, notes)
     return notes is not None

@@ -1,10 +1,9 @@
 """What the probes found, and how that joins the suite's report."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coevo.files import Tree
-from coevo.harness.suite_validator import retired_in
+from coevo.harness.graders.suite import retired_in
 from coevo.runs.records import Check
 from coevo.store import Record
 from coevo_verifiers.suite import Report, TestResult
@@ -53,11 +52,10 @@ PROBES = {
 }
 
 
-def as_report(checks: Sequence[Check]) -> Report:
-    """Failures only, so that a probe's pass does not count as a test's."""
-    failed = (check for check in checks if check.status == "failed")
-    results = (TestResult(name=PROBES[c.name].test, status="failed", message=c.detail) for c in failed)
-    return Report(results=tuple(results), log="")
+def verdict(name: str, failure: str, remark: str = "", skill_log: str = "") -> Report:
+    """A report of one test, which has passed if there is no `failure`."""
+    result = TestResult(name=name, status="failed" if failure else "passed", message=failure)
+    return Report(results=(result,), log=failure and f"\n{name}{remark}:\n{failure}\n", skill_log=skill_log)
 
 
 def joined(*reports: Report) -> Report:

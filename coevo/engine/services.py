@@ -1,0 +1,55 @@
+"""What a run's steps can ask for. Each step names the ones that it uses as its parameters."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from coevo.engine.routes import Rules
+from coevo.engine.steps.grading import Grading
+from coevo.harness.case import examples_of
+from coevo.harness.graders.oracle import OracleGrader
+from coevo.harness.harness import Harness
+from coevo.models.client import Client
+from coevo.research.notes import ResearchNotes
+from coevo.research.searches import Searches
+from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE
+from coevo.runs.folder import RunFolder
+from coevo.runs.prior_work import PriorWork
+from coevo.store import save
+from coevo.task.model import Task
+
+
+def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> dict[Any, Any]:
+    """By type. The hidden tests are tried on the untouched inputs here, before any model is paid."""
+    info, prior, notes = run.info(), PriorWork.of(run), ResearchNotes(run.research)
+    settings, feedback = info.settings, info.feedback[: run.feedback_begun()]
+    task = task.given(settings.secrets, feedback)
+    searches = Searches(task, settings, run) if settings.search or settings.docs else None
+    harness = Harness(task, settings, scratch)
+    oracle = OracleGrader(harness) if task.hidden_tests else None
+    if oracle and not (record := run.oracle / "untouched.json").exists():
+        save(record, oracle.on_untouched())
+    folders = {DOCS: task.docs, EXAMPLES: task.examples_folder, SAMPLE: task.sample}
+    roles = replace(
+        harness.role_setup(client),
+        background={place: folder for place, folder in folders.items() if folder},
+        notes_for=notes.notes_for,
+        look_up=searches.look_up if searches else None,
+        searches_per_step=max(1, settings.max_searches // 4),
+        prior_work=prior.briefing,
+    )
+    assert settings.max_revisions is not None
+    rules = Rules(
+        settings.max_revisions,
+        oracle_rounds=settings.max_oracle_rounds if settings.mode == "oracle" and not feedback else 0,
+        surrogate=settings.surrogate,
+        judges_rehearsals=settings.oracle_on == "rehearsal",
+        can_search=searches is not None,
+        tries_description=bool(settings.try_description),
+        feedback=len(feedback),
+        max_appeals=settings.max_appeals,
+        replays_format_1=bool(settings.replay) and client.format == 1,
+    )
+    examples = examples_of(task, harness.sandboxes.workdir, as_saved=client.format == 1)
+    grading = Grading(run, harness, examples, prior.cases)
+    return {OracleGrader | None: oracle, **{type(each): each for each in (run, roles, rules, notes, grading)}}

@@ -1,0 +1,185 @@
+"""Steps that end a run: the choice of a candidate, the frozen skill with its evidence, and the result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from coevo.agent.trajectory import Trajectory
+from coevo.disk import disk_errors
+from coevo.engine import routes
+from coevo.engine.routes import Rules
+from coevo.engine.state import State
+from coevo.engine.steps import description
+from coevo.engine.steps.checks import checks_of, mutants_of
+from coevo.engine.steps.grading import Grading
+from coevo.engine.steps.notes import notes_on, remarks
+from coevo.engine.steps.oracle import with_verdict
+from coevo.errors import CoevoError, DiskFullError
+from coevo.harness.agents.command import CommandAgent
+from coevo.harness.graders.oracle import OracleGrader
+from coevo.harness.harness import Harness
+from coevo.research.searches import on_record
+from coevo.roles.setup import RoleSetup
+from coevo.runs import frozen
+from coevo.runs.folder import RunFolder
+from coevo.runs.records import Manifest, Result, Summary
+from coevo.sandbox.snapshot import Snapshot
+from coevo.skill.installed import Installed
+from coevo.store import load, replace_folder, save, write_atomically
+from coevo_verifiers.oracle import Judgement
+
+
+def select(state: State, grading: Grading) -> State:
+    for attempt in state.current_attempts or state.attempts:
+        if state.suite and attempt.outputs and not (attempt.score and attempt.score.suite == state.suite):
+            state, _ = grading.scored(state, attempt)
+    return _with_the_best(state)
+
+
+def freeze(state: State, run: RunFolder) -> State:
+    if state.attempts:
+        candidate = run.candidate(state.attempt.number)
+        replace_folder(run.outputs, {})
+        if state.attempt.outputs:
+            Snapshot(run.trial(state.attempt.number)).copy_files(run.outputs)
+        frozen.freeze(
+            run.frozen, candidate.card.name, candidate.files(), run.suite(state.suite) if state.suite else {}
+        )
+    return state
+
+
+def finish(
+    state: State, roles: RoleSetup, rules: Rules, grading: Grading, oracle: OracleGrader | None
+) -> State:
+    """Hidden tests and instances see the frozen skill. No role runs after this."""
+    if oracle and routes.needs_final_verdict(state, rules):
+        state = with_verdict(state, grading.run, rules, oracle)
+    runs = bool(state.attempts) and state.attempt.scripted and state.attempt.outputs is not None
+    _conclude(
+        state,
+        grading,
+        roles,
+        rules,
+        _run_instances(grading, grading.installed(state.attempt)) if runs else {},
+    )
+    return state
+
+
+def stop(state: State, grading: Grading, roles: RoleSetup, rules: Rules, reason: str) -> None:
+    """For a run that a cap has stopped, wherever it was."""
+    _conclude(freeze(_with_the_best(state), grading.run), grading, roles, rules, {}, reason)
+
+
+def _with_the_best(state: State) -> State:
+    return replace(state, chosen=routes.best(state).number) if state.attempts else state
+
+
+def _conclude(
+    state: State,
+    grading: Grading,
+    roles: RoleSetup,
+    rules: Rules,
+    instances: Mapping[str, Judgement],
+    stopped_because: str | None = None,
+) -> None:
+    run, harness, usage = grading.run, grading.harness, roles.client.usage
+    outcome, reason = routes.outcome(state, rules, has_oracle=harness.task.hidden_tests is not None)
+    attempt = state.attempt if state.attempts else None
+    score, mutants = attempt.score if attempt else None, mutants_of(state, grading)
+    described = description.description_result(run, attempt.number) if attempt else None
+    summary = Summary(
+        outcome="unverified" if stopped_because else outcome,
+        reason=stopped_because or reason,
+        mode=harness.settings.mode or "open",
+        stopped=stopped_because is not None,
+        tests_passed=score.passing if score else 0,
+        tests_total=score.total if score else 0,
+        rehearsed=attempt.rehearsed if attempt else None,
+        mutants_caught=sum(mutant.caught for mutant in mutants),
+        mutants_total=len(mutants),
+        instances_passed=sum(judgement.passed for judgement in instances.values()),
+        instances_total=sum(judgement.reward is not None for judgement in instances.values()),
+        revisions=state.revisions,
+        oracle_calls=state.oracle_calls,
+        appeals=state.appeals,
+        searches=len(on_record(run.searches)),
+        verdicts=state.verdicts,
+        tokens=usage.tokens,
+        cost=usage.cost,
+        notes=tuple(notes_on(state, run, roles, grading, instances)),
+        origin=run.info().origin,
+        assumptions=run.candidate(attempt.number).card.assumptions if attempt else (),
+        feedback=state.feedback,
+        triggering=described.triggering if described else None,
+        checks=checks_of(state, grading, instances) if attempt else (),
+    )
+    reworded = described.description if described else ""
+    skill = (
+        frozen.attest(run.frozen, _manifest(state, run, roles, harness, summary), reworded)
+        if attempt
+        else None
+    )
+    number, outputs = (attempt.number, _outputs(run, harness)) if attempt else (None, None)
+    for conversation in roles.client.journal.conversations():
+        name = f"{conversation[0].place.role}-{conversation[0].place.conversation}"
+        trajectory = Trajectory.of(conversation, session=f"{run.path.name} {name}")
+        write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
+    # These may quote the user's data, so they stay out of the evidence, which is exported.
+    summary = summary.model_copy(update={"notes": (*summary.notes, *remarks(state, roles))})
+    save(
+        run.result_file,
+        Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs),
+    )
+
+
+def _outputs(run: RunFolder, harness: Harness) -> Path | None:
+    """The working folder's part of the result, unless the skill wrote only elsewhere."""
+    folders = (run.outputs / harness.sandboxes.workdir.lstrip("/"), run.outputs)
+    return next((folder for folder in folders if any(folder.glob("*"))), None)
+
+
+def _manifest(state: State, run: RunFolder, roles: RoleSetup, harness: Harness, summary: Summary) -> Manifest:
+    attempt, candidate = state.attempt, run.candidate(state.attempt.number)
+    cited = (passage for notes in roles.notes_for("generator") for passage in notes.cited)
+    return Manifest(
+        name=candidate.card.name,
+        digest=attempt.digest,
+        files=frozen.file_hashes(candidate.files()),
+        command=candidate.card.command,
+        requirements=candidate.requirements,
+        variables=candidate.card.variables,
+        task=run.info().task,
+        environment={
+            "sandbox": harness.settings.sandbox,
+            "network": harness.settings.network,
+            "workdir": harness.sandboxes.workdir,
+            "python": harness.sandboxes.python.version,
+        },
+        models=roles.client.models(),
+        sources=tuple(dict.fromkeys(passage.address for passage in cited)),
+        receipt=attempt.receipt,
+        summary=summary,
+    )
+
+
+def _run_instances(grading: Grading, skill: Installed) -> dict[str, Judgement]:
+    """One that is on record is not run again. One that could not be run has no reward."""
+    judgements = {}
+    for instance in grading.harness.task.instances:
+        if not (record := grading.run.oracle / "instances" / f"{instance.name}.json").exists():
+            try:
+                with disk_errors(grading.run.path):
+                    save(record, _judge(grading.harness.of_instance(instance), skill))
+            except DiskFullError:
+                raise
+            except CoevoError as error:
+                save(record, Judgement(reward=None, log=str(error)))
+        judgements[instance.name] = load(record, Judgement)
+    return judgements
+
+
+def _judge(harness: Harness, skill: Installed) -> Judgement:
+    with harness.temporary_rollout(CommandAgent(), skill) as rollout:
+        if crash := rollout.error:
+            return Judgement(reward=0, log=f"{crash.output}\n[{crash.status}]")
+        return OracleGrader(harness).verdict(rollout.snapshot)

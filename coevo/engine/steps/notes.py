@@ -1,0 +1,109 @@
+"""What the user should know about a run, beyond its verdict and its checks."""
+
+from collections.abc import Iterator, Mapping
+
+from coevo.engine.state import State
+from coevo.engine.steps import description
+from coevo.engine.steps.checks import findings_of, mutants_of
+from coevo.engine.steps.grading import Grading
+from coevo.errors import some
+from coevo.harness.harness import Harness
+from coevo.harness.probes.findings import EXAMPLE
+from coevo.research.searches import on_record
+from coevo.roles.remarks import remark
+from coevo.roles.setup import RoleSetup
+from coevo.runs import frozen, starting_skill
+from coevo.runs.folder import RunFolder
+from coevo_verifiers.oracle import Judgement
+
+
+def notes_on(
+    state: State, run: RunFolder, roles: RoleSetup, grading: Grading, instances: Mapping[str, Judgement]
+) -> Iterator[str]:
+    yield from _notes_on_run(run, roles, grading.harness)
+    yield from _notes_on_search(run)
+    yield from _notes_on_instances(instances)
+    yield from _notes_on_feedback(state, run)
+    if state.attempts:
+        yield from _notes_on_skill(state, run, grading)
+
+
+def _notes_on_run(run: RunFolder, roles: RoleSetup, harness: Harness) -> Iterator[str]:
+    yield from roles.client.notes()
+    if harness.settings.replay:
+        yield "The replies came from a recording: no model was called."
+    if unpriced := roles.client.usage.unpriced:
+        yield f"No price is known for {', '.join(sorted(unpriced))}, so only the token cap applied there."
+    if withheld := harness.task.variables.withheld:
+        yield f"The task asks for {', '.join(withheld)}, which it gets only if set and named in --allow-env."
+    if harness.settings.sandbox == "none":
+        yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
+    elif harness.sandboxes.network:
+        yield "The roles had the network, so they could bypass the leak filter."
+    yield from harness.task.warnings
+    if run.info().left_out:
+        yield f"Left out of the inputs: {some(run.info().left_out)}."
+
+
+def _notes_on_feedback(state: State, run: RunFolder) -> Iterator[str]:
+    for words in run.info().feedback[len(state.feedback) :]:
+        yield f'This feedback is on record, and waits until the run goes on: "{words}"'
+    for number, feedback in enumerate(state.feedback, start=1):
+        for name in (name for name in feedback.retired if name.startswith(EXAMPLE)):
+            example = name.removeprefix(EXAMPLE)[1:-1]
+            yield f"Feedback {number} contradicts your example {example!r}, which no longer counts."
+    if state.feedback and state.current_attempts and state.was_rejected(state.attempt):
+        yield "The hidden tests know nothing of the feedback, and may reject a skill for following it."
+    if begun := run.feedback_begun():
+        for evidence in run.before_feedback(begun).glob(f"*{frozen.EVIDENCE}"):
+            kept = evidence.with_suffix("").relative_to(run.path)
+            yield f"The skill from before the feedback is kept in the run, as {kept}."
+
+
+def _notes_on_search(run: RunFolder) -> Iterator[str]:
+    searches = on_record(run.searches)
+    for problem in sorted({problem for findings in searches for problem in findings.problems}):
+        yield f"The run went on after a search failed ({problem})."
+    dropped = {(entry.kind, entry.address) for findings in searches for entry in findings.dropped}
+    if leaks := sum(kind == "leak" for kind, _ in dropped):
+        yield f"Pages that the leak filter dropped: {leaks}. The reasons are in {run.searches.name}/."
+    if private := sum(kind == "private" for kind, _ in dropped):
+        yield f"Pages at private addresses, which only --allow-private fetches: {private}."
+    if disallowed := sum(kind == "robots" for kind, _ in dropped):
+        yield f"Pages that their site's robots.txt disallows: {disallowed}."
+
+
+def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:
+    if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
+        yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
+    if broken := [name for name, judgement in instances.items() if judgement.reward is None]:
+        yield f"These hidden instances could not be run, and are not counted: {', '.join(broken)}."
+
+
+def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[str]:
+    attempt = state.attempt
+    if origin := run.info().origin:
+        yield from starting_skill.compare(run, origin, description.as_frozen(run, attempt.number))
+    if findings := findings_of(state, grading):
+        yield from findings.notes
+    if state.undescribed:
+        yield f"The description was not tried on requests: {state.undescribed}."
+    if not attempt.scripted:
+        yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
+    if attempt.rehearsed is False:
+        yield "A fresh agent did not get the task right with this skill: its instructions need work."
+    sound = attempt.score is None or attempt.score.sound
+    if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):
+        yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
+    if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, grading)):
+        yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
+    if attempt.outputs and (held := sorted(grading.harness.withheld(grading.result(attempt).changes()))):
+        yield f"Withheld from the tests, which they could have steered: {some(list(map(ascii, held)))}."
+
+
+def remarks(state: State, roles: RoleSetup) -> Iterator[str]:
+    of_skill = (state.attempt.author, state.attempt.user) if state.attempts else ()
+    for cursor in filter(None, (*state.suite_authors, *of_skill)):
+        handed_in = roles.client.journal.get(cursor.model_copy(update={"turn": cursor.turn - 1}))
+        if handed_in and (said := remark(handed_in.reply.text)):
+            yield f"The {cursor.role.replace('_', ' ')} said: {said}"

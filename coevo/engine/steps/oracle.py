@@ -1,0 +1,104 @@
+"""Steps that ask the hidden tests, and act on their one bit."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from coevo.engine import routes
+from coevo.engine.routes import Rules
+from coevo.engine.state import State
+from coevo.engine.steps.grading import Grading, latest_report, lock, rejected
+from coevo.files import Tree
+from coevo.harness.graders.oracle import OracleGrader
+from coevo.harness.graders.suite import retire
+from coevo.roles.setup import RoleSetup
+from coevo.roles.tester import Tester
+from coevo.runs.folder import RunFolder
+from coevo.runs.records import Verdicts
+from coevo.sandbox.snapshot import Snapshot
+from coevo.store import load, save
+from coevo_verifiers import vetting
+from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.receipt import Receipt
+from coevo_verifiers.suite import Report, TestResult
+
+
+def consult(
+    state: State, run: RunFolder, rules: Rules, grading: Grading, oracle: OracleGrader | None
+) -> State:
+    state = with_verdict(replace(state, failure=None), run, rules, oracle)
+    if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
+        return rejected(state, run)
+    if state.unsettled:
+        disputed = latest_report(state, run).failures
+        return _overrule(
+            state, run, grading, disputed, "It was provisional, and the oracle passed outputs that fail it."
+        )
+    return state
+
+
+def escalate(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
+    locked, result = run.suite(state.suite), _judged_result(state, run, rules)
+    known = {result.function for result in latest_report(state, run).results}
+    reports: list[Report] = []
+
+    def objection(deeper: Tree) -> str | None:
+        if found := grading.validator(state).with_outputs(deeper, result, locked):
+            return found
+        reports.append(grading.grade(deeper, state.attempt, result))
+        return vetting.against_rejected(reports[-1])
+
+    found, cursor = Tester(roles, state.tester, locked, grading.showing(result)).deepen(objection)
+    state = replace(state, revisions=state.revisions + 1)
+    if isinstance(found, str):
+        return replace(state, tester=cursor, gap=found)
+    new = sorted({result.function for result in reports[-1].results} - known)
+    return lock(replace(state, failure=None, provisional=(*state.provisional, *new)), run, found, cursor)
+
+
+def reconsider(
+    state: State, run: RunFolder, rules: Rules, grading: Grading, oracle: OracleGrader | None
+) -> State:
+    """The suite has passed what the oracle rejects, so it may have turned down what the oracle passes."""
+    earlier = routes.rejected_by_suite_only(state, rules)
+    assert earlier is not None
+    state, report = grading.scored(state, earlier)
+    state = with_verdict(replace(state, chosen=earlier.number), run, rules, oracle)
+    if not state.verdicts[-1].oracle:
+        return replace(state, chosen=None)
+    refuted = [failure for failure in report.failures if not failure.runs_skill]  # of these very outputs
+    return _overrule(
+        replace(state, failure=None), run, grading, refuted, "The oracle passed outputs that fail it."
+    )
+
+
+def _overrule(
+    state: State, run: RunFolder, grading: Grading, tests: Iterable[TestResult], reason: str
+) -> State:
+    reasons = {test.name: reason for test in tests}
+    state = lock(state, run, retire(run.suite(state.suite), reasons), state.tester)
+    return grading.scored(state, state.attempt)[0]
+
+
+def _judged_result(state: State, run: RunFolder, rules: Rules) -> Snapshot:
+    rehearsal = run.rehearsal(state.attempt.number)
+    return Snapshot(
+        rehearsal if rules.judges_rehearsals and rehearsal.exists() else run.trial(state.attempt.number)
+    )
+
+
+def with_verdict(state: State, run: RunFolder, rules: Rules, oracle: OracleGrader | None) -> State:
+    """The judgement, with its log, goes on record and is not made again. The loop gets only a receipt."""
+    assert oracle is not None
+    attempt, record = state.attempt, run.oracle / f"round-{state.oracle_calls + 1}.json"
+    if not record.exists():
+        save(record, oracle.verdict(_judged_result(state, run, rules)))
+    receipt = Receipt.issue(
+        b"", skill=attempt.digest, oracle=oracle.digest, passed=load(record, Judgement).passed
+    )
+    pair = Verdicts(
+        candidate=attempt.number,
+        suite=state.passes(attempt) if state.suite else None,
+        oracle=receipt.passed,
+        revisions=state.revisions,
+    )
+    return replace(state.with_attempt(replace(attempt, receipt=receipt)), verdicts=(*state.verdicts, pair))

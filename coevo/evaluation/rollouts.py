@@ -1,0 +1,96 @@
+"""One case of an evaluation, ready for each arm's agent to be rolled out on it and graded."""
+
+from coevo.agent.trajectory import Trajectory
+from coevo.errors import InputError
+from coevo.evaluation import skill_use
+from coevo.evaluation.plan import Subject
+from coevo.evaluation.records import Key, Trial
+from coevo.evaluation.treatments import MEMORY, Treatment
+from coevo.harness.agents.model import ModelAgent
+from coevo.harness.graders.oracle import OracleGrader
+from coevo.harness.graders.suite import SuiteGrader
+from coevo.harness.harness import Harness
+from coevo.harness.rollout import Grader, Rollout
+from coevo.models.work_folder import WorkFolder
+from coevo.requirements import RequirementError
+from coevo.roles import fresh_agent, labeller
+from coevo.runs.folder import TRAJECTORY
+from coevo.sandbox.choose import choose
+from coevo.skill.installed import Installed
+from coevo.store import load, save, temporary_folder, write_atomically, write_tree
+from coevo.task.sandboxes import instance_task
+from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.suite import OUTPUTS_ONLY
+
+
+class PreparedCase:
+    def __init__(self, subject: Subject, instance: str | None, work: WorkFolder) -> None:
+        """Raises, before any model is paid, unless the grader runs and fails an agent that does nothing."""
+        self._treatments, judge, task = subject.treatments, subject.judging_skill, subject.task
+        task = instance_task(task, subject.instances[instance], work.scratch) if instance else task
+        # Every arm is told what the suite that grades it tests for.
+        task = task.given(work.settings.secrets, judge.feedback if judge else ())
+        settings = work.settings.updated({"sandbox": choose(work.settings, task.environment)})
+        self._harness = Harness(task, settings, work.scratch)
+        self._grader = self._tried_grader(judge)
+        try:
+            for skill in (given.skill for given in self._treatments.values() if given and given.skill):
+                self._harness.sandboxes.python.install(skill.requirements)
+        except RequirementError as error:
+            raise InputError(f"A skill for {task.name}: {error}") from error
+
+    def roll_out(self, key: Key, work: WorkFolder) -> Trial:
+        """The agent gets a copy of its own arm's treatment, and nothing else."""
+        given, harness = self._treatments[key.arm], self._harness
+        with temporary_folder(work.scratch) as scratch:
+            write_tree(folder := scratch / "given", given.files if given else {})
+            skill = Installed(given.skill, folder) if given and given.skill else None
+            memory = [f"{MEMORY}/{name}" for name in given.files] if given and not skill else []
+            prompt = fresh_agent.offer(skill, bool(given and given.preloaded), memory)
+            agent, mounts = (
+                ModelAgent(harness.role_setup(work.client()), prompt),
+                {MEMORY: folder} if memory else {},
+            )
+            rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
+            if rollout.error:  # what it left is too large to keep, which is its own doing
+                judgement = Judgement(reward=0, log=rollout.error.output)
+            else:
+                judgement = self._judge(rollout)
+        trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
+        write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())
+        save(work.path / "judgement.json", judgement)
+        return Trial(
+            **dict(key),
+            outcome="passed" if judgement.passed else "failed",
+            finished=trace.done is not None,
+            opened=given and skill_use.opened(given, trace.steps, trace.conversation[0].prompt),
+            ran=given and skill_use.ran(given, trace.steps),
+            tokens=trace.usage.tokens,
+            cost=trace.usage.known_cost,
+            seconds=round(rollout.seconds, 2),
+        )
+
+    def _judge(self, rollout: Rollout) -> Judgement:
+        if isinstance(self._grader, OracleGrader):  # whose partial score is kept for the user
+            return self._grader.verdict(rollout.snapshot)
+        report = self._grader.grade(rollout)
+        return Judgement(reward=float(report.passed), log=report.log)
+
+    def _tried_grader(self, judge: Treatment | None) -> Grader:
+        if judge is None:
+            (oracle := OracleGrader(self._harness)).on_untouched()
+            return oracle
+        suite = SuiteGrader(self._harness, judge.suite, (OUTPUTS_ONLY,))
+        if (report := suite.check(None, OUTPUTS_ONLY)).passed or report.problem:
+            path = self._harness.task.path
+            raise InputError(f"{path}: the frozen suite cannot judge this task. {report.problem or ''}")
+        return suite
+
+
+def labelled(trial: Trial, given: Treatment | None, work: WorkFolder) -> Trial:
+    """The labeller learns the verdict, and never sees the grader's log."""
+    trajectory, passed = load(work.path / TRAJECTORY, Trajectory), trial.outcome == "passed"
+    label = labeller.label(
+        work.client(), trajectory, passed, aided=given is not None, skill=given.body if given else None
+    )
+    return trial.model_copy(update={"label": label})

@@ -1,0 +1,21 @@
+"""The simplest agent: it runs the skill's own command, and calls no model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from coevo.harness.case import Case
+from coevo.harness.rollout import Trace
+from coevo.sandbox.base import Sandbox
+from coevo.skill.installed import Installed
+
+
+@dataclass
+class CommandAgent:
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def environment(self, skill: Installed) -> Mapping[str, str]:
+        return {**skill.environment(), **self.variables}
+
+    def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
+        assert skill is not None
+        return Trace(sandbox.run(skill.command_line))

@@ -1,0 +1,1 @@
+"""The kinds of grader, one in each file. Each follows the protocol `Grader` in rollout.py."""

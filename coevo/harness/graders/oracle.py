@@ -1,0 +1,106 @@
+"""The oracle: the only code that opens a task's hidden tests. All that the loop gets of it is a receipt."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from coevo.errors import InputError, UnavailableError
+from coevo.files import MIB, digest_tree
+from coevo.harness.case import Files, put
+from coevo.harness.harness import Harness
+from coevo.harness.rollout import Rollout
+from coevo.requirements import RequirementError
+from coevo.sandbox.base import Sandbox
+from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.unconfined import SANDBOX_PATH
+from coevo.store import load
+from coevo_verifiers import oracle
+from coevo_verifiers.box import TESTS
+from coevo_verifiers.oracle import SCRIPT, SEAL_FILE, Judgement, OracleError
+from coevo_verifiers.seal import Seal
+from coevo_verifiers.suite import Report, TestResult
+
+
+class OracleGrader:
+    def __init__(self, harness: Harness) -> None:
+        self._task = task = harness.task
+        assert task.hidden_tests is not None
+        self._tests = tests = task.hidden_tests
+        self._harness = harness
+        self._files = tests.files()
+        named = [name for name, file in self._files.items() if SANDBOX_PATH.search(file.text)]
+        if named and harness.settings.sandbox == "none":
+            raise InputError(
+                f"{tests.folder / named[0]}: names paths that exist only in a sandbox, "
+                "so it cannot run with --sandbox none."
+            )
+        sealed = tests.overlay if tests.overlay and (tests.overlay / SEAL_FILE).exists() else tests.folder
+        self._seal = load(sealed / SEAL_FILE, Seal) if SEAL_FILE in self._files else None
+        try:
+            self._packages = harness.sandboxes.python.install(tests.requirements)
+        except RequirementError as error:
+            raise InputError(f"{tests.folder / 'requirements.txt'}: {error}") from error
+
+    @property
+    def digest(self) -> str:
+        return digest_tree(self._files)
+
+    def on_untouched(self) -> Judgement:
+        """Raises unless the hidden tests run, and ask for something."""
+        judgement, folder = self._judge(None), self._tests.folder
+        if judgement.reward is None:
+            # A script may have failed for want of a network. Plain test files can only be faulty.
+            error = UnavailableError if self._tests.scripted else InputError
+            raise error(f"{folder}: the hidden tests cannot run.\n{judgement.log[-2000:]}")
+        if judgement.passed:
+            raise InputError(f"{folder}: the hidden tests pass with no work done, so they check nothing.")
+        return judgement
+
+    def grade(self, rollout: Rollout) -> Report:
+        """The report holds one bit, and the log of the hidden tests, which is for no role."""
+        judgement = self.verdict(rollout.snapshot)
+        result = TestResult(name="hidden tests", status="passed" if judgement.passed else "failed")
+        return Report(results=(result,), log=judgement.log)
+
+    def verdict(self, result: Snapshot, damage: Files | None = None) -> Judgement:
+        try:
+            return oracle.settle(lambda: self._judge(result, damage), lambda: self._judge(None))
+        except OracleError as error:
+            raise UnavailableError(
+                f"{self._tests.folder}: the hidden tests cannot run. No round was spent.\n"
+                f"{str(error)[-2000:]}"
+            ) from error
+
+    def _judge(self, result: Snapshot | None, damage: Files | None = None) -> Judgement:
+        script = self._files[SCRIPT].text if self._tests.scripted else ""
+        # A module that the work removed is its own to answer for.
+        removed = (
+            (f"{change.path}/" for change in result.changes() if change.kind == "deleted") if result else ()
+        )
+        asked = "\n".join([self._task.instruction, *removed])
+        try:
+            with self._harness.grading(
+                result,
+                packages=self._packages,
+                network=self._task.tests_have_network,
+                env=self._task.variables.verifier,
+                imports_from_workdir=bool(re.search(r"python[\d.]* +-[mc]?\s", script)),
+                limits=replace(self._harness.test_limits, output_bytes=MIB),
+            ) as sandbox:
+                put(sandbox, damage or {})
+                if self._seal:
+                    return self._compare(sandbox, self._seal)
+                for place in {TESTS, self._tests.place}:
+                    sandbox.write(place, self._files)
+                if self._tests.scripted:
+                    return oracle.run_script(sandbox, self._tests.place, asked, self._files)
+                return oracle.run_pytest_files(sandbox, self._harness.sandboxes.pytest, asked, self._files)
+        except TransferError as error:
+            return Judgement(reward=None, log=str(error))
+
+    def _compare(self, sandbox: Sandbox, seal: Seal) -> Judgement:
+        workdir = self._harness.sandboxes.workdir
+        found = {path: sandbox.read_file(posixpath.join(workdir, path)) for path in seal.files}
+        reward = seal.score({path: data for path, data in found.items() if data is not None})
+        return Judgement(reward=reward, log=f"{reward:.0%} of the sealed files match.")

@@ -1,0 +1,125 @@
+"""Grading with a suite: the pytest files that the tester wrote."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from coevo.files import File, Tree, digest, digest_tree
+from coevo.harness.case import Files, put
+from coevo.harness.graders.run_skill_server import RunSkillServer
+from coevo.harness.harness import KEEP_ORIGINALS, Harness
+from coevo.harness.rollout import Rollout
+from coevo.requirements import declared
+from coevo.sandbox.base import HOST_SOCKET, Sandbox
+from coevo.sandbox.snapshot import Snapshot
+from coevo.sandbox.transfer import TransferError
+from coevo_verifiers import mutation
+from coevo_verifiers.box import SUITE
+from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, Report
+
+_PROPERTY_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class SuiteGrader:
+    harness: Harness
+    suite: Tree
+    options: tuple[str, ...] = ()
+
+    def grade(self, rollout: Rollout) -> Report:
+        """Tests that use `run_skill` run the skill's command, and are left out if it has none."""
+        skill, result = rollout.skill, rollout.snapshot
+        if OUTPUTS_ONLY in self.options or not any(b"run_skill" in file.data for file in self.suite.values()):
+            return self.check(result, *self.options)
+        if not (skill and skill.candidate.card.command):
+            return self.check(result, *self.options, OUTPUTS_ONLY)
+        server = RunSkillServer(self.harness, skill, result)
+        seconds = min(_PROPERTY_SECONDS, self.harness.test_limits.seconds / 3)
+        socket = (f"--skill-socket={HOST_SOCKET}", f"--skill-seconds={seconds}")
+        report = self.check(result, *self.options, *socket, answer=server.answer)
+        if server.error:
+            raise server.error
+        return report.model_copy(update={"skill_log": server.last_failure})
+
+    def check(self, result: Snapshot | None, *options: str, **sandbox_options: Any) -> Report:
+        """The suite's report on a result or, given None, on the untouched inputs."""
+        harness = self.harness
+        if (
+            result
+            and set(options) <= {OUTPUTS_ONLY}
+            and (known := harness.steady_reports.get(self._key(result)))
+        ):
+            return known
+        try:
+            with self._sandbox(result, **sandbox_options) as sandbox:
+                started = time.monotonic()
+                report = harness.sandboxes.pytest.run(sandbox, SUITE, *options)
+                harness.slowest_suite = max(harness.slowest_suite, time.monotonic() - started)
+                return report
+        except TransferError as error:
+            return _untestable(error)
+
+    def check_example(self, inputs: Files, expected: Files) -> Report:
+        with self._sandbox(None) as sandbox:
+            put(sandbox, inputs)
+            sandbox.run_on(KEEP_ORIGINALS, expected)
+            put(sandbox, expected)
+            return self.harness.sandboxes.pytest.run(sandbox, SUITE, OUTPUTS_ONLY, OTHER_INPUTS)
+
+    def check_repeatedly(self, result: Snapshot, times: int, then: Sequence[Files]) -> list[Report]:
+        """Reports on the result as it is, and then mutated. A pass that held each time is not asked again."""
+        harness, started = self.harness, time.monotonic()
+        reports = self.check_mutated(result, [*[{}] * times, *then])
+        if all(report.passed and report.results == reports[0].results for report in reports[:times]):
+            harness.slowest_suite = max(harness.slowest_suite, (time.monotonic() - started) / times)
+            harness.steady_reports[self._key(result)] = reports[0]
+        return reports
+
+    def check_mutated(
+        self, result: Snapshot, changes: Sequence[Files], stop_at_first: bool = False
+    ) -> list[Report]:
+        """A report for each change to the result, from the tests that do not run the skill."""
+        harness = self.harness
+        # Mutated code may loop for ever. Outputs as they are get all the time that the task allows.
+        limit = max(mutation.RUN_SECONDS, 5 * harness.slowest_suite)
+        try:
+            return mutation.try_mutants(
+                lambda folder: self._sandbox(result, mounts={mutation.MOUNT: folder}),
+                harness.sandboxes.pytest,
+                SUITE,
+                changes,
+                [OUTPUTS_ONLY],
+                stop_at_first,
+                limit if all(changes) else harness.test_limits.seconds,
+                harness.scratch,
+            )
+        except TransferError as error:
+            return [_untestable(error)] * len(changes)
+
+    def _key(self, result: Snapshot) -> str:
+        """The same for results that differ only in when they were made."""
+        stamps = result.stamps_outside(self.harness.began, time.time())
+        return digest(digest_tree(self.suite), result.digest(), str(stamps))
+
+    @contextmanager
+    def _sandbox(self, result: Snapshot | None, **options: Any) -> Iterator[Sandbox]:
+        packages = self.harness.sandboxes.python.install(declared(self.suite))
+        with self.harness.grading(result, packages=packages, **options) as sandbox:
+            sandbox.write(SUITE, self.suite)
+            yield sandbox
+
+
+def retired_in(suite: Tree) -> dict[str, str]:
+    return dict(json.loads(suite[RETIRED].text)) if RETIRED in suite else {}
+
+
+def retire(suite: Tree, reasons: Mapping[str, str]) -> Tree:
+    """The suite with these tests left in its files, but no longer run."""
+    return {**suite, RETIRED: File(json.dumps({**retired_in(suite), **reasons}, indent=2).encode() + b"\n")}
+
+
+def _untestable(error: TransferError) -> Report:
+    return Report(results=(), log="", problem=f"the result could not be tested ({error})")

@@ -1,0 +1,115 @@
+"""A candidate's rollout, and the ways in which the probes vary it. Nothing is run twice."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from coevo.files import MIB, Tree
+from coevo.harness.agents.command import CommandAgent
+from coevo.harness.case import Files
+from coevo.harness.graders.suite import SuiteGrader
+from coevo.harness.harness import Harness
+from coevo.harness.outputs import outputs_of
+from coevo.harness.probes.input_sample import InputSample
+from coevo.harness.rollout import Agent
+from coevo.sandbox.base import Completed
+from coevo.sandbox.snapshot import Snapshot
+from coevo.skill.installed import Installed
+from coevo_verifiers.damage import Alteration, alterations
+from coevo_verifiers.kinds import is_source_code
+from coevo_verifiers.suite import OUTPUTS_ONLY, Report
+
+
+@dataclass(frozen=True)
+class Rerun:
+    snapshot: Snapshot
+    outputs: dict[str, bytes]
+
+
+@dataclass
+class Experiment:
+    harness: Harness
+    skill: Installed
+    result: Snapshot
+    suite: Tree
+    """Empty if the run has none."""
+    scratch: Path
+    repeats: list[Rerun | Completed] = field(default_factory=list)
+    _on_altered: dict[Alteration, Rerun | Completed] = field(default_factory=dict)
+    _numbers: "count[int]" = field(default_factory=count)
+
+    @property
+    def scripted(self) -> bool:
+        return self.skill.candidate.card.command is not None
+
+    @property
+    def grader(self) -> SuiteGrader:
+        return SuiteGrader(self.harness, self.suite)
+
+    @cached_property
+    def outputs(self) -> dict[str, bytes]:
+        return outputs_of(self.harness, self.result)
+
+    @cached_property
+    def data(self) -> dict[str, bytes]:
+        """The outputs but for source code, which a skill may rightly hold and write unchanged."""
+        return {path: data for path, data in self.outputs.items() if not is_source_code(path)}
+
+    @cached_property
+    def inputs(self) -> InputSample:
+        sandboxes, command = self.harness.sandboxes, self.skill.candidate.card.command
+        with sandboxes.open(limits=replace(sandboxes.limits, output_bytes=8 * MIB)) as sandbox:
+            arguments = command.arguments if command else ()
+            return InputSample.take(sandbox, sandboxes.workdir, arguments, self.harness.task.instruction)
+
+    @cached_property
+    def altered(self) -> dict[Alteration, Files]:
+        return {**alterations(self.inputs.files), "removed": dict.fromkeys(self.inputs.roots)}
+
+    def repeat(self) -> Rerun | Completed:
+        """Each repeat has another seed for Python's sets, and the same one in every run of coevo."""
+        self.repeats.append(
+            self.run(CommandAgent({"PYTHONHASHSEED": str(len(self.repeats) + 1)}), self.skill, {})
+        )
+        return self.repeats[-1]
+
+    def on_altered(self, how: Alteration) -> Rerun | Completed:
+        if how not in self._on_altered:
+            self._on_altered[how] = self.run(CommandAgent(), self.skill, self.altered[how])
+        return self._on_altered[how]
+
+    def objection(self, how: Alteration, outputs: Mapping[str, bytes]) -> str | None:
+        """A test that passes the rollout, and finds these outputs wrong for the altered inputs."""
+        if not self._passed_as_example:
+            return None
+        report = self.grader.check_example(self.altered[how], outputs)
+        # A test that merely cannot read the altered inputs says nothing of the outputs.
+        wrong = (
+            t.name for t in report.failures if t.message.startswith(("assert", "AssertionError", "Failed"))
+        )
+        return next((name for name in wrong if name in self._passed_as_example), None)
+
+    def new_failure(self, snapshot: Snapshot) -> str | None:
+        """A test that passes the rollout and fails this result, with its message."""
+        if not self.suite:
+            return None
+        before, after = (self.grader.check(s, OUTPUTS_ONLY) for s in (self.result, snapshot))
+        failures = (test for test in after.failures if test.name in passing(before))
+        return next((f"{test.name}: {test.message}" for test in failures), None)
+
+    @cached_property
+    def _passed_as_example(self) -> Collection[str]:
+        return passing(self.grader.check_example({}, self.outputs)) if self.suite else ()
+
+    def run(self, agent: Agent, skill: Installed, inputs: Files) -> Rerun | Completed:
+        archive, case = self.scratch / f"{next(self._numbers)}.tar", replace(self.harness.case, inputs=inputs)
+        if error := self.harness.roll_out(agent, skill, archive, case).error:
+            return error
+        made = outputs_of(self.harness, snapshot := Snapshot(archive))
+        return Rerun(snapshot, {p: data for p, data in made.items() if p in self.outputs or p not in inputs})
+
+
+def passing(report: Report) -> set[str]:
+    return {test.name for test in report.results if test.status == "passed"}
