@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 import tarfile
 import tempfile
@@ -9,19 +10,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Literal
 
+from coevo.errors import UnavailableError
 from coevo.files import MAX_TREE_BYTES, MIB, Tree, sample
 from coevo.sandbox import transfer
-from coevo.sandbox.environment import DEFAULT_WORKDIR
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.sandbox.snapshot import Entry, Kind, Snapshot
-from coevo.sandbox.transfer import Quota, TransferError
+from coevo.sandbox.snapshot import Kind, Snapshot, changed_entries
+from coevo.sandbox.transfer import Entry, Quota
 
 MOUNTS = "/coevo"
-"""All that the host lends to a sandbox is below this folder, read-only."""
+"""All that a sandbox gets of the host is below this folder, read-only."""
 
+_MOUNTED = re.compile(rf"{MOUNTS}(/|\Z)")
 HOST_SOCKET = f"{MOUNTS}/questions"
 MAX_REQUEST_BYTES = MAX_TREE_BYTES * 4 // 3  # a tree, in base64
 _MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument
@@ -32,6 +34,7 @@ BASE_ENV = {
 }
 
 Answer = Callable[[bytes], bytes]
+Exceeded = Literal["time", "memory", "process", "size"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Spec:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
     secrets: Secrets = NO_SECRETS
+    services: bool = True
+    """Whether the image's entrypoint is started, and its health check awaited."""
     answer: Answer | None = None
     """If given, a command can send a line to the Unix socket `HOST_SOCKET`, and gets this reply as a line."""
 
@@ -64,7 +69,7 @@ class Spec:
 class Completed:
     exit_code: int
     output: str
-    exceeded: Literal["time", "memory", "process", "size"] | None = None
+    exceeded: Exceeded | None = None
 
     @property
     def ok(self) -> bool:
@@ -78,10 +83,10 @@ class Completed:
 class Sandbox(ABC):
     """A private file system in which commands run. Files outlive a command; processes do not."""
 
-    _mark = _tidy = ":"
-    """Shell code that runs before and after each command."""
+    _before = _after = ":"
+    """Shell code that runs around each command."""
 
-    def __init__(self, spec: Spec, workdir: str = DEFAULT_WORKDIR) -> None:
+    def __init__(self, spec: Spec, workdir: str) -> None:
         self.spec = spec
         self._workdir = workdir
 
@@ -98,12 +103,8 @@ class Sandbox(ABC):
         """`path` and then all that is below it, or nothing if it is not there."""
 
     @abstractmethod
-    def _changes(self) -> Mapping[str, Kind]:
-        """Each path that differs from the image."""
-
-    @abstractmethod
-    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
-        """The `st_mode` in the image of these paths, or at least of those that are folders there."""
+    def _changes(self) -> tuple[Mapping[str, Kind], Mapping[str, int]]:
+        """Each path that differs from the image, and the `st_mode` that the modified folders have there."""
 
     def write(self, folder: str, tree: Tree) -> None:
         self._put(transfer.entries_of(folder, tree))
@@ -126,19 +127,19 @@ class Sandbox(ABC):
             return sample(content, info.size, room) if info and content else None
 
     def snapshot(self, archive: Path) -> Snapshot:
-        changes = {path: kind for path, kind in self._changes().items() if not _is_lent(path)}
-        modes = self._image_modes([path for path, kind in changes.items() if kind == "modified"])
+        changes, modes = self._changes()
+        changes = {path: kind for path, kind in changes.items() if not _MOUNTED.match(path)}
         quota = Quota("the result", self.spec.limits.snapshot_bytes, self.spec.limits.snapshot_files)
-        with closing(transfer.changed_entries(changes, modes, self._entries)) as changed:
+        with closing(changed_entries(changes, modes, self._entries)) as changed:
             admitted = ((kind, quota.admit(entry)) for kind, entry in changed)
-            return Snapshot.write(archive, admitted, self._refuse_secrets)
+            return Snapshot.write(archive, admitted, self.spec.secrets)
 
     def restore(self, snapshot: Snapshot, without: Collection[str] = ()) -> None:
         """Apply a snapshot of the same image, but for the paths in `without`."""
         # A file or link may have taken a folder's place, which unpacking alone cannot bring about.
         gone = [c.path for c in snapshot.changes() if c.kind != "added" and not c.is_folder]
         self.remove([path for path in gone if path not in without])
-        self._put(transfer.restored_entries(snapshot, without))
+        self._put(snapshot.entries_to_restore(without))
 
     def remove(self, paths: Iterable[str]) -> None:
         self.run_on("rm -rf --", paths)
@@ -156,12 +157,6 @@ class Sandbox(ABC):
         if words:
             self.run(" ".join([command, *words]))
 
-    def _refuse_secrets(self, archive: Path) -> None:
-        if self.spec.secrets.are_in(archive):
-            raise TransferError(
-                "a file holds the value of one of the host's variables, which is never stored"
-            )
-
     def _put(self, entries: Iterable[Entry]) -> None:
         with tempfile.TemporaryFile() as archive:
             with tarfile.open(fileobj=archive, mode="w") as tar:
@@ -176,9 +171,9 @@ class Sandbox(ABC):
         """The command line that applies the limits which bash can set."""
         if not transfer.is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
             command = "echo 'The command is not plain text, or is over 120 kB. Put it in a file.'; exit 2"
-        limit = f"{self._mark}; ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
+        limit = f"{self._before}; ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
         # If the working folder is gone, the command still runs: it may be the one that puts it back.
-        script = f'exec 2>&1; {limit}; cd "$2"; bash -c "$1"; status=$?; {self._tidy}; exit $status'
+        script = f'exec 2>&1; {limit}; cd "$2"; bash -c "$1"; status=$?; {self._after}; exit $status'
         return ["bash", "-c", script, "bash", command, self._workdir]
 
 
@@ -189,16 +184,15 @@ class Image(ABC):
     python: str = "python3"
     """The interpreter that runs test suites."""
     shares_host_python: bool = False
-    identity: str | None = None
-    """If it has one, whatever is found out about the image holds for every image with the same."""
 
     @abstractmethod
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...
 
-    def examine(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        """A sandbox in which none of the image's services is started."""
-        return self.open(spec)
-
-
-def _is_lent(path: str) -> bool:
-    return PurePosixPath(path).is_relative_to(MOUNTS)
+    def query(self, command: str) -> str:
+        """The last line printed by a command that asks about the image's Python. Subclasses cache it."""
+        with self.open(Spec(Limits(output_bytes=MIB), services=False)) as sandbox:
+            # Away from the inputs, where a `json.py` would be imported in place of Python's.
+            ran = sandbox.run(f"cd /; {command}")
+        if not ran.ok:
+            raise UnavailableError(f"Python does not start in the sandbox: {ran.output.strip()}")
+        return ran.output.splitlines()[-1]

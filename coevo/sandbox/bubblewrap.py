@@ -14,9 +14,9 @@ from typing import IO
 
 from coevo.errors import UnavailableError
 from coevo.files import File
-from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, MOUNTS, Completed, Spec
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
+from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 from coevo.store import write_tree
 
@@ -31,7 +31,7 @@ _OWN_ETC = {
 _PYTHON = Path(MOUNTS, "python")
 _VENV = Path(MOUNTS, "venv")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_APPARMOR_CURE = """\
+_APPARMOR_ADVICE = """\
 AppArmor keeps it from using a user namespace, as is the default from Ubuntu 24.04 on. To allow that:
   echo 'abi <abi/4.0>, profile coevo-bwrap "{program}" flags=(unconfined) {{ userns, }}' | sudo tee {profile}
   sudo apparmor_parser -r {profile}
@@ -62,22 +62,18 @@ def probe() -> None:
     """Raise unless bubblewrap can make its namespaces here."""
     # Not all of /: a bind fails if a mount below it goes away meanwhile, as one does with each container.
     system = [word for name in ("usr", *_TOP_LEVEL) for word in ("--ro-bind-try", f"/{name}", f"/{name}")]
-    tried = subprocess.run(
-        [*_command(), *system, "--proc", "/proc", "/bin/true"],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    command = [*_command(), *system, "--proc", "/proc", "/bin/true"]
+    tried = subprocess.run(command, capture_output=True, text=True, check=False)
     if tried.returncode:
-        raise UnavailableError(f"bubblewrap cannot start: {tried.stderr.strip()}. {_cure(tried.stderr)}")
+        raise UnavailableError(f"bubblewrap cannot start: {tried.stderr.strip()}. {_advice(tried.stderr)}")
 
 
-def _cure(complaint: str) -> str:
+def _advice(complaint: str) -> str:
     # AppArmor lets the namespace be made, and denies what is then done in it.
     is_restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
     if is_restricted and "new namespace" not in complaint:
         program = Path(_command()[0]).resolve()
-        return _APPARMOR_CURE.format(program=program, profile="/etc/apparmor.d/coevo-bwrap")
+        return _APPARMOR_ADVICE.format(program=program, profile="/etc/apparmor.d/coevo-bwrap")
     return (
         "It needs unprivileged user namespaces, which most containers and some kernels deny. "
         "Allow them, or use Docker."
@@ -86,30 +82,29 @@ def _cure(complaint: str) -> str:
 
 class BubblewrapImage(FolderImage):
     def __init__(self, environment: Environment, scratch: Path, private: Iterable[Path] = ()) -> None:
-        """`private` folders stay out of sight even if they lie in a part of the host that is lent."""
+        """`private` folders stay out of sight even if they lie in a part of the host that is mounted."""
         super().__init__(environment, scratch)
         self._etc = Path(tempfile.mkdtemp(dir=self._scratch))
         write_tree(self._etc, _OWN_ETC)
-        self._lent = {Path("/usr"): Path("/usr")}
+        self._mounted = {Path("/usr"): Path("/usr")}
         interpreter = HOST_PYTHON
         self._env = {**BASE_ENV, "HOME": "/root", "PATH": f"{_VENV}/bin:/usr/bin:/usr/sbin:/bin:/sbin"}
         if (prefix := Path(sys.base_prefix).resolve()) != Path("/usr"):
             # Moved, because its own place may be below /root or /home, which belong to the task.
             interpreter = _PYTHON / "bin" / HOST_PYTHON.name
-            self._lent |= {interpreter: HOST_PYTHON, _PYTHON / sys.platlibdir: prefix / sys.platlibdir}
-            self._lend_libpython(prefix)
-        self._lent[_VENV] = self._bare_python(interpreter)
+            self._mounted |= {interpreter: HOST_PYTHON, _PYTHON / sys.platlibdir: prefix / sys.platlibdir}
+            self._mount_libpython(prefix)
+        self._mounted[_VENV] = self._bare_python(interpreter)
         stdlib = Path(sysconfig.get_path("stdlib"))
-        self._masked = self._places_of(
-            [stdlib / "site-packages", Path("/usr/local"), Path("/usr/src"), *private]
-        )
+        hidden = [stdlib / "site-packages", Path("/usr/local"), Path("/usr/src"), *private]
+        self._masked = self._places_of(hidden)
 
-    def _lend_libpython(self, prefix: Path) -> None:
+    def _mount_libpython(self, prefix: Path) -> None:
         """An interpreter that finds its library by an absolute path needs help once it has moved."""
         links = Path(tempfile.mkdtemp(dir=self._scratch))
         for library in (prefix / sys.platlibdir).glob("libpython3*.so*"):
             (links / library.name).symlink_to(_PYTHON / sys.platlibdir / library.name)
-        self._lent[_PYTHON / "linked"] = links
+        self._mounted[_PYTHON / "linked"] = links
         self._env["LD_LIBRARY_PATH"] = str(_PYTHON / "linked")
 
     def _places_of(self, folders: Iterable[Path]) -> list[Path]:
@@ -117,16 +112,16 @@ class BubblewrapImage(FolderImage):
         places = {
             place / folder.resolve().relative_to(source)
             for folder in folders
-            for place, source in self._lent.items()
+            for place, source in self._mounted.items()
             if folder.is_dir() and folder.resolve().is_relative_to(source)
         }
         return sorted(places, reverse=True)
 
-    def _start(self, spec: Spec, root: Root) -> Sandbox:
-        options = self._mounts(spec, root.path) + (["--share-net"] if spec.network else [])
+    def _start(self, spec: Spec, root: Path) -> FolderSandbox:
+        options = self._mounts(spec, root) + (["--share-net"] if spec.network else [])
         for variable in {**self._env, **spec.env}.items():
             options += ["--setenv", *variable]
-        return _BubblewrapSandbox(spec, root, options)
+        return _BubblewrapSandbox(spec, self, root, options)
 
     def _mounts(self, spec: Spec, root: Path) -> list[str]:
         # Every mount point is at the top level or inside another mount. A command can therefore put no
@@ -142,7 +137,7 @@ class BubblewrapImage(FolderImage):
             elif host.is_dir():
                 (root / host.name).mkdir()
                 options += ["--ro-bind", str(host), str(host)]
-        for place, source in (*self._lent.items(), *spec.mounts.items()):
+        for place, source in (*self._mounted.items(), *spec.mounts.items()):
             options += ["--ro-bind", str(source.absolute()), str(place)]
         for place in self._masked:
             options += ["--tmpfs", str(place), "--remount-ro", str(place)]
@@ -157,8 +152,8 @@ class BubblewrapImage(FolderImage):
 
 
 class _BubblewrapSandbox(FolderSandbox):
-    def __init__(self, spec: Spec, root: Root, options: Sequence[str]) -> None:
-        super().__init__(spec, root, root.workdir)
+    def __init__(self, spec: Spec, image: FolderImage, root: Path, options: Sequence[str]) -> None:
+        super().__init__(spec, image, root)
         self._options = os.fsencode("\0".join([*options, ""]))
         self._is_untouched = True
 

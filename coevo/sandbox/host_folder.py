@@ -11,7 +11,7 @@ import threading
 from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -20,35 +20,23 @@ import psutil
 from coevo.disk import MIN_FREE_BYTES, disk_errors, disk_full, free_bytes, is_full
 from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer, Completed, Image, Sandbox, Spec
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
-from coevo.sandbox.input_copies import Inputs, Mark, mark
-from coevo.sandbox.snapshot import Entry, Kind
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.input_copies import InputCopies, Mark, mark
+from coevo.sandbox.snapshot import Kind
+from coevo.sandbox.transfer import Entry, TransferError
 
 HOST_PYTHON = Path(sys.executable if sys.prefix == sys.base_prefix else sys._base_executable).resolve()  # type: ignore[attr-defined]
-
-
-@dataclass(frozen=True)
-class Root:
-    """One sandbox's folder, with the task's inputs in it."""
-
-    path: Path
-    workdir: str
-    inputs: Inputs
-    marks: Mapping[str, Mark]
-    """Of the inputs, by their names in `workdir`."""
-
-    def take_back(self, paths: Collection[str]) -> None:
-        """Save the untouched inputs at or below these paths for the next sandbox."""
-        marks = {name: m for name, m in self.marks.items() if _is_below(self.workdir + name, paths)}
-        self.inputs.take_back(f"{self.path}{self.workdir}", marks)
+_QUERIED: dict[tuple[type, str], str] = {}
+"""Images of one kind all have the same Python: that of this process."""
 
 
 class FolderSandbox(Sandbox):
     """The host looks at the folder only between commands, follows no link in it, and adds nothing to it."""
 
-    def __init__(self, spec: Spec, root: Root, workdir: str) -> None:
-        super().__init__(spec, workdir)
-        self._root = root
+    def __init__(self, spec: Spec, image: "FolderImage", root: Path, prefix: str = "") -> None:
+        """A command reaches the sandbox's files by their paths with `prefix` before them."""
+        super().__init__(spec, prefix + image.workdir)
+        self._image, self._root, self._prefix = image, root, prefix
+        self._input_marks = image.inputs.lay_out(f"{root}{image.workdir}")
         self._baseline = self._scan()
 
     @abstractmethod
@@ -59,17 +47,23 @@ class FolderSandbox(Sandbox):
 
     def remove(self, paths: Iterable[str]) -> None:
         if gone := set(paths):
-            self._root.take_back(gone)
+            self.return_inputs(gone)
             super().remove(gone)
 
+    def return_inputs(self, paths: Collection[str]) -> None:
+        """Save the untouched inputs at or below these paths for the next sandbox."""
+        workdir = self._image.workdir
+        marks = {name: found for name, found in self._input_marks.items() if _is_below(workdir + name, paths)}
+        self._image.inputs.take_back(f"{self._root}{workdir}", marks)
+
     def _unpack(self, archive: IO[bytes]) -> None:
-        unpacked = self._execute_with_space(["tar", "-xpf", "-", "--no-same-owner", "-C", self._top], archive)
-        if not unpacked.ok:
+        tar = ["tar", "-xpf", "-", "--no-same-owner", "-C", f"{self._prefix}/"]
+        if not (unpacked := self._execute_with_space(tar, archive)).ok:
             raise TransferError(unpacked.output.strip() or unpacked.status)
 
     def _execute_with_space(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         """Raises if the disk was full, whatever the exit status: a command may pass over a failed write."""
-        disk = self._root.path.parent
+        disk = self._root.parent
         free, written = free_bytes(disk), _bytes_written()
         ran = self._execute(arguments, stdin)
         # A command that fails often deletes what it had written, and so leaves space behind.
@@ -91,18 +85,13 @@ class FolderSandbox(Sandbox):
             or max(sizes, default=0) >= limits.file_bytes
         )
 
-    @property
-    def _top(self) -> str:
-        """The root, as a command sees it."""
-        return "/"
-
     def _entries(self, path: str) -> Generator[Entry, None, None]:
-        start = self._root.path / path.lstrip("/")
+        start = self._root / path.lstrip("/")
         if os.path.realpath(start.parent) != str(start.parent) or not os.path.lexists(start):
             return
         with _readable():
             for found, status in _walk(str(start)):
-                info = tarfile.TarInfo(found.removeprefix(f"{self._root.path}/"))
+                info = tarfile.TarInfo(found.removeprefix(f"{self._root}/"))
                 info.mode, info.mtime = status.st_mode & 0o777, int(status.st_mtime)
                 if stat.S_ISREG(status.st_mode):
                     info.size = status.st_size
@@ -115,19 +104,16 @@ class FolderSandbox(Sandbox):
                     info.type = tarfile.DIRTYPE
                     yield info, None
 
-    def _changes(self) -> Mapping[str, Kind]:
+    def _changes(self) -> tuple[Mapping[str, Kind], Mapping[str, int]]:
         before, now = self._baseline, self._scan()
         changes: dict[str, Kind] = dict.fromkeys(before.keys() - now.keys(), "deleted")
         for path, found in now.items():
             if before.get(path) != found:
                 changes[path] = "modified" if path in before else "added"
-        return changes
-
-    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
-        return {path: self._baseline[path][0] for path in paths}
+        return changes, {path: before[path][0] for path in changes if path in before}
 
     def _scan(self) -> dict[str, Mark]:
-        root = str(self._root.path)
+        root = str(self._root)
         with _readable():
             return {
                 path.removeprefix(root): (status.st_mode,) if stat.S_ISDIR(status.st_mode) else mark(status)
@@ -145,10 +131,10 @@ class FolderImage(Image):
         self.workdir = environment.workdir or DEFAULT_WORKDIR
         self._scratch = scratch.resolve()
         self._scratch.mkdir(parents=True, exist_ok=True)
-        self._inputs = Inputs(environment.folder, environment.left_out, self._scratch)
+        self.inputs = InputCopies(environment.folder, environment.left_out, self._scratch)
 
     @abstractmethod
-    def _start(self, spec: Spec, root: Root) -> Sandbox: ...
+    def _start(self, spec: Spec, root: Path) -> FolderSandbox: ...
 
     @contextmanager
     def open(self, spec: Spec) -> Iterator[Sandbox]:
@@ -157,23 +143,25 @@ class FolderImage(Image):
                 stack.callback(_remove, private := tempfile.mkdtemp(dir=self._scratch))
             stack.enter_context(disk_errors(self._scratch))  # looks at the disk before the folder is removed
             if spec.answer:
-                socket = stack.enter_context(listening(spec.answer))
+                socket = stack.enter_context(_listening(spec.answer))
                 spec = replace(spec, mounts={**spec.mounts, HOST_SOCKET: socket})
             root = Path(private, "root")
-            work = root / self.workdir[1:]
-            for folder in (root / "tmp", root / "root", work):
-                folder.mkdir(parents=True, exist_ok=True)
-            marks = self._inputs.lay_out(str(work))
-            yield self._start(spec, Root(root, self.workdir, self._inputs, marks))
-            self._inputs.take_back(str(work), marks)
+            for folder in ("tmp", "root", self.workdir[1:]):
+                (root / folder).mkdir(parents=True, exist_ok=True)
+            yield (sandbox := self._start(spec, root))
+            sandbox.return_inputs([self.workdir])
+
+    def query(self, command: str) -> str:
+        if (key := (type(self), command)) not in _QUERIED:
+            _QUERIED[key] = super().query(command)
+        return _QUERIED[key]
 
     def _bare_python(self, interpreter: Path) -> Path:
         """A virtual environment with nothing in it, so that only declared packages can be imported."""
         venv = Path(tempfile.mkdtemp(dir=self._scratch))
         (venv / "bin").mkdir()
-        (venv / "pyvenv.cfg").write_text(
-            f"home = {interpreter.parent}\ninclude-system-site-packages = false\n"
-        )
+        config = f"home = {interpreter.parent}\ninclude-system-site-packages = false\n"
+        (venv / "pyvenv.cfg").write_text(config)
         for name in ("python", "python3"):
             (venv / "bin" / name).symlink_to(interpreter)
         return venv
@@ -181,10 +169,9 @@ class FolderImage(Image):
 
 def _bytes_written() -> int:
     """By this process and all the commands that have ended, to any file or pipe. Only Linux counts them."""
-    try:
+    with suppress(AttributeError, psutil.Error):
         return int(psutil.Process().io_counters().write_chars)
-    except (AttributeError, psutil.Error):
-        return 0
+    return 0
 
 
 def _remove(folder: str) -> None:
@@ -219,7 +206,9 @@ def _readable() -> Iterator[None]:
 
 
 @contextmanager
-def listening(answer: Answer) -> Iterator[Path]:
+def _listening(answer: Answer) -> Iterator[Path]:
+    """A Unix socket for a sandbox to mount."""
+
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
             reply = answer(self.rfile.readline(MAX_REQUEST_BYTES))

@@ -31,7 +31,7 @@ def mark(status: os.stat_result) -> Mark:
     return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-class Inputs:
+class InputCopies:
     def __init__(self, folder: Path | None, left_out: Collection[str], scratch: Path) -> None:
         self._folder = folder
         self._left_out = tuple(f"/{name}/" for name in left_out)
@@ -48,7 +48,7 @@ class Inputs:
                 reused.add(name)
             else:
                 self._copy(name, original, target)
-        marks = {name: _dress(target + name, original) for name, original in self._listing.items()}
+        marks = {name: _set_times(target + name, original) for name, original in self._listing.items()}
         self._await_tick(max((ctime for *_, ctime in marks.values()), default=0))
         return marks
 
@@ -93,11 +93,10 @@ class Inputs:
             return mark(os.fstat(file.fileno())) != mark(before)
 
     def _reuse(self, name: str, target: str) -> bool:
-        try:
+        with suppress(IndexError):  # popping is atomic, where asking first would race with other threads
             os.rename(self._spares[name].pop(), target + name)
-        except IndexError:
-            return False
-        return True
+            return True
+        return False
 
     def _copy(self, name: str, original: os.stat_result, target: str) -> None:
         source, path = f"{self._folder}{name}", target + name
@@ -122,7 +121,7 @@ class Inputs:
             self._store.touch()
 
 
-def _dress(path: str, original: os.stat_result) -> Mark:
+def _set_times(path: str, original: os.stat_result) -> Mark:
     """Give a copy its original's time stamps. A spare needs that too, if it has been read."""
     status, stamps = os.lstat(path), (original.st_atime_ns, original.st_mtime_ns)
     if (status.st_atime_ns, status.st_mtime_ns) != stamps:
@@ -132,10 +131,9 @@ def _dress(path: str, original: os.stat_result) -> Mark:
 
 
 def _mark_at(path: str) -> Mark | None:
-    try:
+    with suppress(OSError):
         return mark(os.lstat(path))
-    except OSError:
-        return None
+    return None
 
 
 def _parent(name: str) -> str:

@@ -6,6 +6,7 @@ package's code runs on the host.
 """
 
 import importlib.metadata
+import json
 import shlex
 import shutil
 import subprocess
@@ -21,15 +22,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from platformdirs import user_cache_path
-from pydantic import TypeAdapter
 from uv import find_uv_bin
 
 from coevo.disk import disk_errors, disk_full, reports_no_space
 from coevo.errors import UnavailableError
-from coevo.files import MIB, digest
+from coevo.files import digest
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import Image, Limits, Spec
-from coevo.sandbox.facts import remembered
+from coevo.sandbox.base import Image
 
 _INSTALL_SECONDS = 1800
 _MANYLINUX = (17, 28, *range(31, 41))  # the versions of glibc 2 that uv can install for
@@ -44,8 +43,6 @@ print(json.dumps({
     "installed": {d.metadata["Name"]: d.version for d in reversed(found) if d.metadata["Name"] and d.version},
 }))
 """
-_hosts: dict[type[Image], str] = {}
-"""The description of this process's own Python, as each kind of image lends it."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +56,11 @@ class Python:
     is_the_hosts: bool = False
 
     @classmethod
-    def of(cls, image: Image) -> "Python":
-        if image.shares_host_python:
-            if type(image) not in _hosts:
-                _hosts[type(image)] = _describe(image)
-            described = _hosts[type(image)]
-        else:
-            described = remembered(image.identity, _DESCRIBE, lambda: _describe(image))
-        python = TypeAdapter(Python).validate_json(described)
-        return replace(python, is_the_hosts=image.shares_host_python)
+    def of(cls, image: Image) -> Self:
+        described = image.query(f"{image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
+        return cls(**json.loads(described), is_the_hosts=image.shares_host_python)
 
-    def having(self, folder: Path) -> Self:
+    def with_packages(self, folder: Path) -> Self:
         added = {d.name: d.version for d in importlib.metadata.distributions(path=[str(folder)])}
         return replace(self, installed={**self.installed, **added})
 
@@ -101,9 +92,10 @@ class Python:
         if not self.is_the_hosts:
             command += ["--python-version", self.version, "--python-platform", self._platform]
         failed = f"{', '.join(requirements)} could not be installed (only wheels are used)"
+        command += ["--", *requirements]
         try:
             ran = subprocess.run(
-                [*command, "--", *requirements],
+                command,
                 cwd=target.parent,
                 capture_output=True,
                 text=True,
@@ -126,15 +118,6 @@ class Python:
             return f"{self.machine}-unknown-linux-musl"
         minor = max((minor for minor in _MANYLINUX if minor <= self.glibc), default=_MANYLINUX[0])
         return f"{self.machine}-manylinux_2_{minor}"
-
-
-def _describe(image: Image) -> str:
-    with image.examine(Spec(Limits(output_bytes=MIB))) as sandbox:
-        # Away from the inputs, where a `json.py` would be imported in place of Python's.
-        described = sandbox.run(f"cd /; {image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
-    if not described.ok:
-        raise UnavailableError(f"Python does not start in the sandbox: {described.output.strip()}")
-    return described.output.splitlines()[-1]
 
 
 def _is_release(version: str) -> bool:

@@ -8,11 +8,11 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 import psutil
 
-from coevo.sandbox.base import Completed, Limits
+from coevo.sandbox.base import Completed, Exceeded, Limits
 from coevo.sandbox.output import Output
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 
@@ -35,25 +35,22 @@ def run_limited(
 ) -> Completed:
     """Memory and processes are watched from outside: rlimits count per process, and exempt root."""
     output = Output(limits.output_bytes, secrets)
-    read_end, write_end = os.pipe()
-    reader = threading.Thread(target=_read, args=(read_end, output), daemon=True)
-    reader.start()
-    with os.fdopen(write_end, "wb") as pipe:
-        process = subprocess.Popen(
-            arguments,
-            stdin=stdin or subprocess.DEVNULL,
-            stdout=pipe,
-            stderr=pipe,
-            env=env,
-            cwd=cwd,
-            pass_fds=pass_fds,
-            start_new_session=True,
-        )
-        try:
-            pipe.close()
-            exceeded = _watch(process, reader, limits)
-        finally:
-            _end(process)
+    process = subprocess.Popen(
+        arguments,
+        bufsize=0,
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=env,
+        cwd=cwd,
+        pass_fds=pass_fds,
+        start_new_session=True,
+    )
+    try:
+        (reader := threading.Thread(target=_read, args=(process.stdout, output), daemon=True)).start()
+        exceeded = _watch(process, reader, limits)
+    finally:
+        _end(process)
     reader.join(_GRACE_S)  # the pipe closes when the last process of the family is gone
     status = process.returncode
     return Completed(status if status >= 0 else 128 - status, str(output), exceeded)
@@ -83,7 +80,7 @@ def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
         return []
 
 
-def _family_at_a_glance(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def _family_quickly(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
     """Unlike `_family`, this reads no other process of the host. It may miss one whose parent is ending."""
     if not _LISTS_CHILDREN:
         return _family(process)
@@ -97,22 +94,20 @@ def _family_at_a_glance(process: subprocess.Popen[bytes]) -> list[psutil.Process
     return family
 
 
-def _read(descriptor: int, output: Output) -> None:
-    with os.fdopen(descriptor, "rb", buffering=0) as pipe:
+def _read(pipe: IO[bytes], output: Output) -> None:
+    with pipe:
         while chunk := pipe.read(1 << 16):
             output.add(chunk)
 
 
-def _watch(
-    process: subprocess.Popen[bytes], reader: threading.Thread, limits: Limits
-) -> Literal["time", "memory", "process"] | None:
+def _watch(process: subprocess.Popen[bytes], reader: threading.Thread, limits: Limits) -> Exceeded | None:
     started, pause = time.monotonic(), _WATCH_EVERY_S
     while True:
         with suppress(subprocess.TimeoutExpired):
             reader.join(pause)  # wakes at once, where waiting on a process polls
             process.wait(0 if reader.is_alive() else _WATCH_EVERY_S)
             return None
-        began, family = time.thread_time(), _family_at_a_glance(process)
+        began, family = time.thread_time(), _family_quickly(process)
         # With many processes, watching them would crowd out the work.
         pause = min(max((time.thread_time() - began) / _WATCH_SHARE, _WATCH_EVERY_S), _WATCH_AT_LEAST_EVERY_S)
         if len(family) > limits.processes:
@@ -125,14 +120,12 @@ def _watch(
 
 
 def _resident(process: psutil.Process) -> int:
-    try:
+    with suppress(psutil.Error):
         return process.memory_info().rss
-    except psutil.Error:
-        return 0
+    return 0
 
 
 def _proportional(process: psutil.Process) -> int:
-    try:
+    with suppress(psutil.Error, AttributeError):  # only Linux has this measure
         return process.memory_full_info().pss
-    except (psutil.Error, AttributeError):  # only Linux has this measure
-        return _resident(process)
+    return _resident(process)

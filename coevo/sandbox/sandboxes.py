@@ -8,37 +8,24 @@ from pathlib import Path
 
 from coevo.sandbox.base import MOUNTS, Answer, Image, Limits, Sandbox, Spec
 from coevo.sandbox.packages import Python
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo_verifiers import suite
 
 TEST_TOOLS = ("pytest>=7.4", "hypothesis>=6.100")
 
 
 class Sandboxes:
-    def __init__(
-        self,
-        image: Image,
-        requirements: Iterable[str],
-        limits: Limits,
-        network: bool,
-        scratch: Path,
-        env: Mapping[str, str] | None = None,
-        secrets: Secrets = NO_SECRETS,
-    ) -> None:
-        """Every sandbox gets `env`, and none gives out `secrets`."""
-        self.workdir = image.workdir
-        self.limits = limits
-        self.network = network
+    def __init__(self, image: Image, requirements: Iterable[str], spec: Spec, scratch: Path) -> None:
+        """Every sandbox gets the variables of `spec`, and none gives out its secrets."""
+        self.workdir, self.limits, self.network = image.workdir, spec.limits, spec.network
         self.has_python = image.python == Image.python
         self.pytest = suite.Pytest(image.python, runner=f"{MOUNTS}/runner", tools=f"{MOUNTS}/test-tools")
         self._image = image
         self._scratch = scratch
-        self._env = env or {}
-        self._secrets = secrets
+        self._spec = spec
         python = Python.of(image)
         self._task_packages = python.install(requirements)
         self.test_tools = replace(python, installed={}).install(TEST_TOOLS)
-        self.python = python.having(self._task_packages)
+        self.python = python.with_packages(self._task_packages)
 
     def open(
         self,
@@ -56,18 +43,12 @@ class Sandboxes:
         if packages:
             importable = {f"{MOUNTS}/packages": packages, **importable}
         tools = {self.pytest.runner: suite.RUNNER, self.pytest.tools: self.test_tools} if for_tests else {}
-        env = {**self._env, **(env or {})}
+        env = {**self._spec.env, **(env or {})}
         env["PYTHONPATH"] = ":".join(filter(None, [*importable, env.get("PYTHONPATH")]))
-        return self._image.open(
-            Spec(
-                limits=limits or self.limits,
-                mounts={**importable, **tools, **(mounts or {})},
-                env=env,
-                secrets=self._secrets,
-                answer=answer,
-                network=self.network if network is None else network,
-            )
-        )
+        mounts = {**importable, **tools, **(mounts or {})}
+        network = self.network if network is None else network
+        spec = Spec(limits or self.limits, mounts, env, network, self._spec.secrets, answer=answer)
+        return self._image.open(spec)
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         """A host folder that can be mounted, and that is cleared away even after a crash."""

@@ -1,19 +1,21 @@
 """A snapshot: how a sandbox's file system differs from its image, as one tar file."""
 
+import copy
 import hashlib
 import math
 import shutil
+import stat
 import tarfile
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Literal, cast
+from pathlib import Path, PurePosixPath
+from typing import Literal, Self, cast
 
 from coevo.files import digest, sample
+from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.sandbox.transfer import Entry, TransferError
 from coevo_verifiers.guard import Change
-
-Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
-"""A file, folder or link, named by its path without the leading slash, and a file's content."""
 
 Kind = Literal["added", "modified", "deleted"]
 
@@ -26,9 +28,8 @@ class Snapshot:
 
     @classmethod
     def write(
-        cls, archive: Path, entries: Iterable[tuple[Kind, Entry]], vet: Callable[[Path], None] | None = None
-    ) -> "Snapshot":
-        """If `vet` raises, nothing is left at `archive`."""
+        cls, archive: Path, entries: Iterable[tuple[Kind, Entry]], secrets: Secrets = NO_SECRETS
+    ) -> Self:
         archive.parent.mkdir(parents=True, exist_ok=True)
         partial = archive.with_suffix(".partial")
         try:
@@ -36,8 +37,10 @@ class Snapshot:
                 for kind, (info, content) in entries:
                     info.pax_headers = {_KIND: kind}
                     tar.addfile(info, content)
-            if vet:
-                vet(partial)
+            if secrets.are_in(partial):
+                raise TransferError(
+                    "a file holds the value of one of the host's variables, which is never stored"
+                )
             partial.replace(archive)
         finally:
             partial.unlink(missing_ok=True)
@@ -58,17 +61,13 @@ class Snapshot:
 
     def read(self, paths: Container[str], room: float = math.inf) -> dict[str, bytes]:
         """The regular files among `paths`. One that is larger than `room` is cut to its first lines."""
-        found = (
-            (f"/{info.name}", info.size, content)
-            for kind, (info, content) in self.entries()
-            if kind != "deleted"
-        )
-        return {path: sample(data, size, room) for path, size, data in found if data and path in paths}
+        files = ((f"/{info.name}", info.size, content) for info, content in self._present())
+        return {
+            path: sample(content, size, room) for path, size, content in files if content and path in paths
+        }
 
     def sizes(self) -> dict[str, int]:
-        return {
-            f"/{info.name}": info.size for kind, (info, data) in self.entries() if data and kind != "deleted"
-        }
+        return {f"/{info.name}": info.size for info, content in self._present() if content}
 
     def digest(self) -> str:
         """The same for snapshots that differ only in their time stamps."""
@@ -80,18 +79,61 @@ class Snapshot:
 
     def stamps_outside(self, start: float, end: float) -> dict[str, float]:
         """The time stamps that do not fall between these two, and so were set on purpose."""
-        made = (info for kind, (info, _) in self.entries() if kind != "deleted")
-        return {info.name: info.mtime for info in made if not int(start) <= info.mtime <= end}
+        return {info.name: info.mtime for info, _ in self._present() if not int(start) <= info.mtime <= end}
 
     def copy_files(self, folder: Path) -> None:
         """Put the regular files below `folder`, for a person to look at. No link is made on the host."""
-        for kind, (info, content) in self.entries():
-            if kind == "deleted" or not (content or info.islnk()):
-                continue
+        for info, content in self._present():
             path = folder / info.name
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if content or info.islnk():
+                path.parent.mkdir(parents=True, exist_ok=True)
             if content:
-                with path.open("wb") as copy:
-                    shutil.copyfileobj(content, copy)
-            elif (folder / info.linkname).is_file():
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+            elif info.islnk() and (folder / info.linkname).is_file():
                 shutil.copyfile(folder / info.linkname, path)
+
+    def entries_to_restore(self, without: Collection[str]) -> Iterator[Entry]:
+        """A read-only folder is made so once it is full: tar expects root to have rights that it lacks."""
+        locked = []
+        for info, content in self._present():
+            if f"/{info.name}" in without or (info.islnk() and f"/{info.linkname}" in without):
+                continue
+            if info.isdir() and info.mode & stat.S_IRWXU != stat.S_IRWXU:
+                locked.append(copy.copy(info))
+                info.mode |= stat.S_IRWXU
+            yield info, content
+        yield from ((info, None) for info in reversed(locked))
+
+    def _present(self) -> Iterator[Entry]:
+        return (entry for kind, entry in self.entries() if kind != "deleted")
+
+
+def changed_entries(
+    changes: Mapping[str, Kind],
+    image_modes: Mapping[str, int],
+    entries_at: Callable[[str], Generator[Entry, None, None]],
+) -> Generator[tuple[Kind, Entry], None, None]:
+    """What a snapshot holds. Of a folder that the image has too, that is only a new mode."""
+    covered: set[str] = set()
+    for path, kind in sorted(changes.items()):
+        if not covered.isdisjoint(map(str, PurePosixPath(path).parents)):
+            continue
+        deletion = (tarfile.TarInfo(path[1:]), None)
+        if kind == "deleted":
+            yield kind, deletion
+            covered.add(path)
+            continue
+        with closing(entries_at(path)) as entries:
+            first = next(entries, None)
+            mode = image_modes.get(path, 0)
+            if first and first[0].isdir() and stat.S_ISDIR(mode):
+                if first[0].mode & 0o777 != mode & 0o777:
+                    yield kind, first
+                continue
+            if kind == "modified" and (first is None or first[0].isdir()):
+                yield "deleted", deletion  # told as two changes, so that a modified folder displaces nothing
+            if first:
+                yield "added" if first[0].isdir() else kind, first
+                yield from (("added", entry) for entry in entries)
+        covered.add(path)

@@ -1,20 +1,21 @@
 """Files on their way into and out of a sandbox, as the entries of a tar file."""
 
-import copy
 import io
 import os
 import posixpath
 import stat
 import tarfile
 import time
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import IO
 
 from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
 from coevo.sandbox.secrets import Secrets
-from coevo.sandbox.snapshot import Entry, Kind, Snapshot
+
+Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
+"""A file, folder or link, named by its path without the leading slash, and a file's content."""
 
 
 class TransferError(Exception):
@@ -73,50 +74,3 @@ def tree_of(folder: str, entries: Iterable[Entry], secrets: Secrets) -> Tree:
             raise TransferError(f"{'/' + info.name!r} is a link, or has an unusable name")
         tree[str(path)] = file
     return tree
-
-
-def changed_entries(
-    changes: Mapping[str, Kind],
-    image_modes: Mapping[str, int],
-    entries_at: Callable[[str], Generator[Entry, None, None]],
-) -> Generator[tuple[Kind, Entry], None, None]:
-    """What a snapshot holds. Of a folder that the image has too, that is only a new mode."""
-    covered: set[str] = set()
-    for path, kind in sorted(changes.items()):
-        if not covered.isdisjoint(map(str, PurePosixPath(path).parents)):
-            continue
-        if kind == "deleted":
-            yield _deletion(path)
-            covered.add(path)
-            continue
-        with closing(entries_at(path)) as entries:
-            first = next(entries, None)
-            mode = image_modes.get(path, 0)
-            if first and first[0].isdir() and stat.S_ISDIR(mode):
-                if first[0].mode & 0o777 != mode & 0o777:
-                    yield kind, first
-                continue
-            if kind == "modified" and (first is None or first[0].isdir()):
-                yield _deletion(path)  # told as two changes, so that a modified folder displaces nothing
-            if first:
-                yield "added" if first[0].isdir() else kind, first
-                yield from (("added", entry) for entry in entries)
-        covered.add(path)
-
-
-def restored_entries(snapshot: Snapshot, without: Collection[str]) -> Iterator[Entry]:
-    """A read-only folder is made so once it is full: tar expects root to have rights that it lacks here."""
-    locked = []
-    for kind, (info, content) in snapshot.entries():
-        is_left_out = f"/{info.name}" in without or (info.islnk() and f"/{info.linkname}" in without)
-        if kind == "deleted" or is_left_out:
-            continue
-        if info.isdir() and info.mode & stat.S_IRWXU != stat.S_IRWXU:
-            locked.append(copy.copy(info))
-            info.mode |= stat.S_IRWXU
-        yield info, content
-    yield from ((info, None) for info in reversed(locked))
-
-
-def _deletion(path: str) -> tuple[Kind, Entry]:
-    return "deleted", (tarfile.TarInfo(path[1:]), None)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from coevo.errors import InputError
-from coevo.sandbox.base import BASE_ENV, Completed, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, Completed, Spec
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox, Root
+from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 
 _BEFORE, _AFTER = r"(?<![\w./~$}-])", r"(?![\w.-])"
@@ -31,38 +31,34 @@ class UnconfinedImage(FolderImage):
             )
         self._path = f"{self._bare_python(HOST_PYTHON) / 'bin'}:{os.defpath}"
 
-    def _start(self, spec: Spec, root: Root) -> Sandbox:
+    def _start(self, spec: Spec, root: Path) -> FolderSandbox:
         for place, source in spec.mounts.items():
-            link = root.path / place[1:]
+            link = root / place[1:]
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source.absolute())
-        env = {**BASE_ENV, "HOME": str(root.path / "root"), "PATH": self._path, **spec.env}
-        return _UnconfinedSandbox(replace(spec, env=env), root)
+        env = {**BASE_ENV, "HOME": str(root / "root"), "PATH": self._path, **spec.env}
+        return _UnconfinedSandbox(replace(spec, env=env), self, root)
 
 
 class _UnconfinedSandbox(FolderSandbox):
-    def __init__(self, spec: Spec, root: Root) -> None:
-        super().__init__(spec, root, f"{root.path}{root.workdir}")
-        real, own = re.escape(str(root.path.parents[1])), rf"{_BEFORE}{re.escape(root.workdir)}{_AFTER}"
+    def __init__(self, spec: Spec, image: FolderImage, root: Path) -> None:
+        super().__init__(spec, image, root, prefix=str(root))
+        real, own = re.escape(str(root.parents[1])), rf"{_BEFORE}{re.escape(image.workdir)}{_AFTER}"
         self._paths = re.compile(f"(?P<real>{real}/)|{SANDBOX_PATH.pattern}|{own}")
-
-    @property
-    def _top(self) -> str:
-        return str(self._root.path)
 
     def run(self, command: str) -> Completed:
         completed = super().run(self._redirect(command))
-        return replace(completed, output=completed.output.replace(self._top, ""))
+        return replace(completed, output=completed.output.replace(self._prefix, ""))
 
     def run_on(self, command: str, paths: Iterable[str]) -> None:
         # Commands have only a few folders redirected. Restoring a deleted /root must not reach the host's.
-        super().run_on(command, (self._top + path for path in paths))
+        super().run_on(command, (self._prefix + path for path in paths))
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         env = {name: self._redirect(value) for name, value in self.spec.env.items()}
         return run_limited(
-            arguments, self.spec.limits, env=env, cwd=self._root.path, stdin=stdin, secrets=self.spec.secrets
+            arguments, self.spec.limits, env=env, cwd=self._root, stdin=stdin, secrets=self.spec.secrets
         )
 
     def _redirect(self, text: str) -> str:
-        return self._paths.sub(lambda path: path["real"] or self._top + path[0], text)
+        return self._paths.sub(lambda path: path["real"] or self._prefix + path[0], text)

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from coevo.errors import InputError, explain
-from coevo.task.documents import split_frontmatter
+from coevo.errors import InputError
+from coevo.task.documents import split_frontmatter, validated
 from coevo.task.instruction import as_instruction
 from coevo_verifiers.oracle import SCRIPT
 
@@ -57,10 +57,7 @@ def _prompt(body: str, file: Path) -> str:
 def _refuse_other_verifiers(file: Path) -> None:
     if not file.is_file():
         return
-    try:
-        verifier = _Verifier.model_validate(split_frontmatter(file)[0].get("verifier") or {})
-    except ValidationError as error:
-        raise InputError(f"{file}: {explain(error)}.") from error
+    verifier = validated(_Verifier, split_frontmatter(file)[0].get("verifier") or {}, file)
     chosen = verifier.strategies.get(verifier.default_strategy or next(iter(verifier.strategies), ""))
     if chosen and not (chosen.type == "script" and _RUNS_THE_SCRIPT.fullmatch(chosen.command.strip())):
         what = chosen.command or chosen.type

@@ -4,15 +4,15 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from coevo.errors import InputError, explain
+from coevo.errors import InputError
 from coevo.sandbox.environment import healthcheck_command
-from coevo.task.config import Env, mebibytes
-from coevo.task.documents import parse_yaml, read_document
-from coevo.task.variables import Host
+from coevo.task.config import Env, TaskConfig, mebibytes, parse_config
+from coevo.task.documents import parse_yaml, read_document, validated
+from coevo.task.variables import HostVariables
 
 _SERVICE = "main"
 _WITHOUT_EFFECT = {"container_name", "expose", "hostname", "init", "labels", "platform", "ports"}
@@ -21,13 +21,24 @@ _HARBORS_LOGS = re.compile(r"\$\{HOST_(VERIFIER_LOGS|AGENT_LOGS|ARTIFACTS)_PATH\
 _IDLE = re.compile(r"((/bin/)?(ba)?sh( -l?c )?)?(sleep infinity|tail -f /dev/null)?")
 
 
+def _as_variables(variables: Any) -> Any:
+    if isinstance(variables, list) and all(isinstance(line, str) for line in variables):
+        lines = (line.partition("=") for line in variables)
+        variables = {name: value if sign else None for name, sign, value in lines}
+    if isinstance(variables, dict):
+        return {name: f"${{{name}}}" if value is None else value for name, value in variables.items()}
+    return variables
+
+
+_AS_CONTEXT = BeforeValidator(lambda build: {"context": build} if isinstance(build, str) else build)
+_AS_WORDS = BeforeValidator(lambda line: shlex.split(line) if isinstance(line, str) else line)
+
+
 class _Model(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-class _Build(_Model):
-    model_config = ConfigDict(extra="allow")
-
+class _Build(_Model, extra="allow"):
     context: str = "."
     dockerfile: str = "Dockerfile"
 
@@ -50,41 +61,18 @@ class _Healthcheck(_Model):
     test: str | list[str] = []
 
 
-class _Service(_Model):
-    model_config = ConfigDict(extra="allow")
-
-    build: _Build | None = None
+class _Service(_Model, extra="allow"):
+    build: Annotated[_Build | None, _AS_CONTEXT] = None
     image: str = ""
-    entrypoint: list[str] | None = None
-    command: list[str] = []
-    environment: Env = {}
+    entrypoint: Annotated[list[str] | None, _AS_WORDS] = None
+    command: Annotated[list[str], _AS_WORDS] = []
+    environment: Annotated[Env, BeforeValidator(_as_variables)] = {}
     working_dir: str = ""
     network_mode: str = ""
     networks: list[str] | dict[str, Any] = []
     volumes: list[str | dict[str, Any]] = []
     deploy: _Deploy = _Deploy()
     healthcheck: _Healthcheck = _Healthcheck()
-
-    @field_validator("build", mode="before")
-    @classmethod
-    def _read_context(cls, build: Any) -> Any:
-        return {"context": build} if isinstance(build, str) else build
-
-    @field_validator("entrypoint", "command", mode="before")
-    @classmethod
-    def _read_line(cls, line: Any) -> Any:
-        return shlex.split(line) if isinstance(line, str) else line
-
-    @field_validator("environment", mode="before")
-    @classmethod
-    def _read_variables(cls, variables: Any) -> Any:
-        if isinstance(variables, list) and all(isinstance(line, str) for line in variables):
-            variables = {
-                name: value if sign else None for name, sign, value in (v.partition("=") for v in variables)
-            }
-        if isinstance(variables, dict):
-            return {name: f"${{{name}}}" if value is None else value for name, value in variables.items()}
-        return variables
 
 
 class _File(_Model):
@@ -95,37 +83,35 @@ class _File(_Model):
 
 @dataclass(frozen=True)
 class Compose:
+    config: TaskConfig
+    """With the service's settings in place of task.toml's."""
     file: Path | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    """Keys of task.toml's [environment], which they override."""
     env: dict[str, str] = field(default_factory=dict)
     entrypoint: tuple[str, ...] | None = None
     command: tuple[str, ...] = ()
 
 
-def read_compose(folder: Path) -> Compose:
-    file = min(folder.glob("docker-compose.y*ml"), default=None)
+def read_compose(folder: Path | None, config: TaskConfig) -> Compose:
+    file = min(folder.glob("docker-compose.y*ml"), default=None) if folder else None
     if file is None:
-        return Compose()
+        return Compose(config)
+    document = validated(_File, parse_yaml(read_document(file), file), file)
+    if list(document.services) != [_SERVICE] or document.include:
+        raise InputError(
+            f"{file}: several Docker Compose services are not supported. "
+            f"It has {', '.join(document.services) or 'none'}, where only `{_SERVICE}` can be run."
+        )
+    service = validated(_Service, document.services[_SERVICE] or {}, file)
+    if unsupported := _unsupported(service):
+        raise InputError(f"{file}: {unsupported} is not supported.")
+    table = config.model_dump()
     try:
-        document = _File.model_validate(parse_yaml(read_document(file), file))
-        if list(document.services) != [_SERVICE] or document.include:
-            names = ", ".join(document.services) or "none"
-            raise InputError(
-                f"{file}: several Docker Compose services are not supported. "
-                f"It has {names}, where only `{_SERVICE}` can be run."
-            )
-        service = _Service.model_validate(document.services[_SERVICE] or {})
-        if unsupported := _unsupported(service):
-            raise InputError(f"{file}: {unsupported} is not supported.")
-        settings = _settings(service, document)
-    except ValidationError as error:
-        raise InputError(f"{file}: {explain(error)}.") from error
+        table["environment"] |= _settings(service, document)
     except ValueError as error:
         raise InputError(f"{file}: {error}.") from error
     entrypoint = None if service.entrypoint is None else tuple(map(_filled, service.entrypoint))
     command = () if _IDLE.fullmatch(" ".join(service.command)) else tuple(map(_filled, service.command))
-    return Compose(file, settings, service.environment, entrypoint, command)
+    return Compose(parse_config(table, file), file, service.environment, entrypoint, command)
 
 
 def _unsupported(service: _Service) -> str | None:
@@ -162,7 +148,7 @@ def _settings(service: _Service, document: _File) -> dict[str, Any]:
 
 def _filled(text: str) -> str:
     """Outside `environment`, a template gets its default and nothing from the host."""
-    return Host().embedded(text) or ""
+    return HostVariables().embedded(text) or ""
 
 
 def _literal(text: str) -> str:

@@ -6,32 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from coevo.errors import InputError, explain
+from coevo.errors import InputError
+from coevo.task.documents import validated
 
-_RESERVED = (
-    "/coevo",
-    "/dev",
-    "/logs/verifier",
-    "/oracle",
-    "/original",
-    "/proc",
-    "/skill",
-    "/solution",
-    "/suite",
-    "/sys",
-    "/tests",
-    "/verifier",
-)
+_HIDDEN = ("/logs/verifier", "/oracle", "/solution", "/tests", "/verifier")
+_RESERVED = sorted([*_HIDDEN, "/coevo", "/original", "/skill", "/suite", "/dev", "/proc", "/sys"])
 _MIB_PER = {"K": 1 / 1024, "M": 1, "G": 1024}
 _ROOT = ("root", "0")
 _NETWORKS = ("public", "no-network")
@@ -183,17 +164,11 @@ def mebibytes(size: object) -> int:
 
 
 def parse_config(table: Mapping[str, Any], file: Path) -> TaskConfig:
-    refuse_unsupported(table, file)
-    try:
-        return TaskConfig.model_validate(table)
-    except ValidationError as error:
-        raise InputError(f"{file}: {explain(error)}.") from error
-
-
-def refuse_unsupported(table: Mapping[str, Any], file: Path) -> None:
+    """A task that asks for what coevo cannot give is refused, since it would only be half run."""
     for key, what, harmless in _UNSUPPORTED:
         value: Any = table
         for part in key.split("."):
             value = value.get(part) if isinstance(value, Mapping) else None
         if value and value not in harmless:
             raise InputError(f"{file}: {what} ({key}) are not supported.")
+    return validated(TaskConfig, table, file)

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
-from coevo.errors import InputError
-from coevo.store import read_text
+from coevo.errors import InputError, explain
+from coevo.store import Document, read_text
 
 MAX_DOCUMENT_BYTES = 200_000
 MARKDOWN = (".md", ".markdown")
@@ -47,3 +48,10 @@ def parse_yaml(text: str, file: Path) -> dict[str, Any]:
     if not isinstance(table, dict | None):
         raise InputError(f"{file}: its YAML must be lines of `key: value`.")
     return table or {}
+
+
+def validated(model: type[Document], table: object, file: Path) -> Document:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        raise InputError(f"{file}: {explain(error)}.") from error

@@ -13,8 +13,8 @@ from coevo.task.config import TaskConfig
 _SKILLS = "skills"
 
 
-def describe_environment(folder: Path | None, config: TaskConfig, compose: Compose) -> Environment:
-    asked, check = config.environment, config.environment.healthcheck
+def describe_environment(folder: Path | None, compose: Compose) -> Environment:
+    asked, check = compose.config.environment, compose.config.environment.healthcheck
     if compose.file and not Environment(folder).dockerfile:
         if not asked.docker_image:
             raise InputError(f"{compose.file}: names no image, and there is no Dockerfile beside it.")
@@ -24,7 +24,7 @@ def describe_environment(folder: Path | None, config: TaskConfig, compose: Compo
         asked.build_timeout_sec,
         image=asked.docker_image,
         workdir=asked.workdir,
-        left_out=curated_skills(folder, config),
+        left_out=curated_skills(folder, compose.config),
         skills_dir=asked.skills_dir,
         entrypoint=compose.entrypoint,
         command=compose.command,

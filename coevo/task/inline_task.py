@@ -24,7 +24,7 @@ _MEANING_AT_THE_TOP = ("dockerfile", "requirements.txt", "skills", "output", "do
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 """One, several or none."""
-_INSTRUCTION = """\
+_TEMPLATE = """\
 <!--
 Below this comment, describe the job as you would to a new colleague:
 - what it is for, and which files in environment/ are its inputs;
@@ -146,7 +146,7 @@ def _folder_for(inputs: Path) -> str:
 def create_task(folder: Path, own: UserFiles | None = None) -> InlineTask:
     if (folder / INSTRUCTION).exists():
         raise InputError(f"{folder / INSTRUCTION} exists already. Edit it, or name another folder.")
-    inline = InlineTask.of(_INSTRUCTION, own, apart=[folder]) if own else InlineTask(_INSTRUCTION, {}, ())
+    inline = InlineTask.of(_TEMPLATE, own, apart=[folder]) if own else InlineTask(_TEMPLATE, {}, ())
     with file_errors(folder):
         (folder / "environment").mkdir(parents=True, exist_ok=True)
     inline.write(folder)

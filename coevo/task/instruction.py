@@ -11,17 +11,16 @@ from textwrap import indent
 from coevo.errors import InputError
 from coevo.task.documents import MARKDOWN, MAX_DOCUMENT_BYTES, read_document
 
+MAX_FEEDBACK = 5000
+
 _FEWEST_WORDS = 3
 _LEADING_COMMENTS = re.compile(
     r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
 )
-
 _PLACES = re.compile(
     r"The inputs are in `.*/`\. Unless the task names another place, write the result to `.*`\."
 )
-MAX_FEEDBACK = 5000
-
-_HEADING = """\
+_FEEDBACK_HEADING = """\
 ## Feedback
 
 The task's owner added this after seeing a result. Where it contradicts the text above, an example, a
@@ -91,5 +90,5 @@ def as_feedback(text: str) -> str:
 def with_feedback(instruction: str, feedback: Sequence[str]) -> str:
     """An instruction that already ends with this feedback stays as it is."""
     items = (f"{number}. {indent(words, '   ').lstrip()}" for number, words in enumerate(feedback, start=1))
-    section = "\n\n".join(["", _HEADING, *items])
+    section = "\n\n".join(["", _FEEDBACK_HEADING, *items])
     return instruction.removesuffix(section) + section if feedback else instruction

@@ -11,7 +11,7 @@ from coevo.requirements import RequirementError, parse_requirements
 from coevo.sandbox.environment import Environment
 from coevo.store import read_text, read_toml
 from coevo.task.benchflow import DOCUMENT, read_task_document
-from coevo.task.compose import Compose, read_compose
+from coevo.task.compose import read_compose
 from coevo.task.config import TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
 from coevo.task.environment import describe_environment
@@ -53,9 +53,8 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     is_benchflow = document.is_file() and (has_frontmatter(document) or not (path / INSTRUCTION).exists())
     instruction, config = _benchflow(document) if is_benchflow else _harbor(path)
     folder = _folder(path / "environment")
-    compose = read_compose(folder) if folder else Compose()
-    config = _overridden(config, compose)
-    environment = describe_environment(folder, config, compose)
+    compose = read_compose(folder, config)
+    environment = describe_environment(folder, compose)
     tests, solution = (
         path / (own if is_benchflow and (path / own).exists() else usual)
         for own, usual in (("verifier", "tests"), ("oracle", "solution"))
@@ -66,7 +65,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
-        config,
+        compose.config,
         environment,
         requirements=() if has_own_image else _requirements(path / "environment"),
         docs=_folder(path / "docs"),
@@ -91,14 +90,6 @@ def _benchflow(document: Path) -> tuple[str, TaskConfig]:
     if not table and (beside := document.with_name(CONFIG)).exists():
         return instruction, parse_config(read_toml(beside), beside)
     return instruction, parse_config(table, document)
-
-
-def _overridden(config: TaskConfig, compose: Compose) -> TaskConfig:
-    if compose.file is None:
-        return config
-    table = config.model_dump()
-    table["environment"] |= compose.settings
-    return parse_config(table, compose.file)
 
 
 def _folder(folder: Path) -> Path | None:
@@ -153,11 +144,10 @@ def _examples(folder: Path) -> Iterator[Example]:
 
 def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance]:
     for instance in _cases(folder):
-        environment, own = _folder(instance / "environment"), _folder(instance / "tests")
-        if environment is None or not (own or shared):
+        environment, own = _folder(instance / "environment"), instance / "tests"
+        tests = replace(shared, overlay=_folder(own)) if shared else _hidden_tests(own)
+        if environment is None or tests is None:
             raise InputError(f"{instance}: an instance needs its inputs in environment/, and tests/.")
-        tests = replace(shared, overlay=own) if shared else _hidden_tests(instance / "tests")
-        assert tests is not None
         yield Instance(instance.name, environment, tests)
 
 

@@ -99,17 +99,13 @@ class Task:
         return [f"These are in the task's folder, but coevo does not read them: {names}."] if names else []
 
     @property
-    def category(self) -> str | None:
-        return self.config.metadata.category
-
-    @property
-    def asks_for_network(self) -> bool:
-        """Whether it says that its work has a network. Many a task says nothing either way."""
-        return (self.config.agent.network_mode or self.config.environment.network_mode) == "public"
+    def network_mode(self) -> str | None:
+        """For its work, as against its tests. Many a task says nothing either way."""
+        return self.config.agent.network_mode or self.config.environment.network_mode
 
     @property
     def allows_network(self) -> bool:
-        return (self.config.agent.network_mode or self.config.environment.network_mode) != "no-network"
+        return self.network_mode != "no-network"
 
     @property
     def tests_have_network(self) -> bool:

@@ -1,4 +1,4 @@
-"""All the set-up that depends on a task."""
+"""Setting up a task's sandboxes, and running its reference solution in one."""
 
 import shlex
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.files import MIB
 from coevo.requirements import RequirementError
-from coevo.sandbox.base import Completed, Limits
+from coevo.sandbox.base import Completed, Limits, Spec
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
@@ -25,21 +25,13 @@ def is_given_network(task: Task, settings: Settings) -> bool:
 
 def sandboxes_for(task: Task, settings: Settings, scratch: Path, private: Path) -> Sandboxes:
     task = task.given(settings.secrets)
-    asked = task.config.environment
-    limits = Limits(
-        seconds=task.config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus
-    )
+    asked, seconds = task.config.environment, task.config.agent.timeout_sec
+    limits = Limits(seconds, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus)
+    network = is_given_network(task, settings)
+    spec = Spec(limits, env=task.variables.everywhere, network=network, secrets=task.variables.secrets)
     image = prepare(settings, task.environment, scratch, private=(task.path, private))
     try:
-        return Sandboxes(
-            image,
-            task.requirements,
-            limits,
-            is_given_network(task, settings),
-            scratch,
-            task.variables.everywhere,
-            task.variables.secrets,
-        )
+        return Sandboxes(image, task.requirements, spec, scratch)
     except RequirementError as error:
         raise InputError(f"{task.path / 'environment' / 'requirements.txt'}: {error}") from error
 
@@ -53,9 +45,8 @@ def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:
         image = None  # a prebuilt one holds the task's own inputs
         _lay_over(task.environment.folder, folder)
         _lay_over(instance.environment, folder)
-    environment = replace(
-        task.environment, folder=folder, image=image, left_out=curated_skills(folder, task.config)
-    )
+    left_out = curated_skills(folder, task.config)
+    environment = replace(task.environment, folder=folder, image=image, left_out=left_out)
     return replace(task, environment=environment, hidden_tests=instance.tests, instances=())
 
 

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from unicodedata import normalize
@@ -45,25 +45,24 @@ def plan(task_set: Path, filters: Filters, repeats: int, settings: Settings) -> 
     for flag, patterns in (("--only", filters.only), ("--exclude", filters.exclude)):
         _require_matches(flag, patterns, list(named), f"task in {task_set}")
     chosen = (n for n in named if _matches(n, filters.only or ("*",)) and not _matches(n, filters.exclude))
-    tasks = [list(_jobs(name, named[name], repeats, settings)) for name in chosen]
+    jobs = [_first_job(name, named[name], settings) for name in chosen]
     if filters.category:
-        known = sorted({jobs[0].category or "" for jobs in tasks} - {""})
+        known = sorted({job.category for job in jobs if job.category})
         _require_matches("--category", filters.category, known, f"category ({', '.join(known) or 'none'})")
         # A task that cannot be read may be of the category, and must not vanish without a word.
-        tasks = [js for js in tasks if js[0].refusal or _matches(js[0].category or "", filters.category)]
-    if not tasks:
+        jobs = [job for job in jobs if job.refusal or _matches(job.category or "", filters.category)]
+    if not jobs:
         raise InputError(f"{task_set}: the filters leave no task.")
-    return [job for repeat in zip(*tasks, strict=True) for job in repeat]
+    return [replace(job, repeat=repeat) for repeat in range(1, repeats + 1) for job in jobs]
 
 
-def _jobs(name: str, path: Path, repeats: int, settings: Settings) -> Iterator[Job]:
-    category, refusal, lacks_network = None, None, False
+def _first_job(name: str, path: Path, settings: Settings) -> Job:
     try:
         task = load_task(path)
-        category, lacks_network = task.category, task.asks_for_network and settings.network == "none"
     except InputError as error:
-        refusal = str(error)
-    return (Job(name, path, repeat, category, refusal, lacks_network) for repeat in range(1, repeats + 1))
+        return Job(name, path, 1, refusal=str(error))
+    lacks_network = task.network_mode == "public" and settings.network == "none"
+    return Job(name, path, 1, task.config.metadata.category, lacks_network=lacks_network)
 
 
 def _named(paths: list[Path]) -> dict[str, Path]:
@@ -72,12 +71,10 @@ def _named(paths: list[Path]) -> dict[str, Path]:
     uses = Counter(path.name for path in paths)
     named: dict[str, Path] = {}
     for path in paths:
-        parts = (
-            path.relative_to(top).parts
-            if uses[path.name] > 1
-            else [path.name if path.is_dir() else path.stem]
-        )
-        if (other := named.setdefault("--".join(parts), path)) != path:
+        name = path.name if path.is_dir() else path.stem
+        if uses[path.name] > 1:
+            name = "--".join(path.relative_to(top).parts)
+        if (other := named.setdefault(name, path)) != path:
             raise InputError(f"{path} and {other} would share a folder in the batch. Rename one.")
     return named
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from coevo.errors import InputError, file_errors
 from coevo.files import LITTER
@@ -16,17 +16,16 @@ BY_PRODUCT = re.compile(r"\.gitkeep|\._.*|~\$.*|\.~lock\..*#|Thumbs\.db|desktop\
 """Names of what file managers, office programs and git leave beside a person's files."""
 
 
-@dataclass(frozen=True)
-class Gathered:
-    files: dict[str, Path] = field(default_factory=dict)
+class Gathered(NamedTuple):
+    files: dict[str, Path]
     """Regular files, by their paths in the folder."""
-    left_out: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str]
     """With the reason for each."""
 
 
 def gather(place: Path, flag: str, apart: Collection[Path] = (), secrets: Secrets = NO_SECRETS) -> Gathered:
     """`place` is a folder or one file. `apart` are resolved paths that serve the run in another way."""
-    found, top = Gathered(), place.expanduser().resolve()
+    found, top = Gathered({}, {}), place.expanduser().resolve()
     with file_errors(place):
         if not (top.is_file() or top.is_dir()):
             raise InputError(f"{place}: no such file or folder, for {flag}.")
@@ -48,36 +47,36 @@ def _entries(folder: Path, top: Path, apart: Collection[Path]) -> Iterator[tuple
     for path in sorted(folder.iterdir()):
         if path.name in LITTER:
             continue
-        reason = _against_link(path, top, apart) if path.is_symlink() else _against(path, apart)
+        reason = _why_not_link(path, top, apart) if path.is_symlink() else _why_not(path, apart)
         if reason or not path.is_dir():
             yield path.relative_to(top).as_posix(), path, reason
         else:
             yield from _entries(path, top, apart)
 
 
-def _against(path: Path, apart: Collection[Path]) -> str | None:
+def _why_not(path: Path, apart: Collection[Path]) -> str | None:
     if path in apart:
         return "named by another flag"
     if path.name.startswith("."):
         return "hidden"
     if BY_PRODUCT.fullmatch(path.name):
         return "left by another program"
-    if path.name in (CONFIG_FILE.name, "coevo-runs") or _all_in(path, "run.json", ".lock"):
+    if path.name in (CONFIG_FILE.name, "coevo-runs") or _holds(path, "run.json", ".lock"):
         return "coevo's own"
-    if path.name == "node_modules" or _all_in(path, "pyvenv.cfg"):
+    if path.name == "node_modules" or _holds(path, "pyvenv.cfg"):
         return "installed packages"
     if path.is_file():
         return "named like credentials" if is_named_for_keys(path.name) else None
     return None if path.is_dir() else "no regular file"
 
 
-def _against_link(link: Path, top: Path, apart: Collection[Path]) -> str | None:
+def _why_not_link(link: Path, top: Path, apart: Collection[Path]) -> str | None:
     """A link counts as its file only if that is an input too."""
     if not (link.is_file() and (target := link.resolve()).is_relative_to(top)):
         return "a link to no input"
     way = (path for path in (link, target, *target.parents) if top in path.parents)
-    return next(filter(None, (_against(path, apart) for path in way)), None)
+    return next(filter(None, (_why_not(path, apart) for path in way)), None)
 
 
-def _all_in(folder: Path, *names: str) -> bool:
+def _holds(folder: Path, *names: str) -> bool:
     return folder.is_dir() and all((folder / name).exists() for name in names)

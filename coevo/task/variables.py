@@ -40,11 +40,8 @@ class Variables:
     def passing(self, names: Collection[str]) -> Self:
         """With these variables of the host in every sandbox, whether or not the task asks for them."""
         passed = {name: _secret(name) for name in names}
-        return replace(
-            self,
-            everywhere={**self.everywhere, **passed},
-            from_host=self.from_host | set(passed.values()),
-        )
+        everywhere = {**self.everywhere, **passed}
+        return replace(self, everywhere=everywhere, from_host=self.from_host | set(passed.values()))
 
 
 def _secret(name: str) -> str:
@@ -59,21 +56,18 @@ def _secret(name: str) -> str:
 
 
 def resolve(config: TaskConfig, compose: Mapping[str, str], allowed: Collection[str]) -> Variables:
-    host = Host(allowed)
-    everywhere = {name: host.embedded(text) for name, text in compose.items()}
-    everywhere |= {name: host.whole(text) for name, text in config.environment.env.items()}
-    verifier = {name: host.whole(text) for name, text in config.verifier.env.items()}
-    solution = {name: host.whole(text) for name, text in config.solution.env.items()}
-    return Variables(
-        _those_set(everywhere),
-        _those_set(verifier),
-        _those_set(solution),
-        frozenset(host.given),
-        tuple(sorted(host.withheld)),
-    )
+    host = HostVariables(allowed)
+
+    def filled(env: Mapping[str, str], before: Mapping[str, str | None]) -> dict[str, str]:
+        variables = {**before, **{name: host.whole(text) for name, text in env.items()}}
+        return {name: value for name, value in variables.items() if value is not None}
+
+    everywhere = filled(config.environment.env, {name: host.embedded(text) for name, text in compose.items()})
+    verifier, solution = filled(config.verifier.env, {}), filled(config.solution.env, {})
+    return Variables(everywhere, verifier, solution, frozenset(host.given), tuple(sorted(host.withheld)))
 
 
-class Host:
+class HostVariables:
     """Fills in templates. One that is a single name, with no value and no default, gives None."""
 
     def __init__(self, allowed: Collection[str] = ()) -> None:
@@ -101,7 +95,3 @@ class Host:
             return value
         self.withheld.add(name)
         return default
-
-
-def _those_set(variables: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in variables.items() if value is not None}

@@ -7,7 +7,7 @@ import pytest
 
 from coevo.files import File
 from coevo.requirements import RequirementError, declared
-from coevo.sandbox.base import Limits
+from coevo.sandbox.base import Spec
 from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
@@ -44,7 +44,7 @@ def python(image):
 
 
 def test_pytest_and_hypothesis_run_without_joining_the_images_packages(image, tmp_path):
-    sandboxes = Sandboxes(image, (), Limits(), network=False, scratch=tmp_path)
+    sandboxes = Sandboxes(image, (), Spec(), tmp_path)
     assert sandboxes.has_python
     assert "No module named 'hypothesis'" in import_after_a_suite(sandboxes).output
 
@@ -53,7 +53,7 @@ def test_pytest_and_hypothesis_run_without_joining_the_images_packages(image, tm
 def test_suites_run_in_an_image_that_has_no_python(base_image, bare_image, tmp_path):
     (tmp_path / "Dockerfile").write_text(f"FROM {bare_image}\nWORKDIR /root\n")
     image = DockerImage(Environment(tmp_path), base_image, {})
-    sandboxes = Sandboxes(image, (), Limits(), network=False, scratch=tmp_path)
+    sandboxes = Sandboxes(image, (), Spec(), tmp_path)
     assert not sandboxes.has_python
     assert "python3: command not found" in import_after_a_suite(sandboxes).output
 
@@ -65,9 +65,7 @@ def test_declared_packages_are_importable_and_a_skills_come_before_the_tasks(
     for name, version in (("shared", "1"), ("shared", "2"), ("needed", "1")):
         publish(name, version)
     publish("scripted", "1", requires=["needed"])
-    sandboxes = Sandboxes(
-        image, declared({"requirements.txt": File(b"shared==1")}), Limits(), False, tmp_path
-    )
+    sandboxes = Sandboxes(image, declared({"requirements.txt": File(b"shared==1")}), Spec(), tmp_path)
     script = File(b'# /// script\n# dependencies = ["scripted", "shared>=2"]\n# ///\n')
     packages = sandboxes.python.install(declared({"scripts/run.py": script}))
 
@@ -93,9 +91,9 @@ def test_what_is_installed_keeps_its_version(python, publish):
     publish("shared", "1")
     publish("shared", "2")
     publish("user", "1", requires=["shared"])
-    python = python.having(python.install(["shared==1"]))
+    python = python.with_packages(python.install(["shared==1"]))
     assert list(python.install(["shared"]).iterdir()) == []
-    assert python.having(python.install(["user"])).installed["shared"] == "1"
+    assert python.with_packages(python.install(["user"])).installed["shared"] == "1"
 
 
 @pytest.mark.parametrize("requirement", ["unknown", "known>=2"])

@@ -45,7 +45,7 @@ def test_paths_from_a_snapshot_never_mean_the_hosts(image, tmp_path):
 
 
 def test_a_suite_runs(image, tmp_path):
-    sandboxes = Sandboxes(image, (), Limits(), network=False, scratch=tmp_path)
+    sandboxes = Sandboxes(image, (), Spec(), tmp_path)
     with sandboxes.open(for_tests=True) as sandbox:
         sandbox.write("/suite", {"test_it.py": File(b"def test_it(): assert open('input.txt').read()")})
         assert sandboxes.pytest.run(sandbox, "/suite").passed

@@ -67,7 +67,7 @@ def test_benchflows_layout_means_what_harbors_does(tmp_path):
     harbor = load_task(make_task(tmp_path / "harbor", files))
     native = load_task(make_task(tmp_path / "native", NATIVE) / "task.md")
     assert meaning(native) == meaning(harbor)
-    assert (native.category, native.environment.image, native.environment.workdir) == (
+    assert (native.config.metadata.category, native.environment.image, native.environment.workdir) == (
         "finance",
         "example/sums:1",
         "/work",
@@ -102,7 +102,11 @@ def test_notes_that_happen_to_be_called_task_md_do_not_replace_the_instruction(t
 )
 def test_each_phase_has_the_network_that_the_task_gives_it(tmp_path, toml, asks, work, tests):
     task = load_task(make_task(tmp_path, {"task.toml": toml}))
-    assert (task.asks_for_network, task.allows_network, task.tests_have_network) == (asks, work, tests)
+    assert (task.network_mode == "public", task.allows_network, task.tests_have_network) == (
+        asks,
+        work,
+        tests,
+    )
 
 
 def test_harbors_own_compose_file_changes_nothing(tmp_path):

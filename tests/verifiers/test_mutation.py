@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from coevo.files import File
-from coevo.sandbox.base import Limits
+from coevo.sandbox.base import Limits, Spec
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.sandboxes import Sandboxes
@@ -34,9 +34,7 @@ def verdicts(report):
 
 class Boxes:
     def __init__(self, settings, scratch):
-        self.sandboxes = Sandboxes(
-            prepare(settings, Environment(), scratch, ()), (), Limits(), False, scratch
-        )
+        self.sandboxes = Sandboxes(prepare(settings, Environment(), scratch, ()), (), Spec(), scratch)
 
     def run(self, damages, limits=None, **options):
         self.opened = 0

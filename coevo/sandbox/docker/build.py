@@ -1,16 +1,16 @@
 """Building each image once."""
 
-import io
 import os
 import tarfile
 import tempfile
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-import docker
+from docker import APIClient, DockerClient
 from docker.errors import APIError
 from docker.utils.build import exclude_paths
 from filelock import FileLock
@@ -18,13 +18,14 @@ from platformdirs import user_cache_path
 from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import digest, digest_folder, walk
+from coevo.files import File, digest, digest_folder, walk
 from coevo.sandbox.docker.dockerfile import images_in
 from coevo.sandbox.docker.engine import engine_errors
+from coevo.sandbox.environment import Environment
 from coevo.sandbox.output import Output
+from coevo.sandbox.transfer import entries_of
 from coevo.store import read_text
 
-_LABELS = {"dev.coevo": "1"}
 _RECIPE = ".coevo.Dockerfile"
 
 
@@ -54,7 +55,7 @@ class Context:
 
 
 def build(
-    client: docker.DockerClient,
+    client: DockerClient,
     dockerfile: str,
     context: Context | None,
     seconds: float,
@@ -62,6 +63,8 @@ def build(
 ) -> str:
     """The tag of the image that `dockerfile` makes of `context` for `platform`, on today's base images."""
     key = digest(dockerfile, context.digest() if context else "", platform or "")[:32]
+    file = Environment(context.folder).dockerfile if context else None
+    where = str(file or "The task's image")
 
     def current_tag() -> str:
         bases = (_local_id(client, name) for name in images_in(dockerfile))
@@ -72,56 +75,39 @@ def build(
             return tag
         with tempfile.TemporaryFile() as archive:
             _pack(archive, dockerfile, context)
-            _build(client, tag, archive, _name(context), seconds, platform)
+            _build(client.api, where, seconds, fileobj=archive, tag=tag, platform=platform)
         # The build may have pulled a base, whose id the next run will see.
         client.images.get(tag).tag(current_tag())
     return tag
 
 
-def _local_id(client: docker.DockerClient, image: str) -> str:
+def _local_id(client: DockerClient, image: str) -> str:
     """Empty if the engine does not have it. No registry is asked."""
-    try:
+    with suppress(APIError):  # also for a malformed name, which the build will explain
         return str(client.images.get(image).id)
-    except APIError:  # also for a malformed name, which the build will explain
-        return ""
-
-
-def _name(context: Context | None) -> str:
-    file = context.folder / "Dockerfile" if context else None
-    return str(file) if file and file.exists() else "The task's image"
+    return ""
 
 
 def _pack(archive: IO[bytes], dockerfile: str, context: Context | None) -> None:
     # The engine drops these two once it has read them.
     own = {_RECIPE: dockerfile, ".dockerignore": f"{_RECIPE}\n.dockerignore\n"}
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        for name, text in own.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(data := os.fsencode(text))
-            tar.addfile(info, io.BytesIO(data))
+        for entry in entries_of("/", {name: File(os.fsencode(text)) for name, text in own.items()}):
+            tar.addfile(*entry)
         if context:
             context.add_to(tar)
     archive.seek(0)
 
 
-def _build(
-    client: docker.DockerClient,
-    tag: str,
-    archive: IO[bytes],
-    where: str,
-    seconds: float,
-    platform: str | None,
-) -> None:
+def _build(api: APIClient, where: str, seconds: float, **options: Any) -> None:
     log, deadline = Output(4_000), time.monotonic() + seconds
     too_slow = f"it took over {seconds:g} s"
     try:
-        events = client.api.build(
-            fileobj=archive,
+        events = api.build(
+            **options,
             custom_context=True,
             dockerfile=_RECIPE,
-            tag=tag,
-            platform=platform,
-            labels=_LABELS,
+            labels={"dev.coevo": "1"},
             forcerm=True,
             decode=True,
             timeout=int(seconds) + 1,

@@ -6,10 +6,11 @@ import posixpath
 import selectors
 import tarfile
 import threading
-from collections.abc import Callable, Collection, Generator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from typing import IO, Any
+from dataclasses import replace
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
 
 import docker
 from docker.utils.socket import next_frame_header, read_exactly
@@ -20,8 +21,11 @@ from coevo.sandbox.base import Completed, Sandbox, Spec
 from coevo.sandbox.docker.engine import engine_errors, hanging_up, remove
 from coevo.sandbox.docker.relay import relaying
 from coevo.sandbox.output import Output
-from coevo.sandbox.snapshot import Entry, Kind
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Kind
+from coevo.sandbox.transfer import Entry, TransferError
+
+if TYPE_CHECKING:
+    from coevo.sandbox.docker.image import DockerImage
 
 # A command's processes are told from a service's by a limit that Linux no longer enforces, which they
 # inherit and cannot lift. All are stopped while they are looked through, so that none can fork.
@@ -40,7 +44,7 @@ _KILL_ALL = "kill -9 -1 2>/dev/null"
 # fork bomb. Each line of input makes it kill what commands left, and say how often the kernel has
 # enforced the memory and the process limit (under either version of cgroups). The end of its input ends
 # the container. A line that is not empty also asks for the disk's free blocks and their size.
-_KEEPER = """
+_INIT = """
 exec 2>/dev/null; trap '' {1..16} {18..31}; cd /sys/fs/cgroup
 while read -r -t 86400 asked; do
     free=; [ "$asked" ] && free=$(stat -f -c '%a %S' /)
@@ -56,35 +60,22 @@ _PATIENCE_S = 30
 _STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
 
-_Modes = Callable[[Collection[str]], Mapping[str, int]]
 
-
-@dataclass(frozen=True)
-class Container:
-    api: docker.APIClient
-    id: str
-    keeper: Any
-    """The socket to its process 1."""
-    has_service: bool
-    python: str
-
-
-def keeper_command(has_service: bool) -> list[str]:
-    return ["bash", "-c", _KEEPER.replace("KILL", _KILL_MARKED if has_service else _KILL_ALL)]
+def init_command(has_service: bool) -> list[str]:
+    return ["bash", "-c", _INIT.replace("KILL", _KILL_MARKED if has_service else _KILL_ALL)]
 
 
 class DockerSandbox(Sandbox):
-    def __init__(self, spec: Spec, workdir: str, container: Container, modes: _Modes) -> None:
-        super().__init__(spec, workdir)
+    def __init__(
+        self, spec: Spec, image: "DockerImage", api: docker.APIClient, container: str, init: Any
+    ) -> None:
+        """`init` is the socket to the container's process 1."""
+        super().__init__(spec, image.workdir)
         # Background processes would hold the output open, and Docker would wait for them.
-        self._mark, self._tidy = (_MARK, _KILL_MARKED) if container.has_service else (":", _KILL_ALL)
-        self._api = container.api
-        self._archive = f"{self._api.base_url}/v{self._api.api_version}/containers/{container.id}/archive"
-        self._id = container.id
-        self._keeper = container.keeper
-        self._python = container.python
-        self._modes = modes
-        self._enforced = (b"0", b"0")
+        self._before, self._after = (_MARK, _KILL_MARKED) if image.runs_service(spec) else (":", _KILL_ALL)
+        self._image, self._api, self._id, self._init = image, api, container, init
+        self._archive = f"{api.base_url}/v{api.api_version}/containers/{container}/archive"
+        self._enforced = [b"0", b"0"]
         """How often the memory limit and the process limit have been enforced."""
 
     def run(self, command: str) -> Completed:
@@ -92,10 +83,8 @@ class DockerSandbox(Sandbox):
         done, late = threading.Event(), threading.Event()
         alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         answer = self.spec.answer
-        with (
-            engine_errors(),
-            relaying(self._api, self._id, self._python, answer) if answer else nullcontext(),
-        ):
+        relay = relaying(self._api, self._id, self._image.python, answer) if answer else nullcontext()
+        with engine_errors(), relay:
             execution = self._api.exec_create(self._id, self._arguments(command), workdir="/")["Id"]
             with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
                 alarm.start()
@@ -108,17 +97,15 @@ class DockerSandbox(Sandbox):
             before, self._enforced = self._enforced, self._kill_all()
             exit_code = self._api.exec_inspect(execution)["ExitCode"]
         completed = Completed(137 if exit_code is None else exit_code, str(output))
-        if before[0] != self._enforced[0]:
-            return replace(completed, exceeded="memory")
-        if before[1] != self._enforced[1]:
-            return replace(completed, exceeded="process")
+        if before != self._enforced:
+            return replace(completed, exceeded="memory" if before[0] != self._enforced[0] else "process")
         if late.is_set():
             return replace(completed, exceeded="time")
         return replace(completed, exceeded="size") if self._has_overfilled() else completed
 
     def _has_overfilled(self) -> bool:
         """Raises if the engine's disk is full, unless the work is more than a result may hold."""
-        free = self._ask_keeper(b"free")[2:]  # empty if the image has no `stat`
+        free = self._ask_init(b"free")[2:]  # empty if the image has no `stat`
         if not (free and all(map(bytes.isdigit, free))) or math.prod(map(int, free)) >= MIN_FREE_BYTES:
             return False
         with engine_errors():
@@ -138,17 +125,16 @@ class DockerSandbox(Sandbox):
                     return
         remove(self._api, self._id)
 
-    def _kill_all(self) -> tuple[bytes, bytes]:
-        memory, processes = [*self._ask_keeper(b""), b"", b""][:2]
-        return memory, processes
+    def _kill_all(self) -> list[bytes]:
+        return [*self._ask_init(b""), b"", b""][:2]
 
-    def _ask_keeper(self, question: bytes) -> list[bytes]:
+    def _ask_init(self, question: bytes) -> list[bytes]:
         with engine_errors(), selectors.DefaultSelector() as answer:
-            os.write(self._keeper.fileno(), question + b"\n")
-            answer.register(self._keeper, selectors.EVENT_READ)
-            if not answer.select(_PATIENCE_S) or (size := next_frame_header(self._keeper)[1]) < 0:
+            os.write(self._init.fileno(), question + b"\n")
+            answer.register(self._init, selectors.EVENT_READ)
+            if not answer.select(_PATIENCE_S) or (size := next_frame_header(self._init)[1]) < 0:
                 raise UnavailableError("A Docker container stopped while it was in use.")
-            return bytes(read_exactly(self._keeper, size)).split()
+            return bytes(read_exactly(self._init, size)).split()
 
     # The SDK's own calls for archives would replace a folder by a file, and cannot hang up on a download,
     # during which the engine keeps the container locked.
@@ -163,11 +149,8 @@ class DockerSandbox(Sandbox):
 
     def _entries(self, path: str) -> Generator[Entry, None, None]:
         parent = posixpath.dirname(path).lstrip("/")
-        plain = {"Accept-Encoding": "identity"}
-        with (
-            engine_errors(),
-            self._api.get(self._archive, params={"path": path}, headers=plain, stream=True) as reply,
-        ):
+        get = partial(self._api.get, headers={"Accept-Encoding": "identity"}, stream=True)
+        with engine_errors(), get(self._archive, params={"path": path}) as reply:
             if not reply.ok:
                 self._kill_all()
                 if reply.status_code == 404 and "\ufffd" not in path:  # how Docker lists a name not in UTF-8
@@ -181,9 +164,7 @@ class DockerSandbox(Sandbox):
                             info.linkname = posixpath.join(parent, info.linkname)
                         yield info, tar.extractfile(info) if info.isfile() else None
 
-    def _changes(self) -> Mapping[str, Kind]:
+    def _changes(self) -> tuple[Mapping[str, Kind], Mapping[str, int]]:
         with engine_errors():
-            return {str(change["Path"]): _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()}
-
-    def _image_modes(self, paths: Collection[str]) -> Mapping[str, int]:
-        return self._modes(paths)
+            changes = {change["Path"]: _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()}
+        return changes, self._image.modes_of([path for path, kind in changes.items() if kind == "modified"])

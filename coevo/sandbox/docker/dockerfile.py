@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -35,11 +36,10 @@ class Step:
 
     @property
     def words(self) -> list[str]:
-        try:
-            listed = json.loads(self.text)
-        except ValueError:
-            listed = None
-        return list(map(str, listed)) if isinstance(listed, list) else self.text.split()
+        with suppress(ValueError):
+            if isinstance(listed := json.loads(self.text), list):
+                return list(map(str, listed))
+        return self.text.split()
 
     @property
     def sources(self) -> list[PurePosixPath]:

@@ -1,56 +1,50 @@
-"""Docker: an image for each task, and a container for each sandbox."""
+"""A task's Docker image, and the containers that start from it."""
 
 import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import docker
 from docker.errors import APIError
 from docker.types import LogConfig, Mount
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import MIB, File
+from coevo.files import MIB, File, digest
 from coevo.sandbox.base import BASE_ENV, MOUNTS, Image, Limits, Sandbox, Spec
+from coevo.sandbox.docker import engine
 from coevo.sandbox.docker.build import Context, build
-from coevo.sandbox.docker.container import Container, DockerSandbox, keeper_command
+from coevo.sandbox.docker.container import DockerSandbox, init_command
 from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe, with_aliases
-from coevo.sandbox.docker.engine import (
-    LABEL,
-    connect,
-    engine_errors,
-    hanging_up,
-    is_for,
-    owner,
-    remove,
-    sweep,
-)
+from coevo.sandbox.docker.engine import engine_errors
 from coevo.sandbox.docker.service import Service
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
-from coevo.sandbox.facts import remembered
+from coevo.store import write_atomically
 
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]  # what apt needs
 _LIST = f"{MOUNTS}/paths"
-_HAS_PYTHON = "python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))'"
+_HAS_PYTHON = "python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))' &>/dev/null; echo $?"
 _DELETE_SKILLS = """\
 FROM {task}
 USER 0
 RUN for skill in {folder}/*/SKILL.md; do if [ -f "$skill" ]; then rm -rf "${{skill%/*}}"; fi; done
 """
 
-_LENT = f"{MOUNTS}/python"
+_PYTHON = f"{MOUNTS}/python"
 # --argv0 (glibc 2.33) makes `sys.executable` this script, so that a test can start Python again.
-_LEND_PYTHON = f"""\
+_ADD_PYTHON = f"""\
 FROM {{base}} AS lender
 RUN loader=$(realpath /lib*/ld-linux*.so.? | head -n 1) && python=$(realpath "$(command -v python3)") \\
-    && libraries={_LENT}$(dirname "$(realpath /lib/*/libc.so.6)"):{_LENT}/usr/local/lib \\
-    && name=$($loader --help 2>&1 | grep -q argv0 && echo --argv0 {_LENT}$python-start || true) \\
+    && libraries={_PYTHON}$(dirname "$(realpath /lib/*/libc.so.6)"):{_PYTHON}/usr/local/lib \\
+    && name=$($loader --help 2>&1 | grep -q argv0 && echo --argv0 {_PYTHON}$python-start || true) \\
     && printf '#!/bin/bash\\nexec %s "$@"\\n' \\
-        "{_LENT}$loader --library-path $libraries $name {_LENT}$python" > /usr/start \\
+        "{_PYTHON}$loader --library-path $libraries $name {_PYTHON}$python" > /usr/start \\
     && chmod +x /usr/start && cp /usr/start $python-start
 FROM {{task}}
-COPY --from=lender /usr {_LENT}/usr
+COPY --from=lender /usr {_PYTHON}/usr
 """
 
 
@@ -61,21 +55,20 @@ class DockerImage(Image):
         self._platform = platform
         self._name = environment.image or str(environment.dockerfile or base)
         self._modes: dict[str, int] = {}
-        with closing(connect()) as client:
-            sweep(client.api)
+        with closing(engine.connect()) as client:
+            engine.sweep(client.api)
 
             def make(dockerfile: str, context: Context | None = None) -> dict[str, Any]:
-                tag = build(
-                    client, with_aliases(dockerfile, aliases), context, environment.build_seconds, platform
-                )
+                dockerfile = with_aliases(dockerfile, aliases)
+                self._tag = build(client, dockerfile, context, environment.build_seconds, platform)
                 with engine_errors():
-                    found = client.images.get(tag).attrs
-                if not is_for(found, platform):
+                    found = client.images.get(self._tag).attrs
+                if not engine.is_for(found, platform):
                     raise InputError(
                         f"{self._name}: the image is for {found['Os']}/{found['Architecture']}, "
                         f"not {platform}. Change --platform, or leave it out."
                     )
-                self._tag, self.identity = tag, found["Id"]
+                self._id = found["Id"]
                 return found
 
             self._version = client.api.api_version
@@ -84,16 +77,37 @@ class DockerImage(Image):
             self._adopt(environment, make(*_source(environment, base))["Config"])
             if environment.skills_dir:
                 make(_DELETE_SKILLS.format(task=self._tag, folder=shlex.quote(environment.skills_dir)))
-            if not remembered(self.identity, _HAS_PYTHON, self._find_python):
+            if self.query(_HAS_PYTHON) != "0":
                 # Suites still need one. The base image's comes with its own C library and stays off the PATH.
-                make(_LEND_PYTHON.format(base=base, task=self._tag))
-                self.python = f"{_LENT}/usr/start"
+                make(_ADD_PYTHON.format(base=base, task=self._tag))
+                self.python = f"{_PYTHON}/usr/start"
 
-    def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return self._open(spec, self._service)
+    @contextmanager
+    def open(self, spec: Spec) -> Iterator[Sandbox]:
+        with ExitStack() as stack:
+            # A client of its own: one that threads share may close a connection that another is about to use.
+            api = stack.enter_context(closing(engine.connect(self._version))).api
+            with engine_errors(), self._start_errors():
+                stack.callback(engine.remove, api, container := self._create(api, spec))
+                init = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stream": 1})
+                stack.enter_context(engine.hanging_up(init))
+                # First, since one that removes itself cannot be waited for.
+                stack.callback(engine.remove, api, container)
+                api.start(container)
+            if spec.services:
+                self._service.start(api, container)
+            yield DockerSandbox(spec, self, api, container, init)
 
-    def examine(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return self._open(spec, service=None)
+    def query(self, command: str) -> str:
+        """Kept on disk, so that a warm run starts no container to ask again."""
+        file = user_cache_path("coevo") / "images" / digest(self._id, command)[:32]
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                write_atomically(file, super().query(command))
+            return file.read_text(encoding="utf-8")
+
+    def runs_service(self, spec: Spec) -> bool:
+        return spec.services and bool(self._service.command)
 
     def _adopt(self, environment: Environment, config: Mapping[str, Any]) -> None:
         if volumes := config.get("Volumes"):
@@ -105,34 +119,7 @@ class DockerImage(Image):
         self._env = dict(variable.split("=", 1) for variable in config.get("Env") or ())
         self._service = Service(self._name, environment, config)
 
-    def _find_python(self) -> str:
-        with self.examine(Spec()) as sandbox:
-            return "python3" if sandbox.run(_HAS_PYTHON).ok else ""
-
-    @contextmanager
-    def _open(self, spec: Spec, service: Service | None) -> Iterator[Sandbox]:
-        has_service = service is not None and service.exists
-        with ExitStack() as stack:
-            # A client of its own: one that threads share may close a connection that another is about to use.
-            api = stack.enter_context(closing(connect(self._version))).api
-            with engine_errors():
-                with _shared_folders():
-                    container = self._create(api, spec, has_service)
-                stack.callback(remove, api, container)
-                keeper = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stream": 1})
-                stack.enter_context(hanging_up(keeper))
-                stack.callback(remove, api, container)  # first: one that removes itself cannot be waited for
-                self._start(api, container)
-            if service:
-                service.start(api, container)
-            yield DockerSandbox(
-                spec,
-                self.workdir,
-                Container(api, container, keeper, has_service, self.python),
-                self._modes_of,
-            )
-
-    def _create(self, api: docker.APIClient, spec: Spec, has_service: bool) -> str:
+    def _create(self, api: docker.APIClient, spec: Spec) -> str:
         env = {**BASE_ENV, **self._env, **spec.env}
         if "PYTHONPATH" in spec.env and "PYTHONPATH" in self._env:
             env["PYTHONPATH"] += f":{self._env['PYTHONPATH']}"
@@ -152,29 +139,36 @@ class DockerImage(Image):
         )
         created = api.create_container(
             self._tag,
-            entrypoint=keeper_command(has_service),
+            entrypoint=init_command(self.runs_service(spec)),
             platform=self._platform,
             user="0",
             environment=env,
             host_config=host,
             healthcheck={"test": ["NONE"]},
-            labels={LABEL: owner()},
+            labels={engine.LABEL: engine.owner()},
             stdin_open=True,
             use_config_proxy=False,
         )
         return str(created["Id"])
 
-    def _start(self, api: docker.APIClient, container: str) -> None:
+    @contextmanager
+    def _start_errors(self) -> Iterator[None]:
         try:
-            api.start(container)
+            yield
         except APIError as error:
             if "executable file not found" in str(error):
                 raise InputError(f"{self._name}: the image has no bash. Install it there.") from error
+            if "bind source path does not exist" in str(error):
+                raise UnavailableError(
+                    f"Docker cannot see a folder: {error.explanation}. If its engine runs in a virtual "
+                    "machine, share that folder with it, or keep coevo, the task, the run and TMPDIR in your "
+                    "home folder."
+                ) from error
             raise
 
-    def _modes_of(self, paths: Collection[str]) -> Mapping[str, int]:
+    def modes_of(self, paths: Collection[str]) -> Mapping[str, int]:
         if unknown := [path for path in paths if path not in self._modes]:
-            with self.examine(Spec(Limits(output_bytes=64 * MIB))) as untouched:
+            with self.open(Spec(Limits(output_bytes=64 * MIB), services=False)) as untouched:
                 untouched.write("/", {_LIST: File("\0".join([*unknown, ""]).encode())})
                 listed = untouched.run(
                     f"""while IFS= read -rd '' path; do
@@ -186,19 +180,6 @@ class DockerImage(Image):
                 raise UnavailableError(f"{self._name}: the image cannot be examined ({listed.status}).")
             self._modes.update((path, int(mode, 16)) for path, mode in zip(unknown, modes, strict=True))
         return self._modes
-
-
-@contextmanager
-def _shared_folders() -> Iterator[None]:
-    try:
-        yield
-    except APIError as error:
-        if "bind source path does not exist" in str(error):
-            raise UnavailableError(
-                f"Docker cannot see a folder: {error.explanation}. If its engine runs in a virtual machine, "
-                "share that folder with it, or keep coevo, the task, the run and TMPDIR in your home folder."
-            ) from error
-        raise
 
 
 def _source(environment: Environment, base: str) -> tuple[str, Context | None]:

@@ -1,4 +1,4 @@
-"""Answering a container's questions, through a process in it whose input and output the host holds.
+"""Relaying a container's requests to the host, through a process in it whose input and output are held.
 
 A socket in a bind mount would not reach an engine that runs in a virtual machine, as on macOS.
 """
@@ -18,19 +18,19 @@ from coevo.sandbox.docker.engine import hanging_up
 
 _RELAY = """
 import contextlib, os, socket, sys
-address, answers, questions = sys.argv[1], sys.stdin.buffer, sys.stdout.buffer
+address, answers, requests = sys.argv[1], sys.stdin.buffer, sys.stdout.buffer
 os.makedirs(os.path.dirname(address), exist_ok=True)
 with contextlib.suppress(FileNotFoundError):
     os.unlink(address)
 server = socket.socket(socket.AF_UNIX)
 server.bind(address)
 server.listen()
-questions.write(answers.readline())
-questions.flush()
+requests.write(answers.readline())
+requests.flush()
 while True:
     with contextlib.suppress(ConnectionError), server.accept()[0] as asker, asker.makefile("rb") as lines:
-        questions.write(lines.readline().rstrip(b"\\n") + b"\\n")
-        questions.flush()
+        requests.write(lines.readline().rstrip(b"\\n") + b"\\n")
+        requests.flush()
         asker.sendall(answers.readline())
 """
 
@@ -41,15 +41,15 @@ def relaying(api: docker.APIClient, container: str, python: str, answer: Answer)
     command = [python, "-I", "-c", _RELAY, HOST_SOCKET]
     execution = api.exec_create(container, command, stdin=True, stderr=False, workdir="/")["Id"]
     with hanging_up(api.exec_start(execution, socket=True)) as stream:
-        connection, questions = stream._sock, _lines(stream)
+        connection, requests = stream._sock, _lines(stream)
         connection.sendall(b"ready?\n")
-        if next(questions, None) != b"ready?\n":
+        if next(requests, None) != b"ready?\n":
             raise UnavailableError(f"{python} does not start in a Docker container.")
 
         def serve() -> None:
             with suppress(OSError, SocketError):  # the command may have reached its time limit
-                for question in questions:
-                    connection.sendall(answer(question) + b"\n")
+                for request in requests:
+                    connection.sendall(answer(request) + b"\n")
 
         (server := threading.Thread(target=serve, daemon=True)).start()
         try:

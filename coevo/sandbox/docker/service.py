@@ -30,37 +30,35 @@ class Service:
         entrypoint = config.get("Entrypoint") if environment.entrypoint is None else environment.entrypoint
         self._name = name
         self._user = config.get("User") or ""
-        self._command = [*(entrypoint or ()), *(environment.command or (_IDLE if entrypoint else ()))]
-        self._healthcheck = environment.healthcheck or (_own_healthcheck(config) if self._command else None)
-        self._patience = _SETTLE_S if environment.command or self._healthcheck else _HAND_OVER_S
-
-    @property
-    def exists(self) -> bool:
-        return bool(self._command)
+        self.command = [*(entrypoint or ()), *(environment.command or (_IDLE if entrypoint else ()))]
+        self._healthcheck = environment.healthcheck or (_own_healthcheck(config) if self.command else None)
+        self._wait_s = _SETTLE_S if environment.command or self._healthcheck else _HAND_OVER_S
 
     def start(self, api: docker.APIClient, container: str) -> None:
         """Returns once it is ready. It lasts as long as its container."""
         output = Output(2_000)
-        if self.exists:
+        if self.command:
             self._launch(api, container, output)
         if self._healthcheck:
-            self._await(api, container, self._healthcheck, output)
+            self._await_health(api, container, self._healthcheck, output)
 
     def _launch(self, api: docker.APIClient, container: str, output: Output) -> None:
         ready, ended = threading.Event(), threading.Event()
         with engine_errors():
-            execution = api.exec_create(container, self._command, user=self._user)["Id"]
+            execution = api.exec_create(container, self.command, user=self._user)["Id"]
             stream = api.exec_start(execution, stream=True)
             threading.Thread(target=_drain, args=(stream, output, ready, ended), daemon=True).start()
-            if not ready.wait(self._patience):
-                self._patience = _SETTLE_S  # it is a server itself, and will never run the idle command
+            if not ready.wait(self._wait_s):
+                self._wait_s = _SETTLE_S  # it is a server itself, and will never run the idle command
             if ended.is_set() and not (state := api.exec_inspect(execution))["Running"]:
                 raise InputError(
                     f"{self._name}: its entrypoint ended with status {state['ExitCode']}, "
                     f'where it must keep running, as by `exec "$@"`.\n{output}'
                 )
 
-    def _await(self, api: docker.APIClient, container: str, check: Healthcheck, output: Output) -> None:
+    def _await_health(
+        self, api: docker.APIClient, container: str, check: Healthcheck, output: Output
+    ) -> None:
         deadline = time.monotonic() + check.seconds
         with engine_errors():
             while time.monotonic() < deadline:

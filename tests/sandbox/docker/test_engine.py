@@ -11,13 +11,14 @@ from coevo.sandbox.environment import Environment
 # Two containers get as far as running. The others are held just before they would be started.
 OWNER = """
 import sys, threading
+from docker import APIClient
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.base import Spec
-from coevo.sandbox.docker import DockerImage
+from coevo.sandbox.docker.image import DockerImage
 
 image = DockerImage(Environment(), sys.argv[1], {})
 arrived, allowed = threading.Barrier(17), threading.Semaphore(2)
-start = image._start
+start = APIClient.start
 
 def stay():
     arrived.wait()
@@ -27,7 +28,7 @@ def work():
     with image.open(Spec()):
         stay()
 
-image._start = lambda *arguments: start(*arguments) if allowed.acquire(False) else stay()
+APIClient.start = lambda *arguments: start(*arguments) if allowed.acquire(False) else stay()
 for _ in range(16):
     threading.Thread(target=work, daemon=True).start()
 arrived.wait(120)
