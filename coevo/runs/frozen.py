@@ -132,6 +132,8 @@ def examine(skill: Path) -> tuple[Frozen, list[str]]:
     changes = [*_changes(skill, manifest.files, files), *_changes(folder, manifest.evidence, evidence)]
     if checksum.data != _checksum(written).data:
         changes.append(f"{folder / MANIFEST}: it or {_CHECKSUM} has changed since the skill was frozen.")
+    if manifest.receipt and not manifest.receipt.holds_for(manifest.digest):
+        changes.append(f"{folder / MANIFEST}: its receipt was not issued for this skill and this verdict.")
     if inputs != manifest.inputs:
         changes.append(f"{folder / INPUTS}: changed since the skill was frozen.")
     if not changes and digest_tree(frozen.tested) != manifest.digest:

@@ -1,5 +1,6 @@
 import random
 import subprocess
+from dataclasses import replace
 
 import pytest
 import skills_ref
@@ -8,6 +9,7 @@ import coevo
 from coevo.files import File, read_tree
 from coevo.runs.frozen import evidence_dir, examine, load_frozen
 from coevo.store import write_tree
+from coevo_verifiers.receipt import Receipt
 from tests.tiny_task import IGNORES_BRACKETS, RIGHT, bash, block, hand_in, skill
 
 MAKES_MORE_FILES = block("scripts/run", '#!/bin/sh\nexec python3 "$(dirname "$0")/add.py" "$@"') + bash(
@@ -71,3 +73,16 @@ def test_each_change_is_named_and_litter_is_none(run):
         "/scripts/walk: added since it was frozen.",
         ".evidence/suite/test_sum.py: changed since it was frozen.",
     ]
+
+
+@pytest.mark.parametrize(("of_this_skill", "passed"), [(True, True), (True, False), (False, False)])
+def test_a_receipt_must_be_for_the_skill_and_the_verdict_in_the_manifest(run, of_this_skill, passed):
+    skill = run.result().skill
+    frozen = load_frozen(skill)
+    issued = Receipt.issue(skill=frozen.manifest.digest if of_this_skill else "0", oracle="1", passed=False)
+    manifest = frozen.manifest.model_copy(update={"receipt": issued.model_copy(update={"passed": passed})})
+    replace(frozen, manifest=manifest).write_evidence(evidence_dir(skill))
+    fault = (
+        f"{evidence_dir(skill)}/manifest.json: its receipt was not issued for this skill and this verdict."
+    )
+    assert examine(skill)[1] == ([] if of_this_skill and not passed else [fault])

@@ -1,21 +1,22 @@
 """The receipt: all that the loop ever learns from the oracle."""
 
-import hmac
+import hashlib
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 
-class Receipt(BaseModel):
-    """One bit, and a keyed hash that ties it to one skill and one oracle."""
-
-    model_config = ConfigDict(frozen=True)
-
+class Receipt(BaseModel, frozen=True):
     passed: bool
     mac: str
+    """The SHA-256 that ties the verdict to one skill and one oracle. Stored manifests fix the name."""
+    oracle: str | None = None
+    """The hidden tests' digest. An older receipt has none, and a keyed hash that cannot be checked."""
 
     @classmethod
-    def issue(cls, key: bytes, *, skill: str, oracle: str, passed: bool) -> Self:
-        """`skill` and `oracle` are hex digests. The key keeps anyone from testing guesses at the oracle."""
-        message = f"coevo receipt 1\n{skill}\n{oracle}\n{passed}".encode()
-        return cls(passed=passed, mac=hmac.new(key, message, "sha256").hexdigest())
+    def issue(cls, *, skill: str, oracle: str, passed: bool) -> Self:
+        message = f"coevo receipt 2\n{skill}\n{oracle}\n{passed}".encode()
+        return cls(passed=passed, mac=hashlib.sha256(message).hexdigest(), oracle=oracle)
+
+    def holds_for(self, skill: str) -> bool:
+        return self.oracle is None or self == self.issue(skill=skill, oracle=self.oracle, passed=self.passed)

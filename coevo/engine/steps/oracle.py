@@ -92,9 +92,7 @@ def with_verdict(state: State, run: RunFolder, rules: Rules, oracle: OracleGrade
     attempt, record = state.attempt, run.oracle / f"round-{state.oracle_calls + 1}.json"
     if not record.exists():
         save(record, oracle.verdict(_judged_result(state, run, rules)))
-    receipt = Receipt.issue(
-        b"", skill=attempt.digest, oracle=oracle.digest, passed=load(record, Judgement).passed
-    )
+    receipt = Receipt.issue(skill=attempt.digest, oracle=oracle.digest, passed=load(record, Judgement).passed)
     pair = Verdicts(
         candidate=attempt.number,
         suite=state.passes(attempt) if state.suite else None,
