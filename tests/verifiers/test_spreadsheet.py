@@ -16,6 +16,11 @@ SAVED = [
     "town;rent;\nKöln, Süd;1.234,50;\nŒuf;-7,00;\n",
     "town\trent\r\nKöln, Süd\t1234.5\r\nŒuf\t-7\r\n",
     "sep=|\r\ntown|rent\r\nKöln, Süd|1234,5\r\nŒuf|-7\r\n",
+    'town,rent\r\n"Köln, Süd","1,234.50"\r\nŒuf,-7.00\r\n',
+    "town;rent\nKöln, Süd;1,234.50\nŒuf;-7\n",
+    "town\trent\nKöln, Süd\t1'234.50\nŒuf\t-7\n",
+    'town , rent\n  "Köln, Süd" ,  "1,234.50 "\nŒuf , -7\n',
+    "town      ;     rent\nKöln, Süd ; 1.234,50\nŒuf       ;       -7\n",
 ]
 
 
@@ -37,6 +42,12 @@ def test_a_saved_table_is_the_clean_one_and_no_other(text, encoding):
         (b"k;v\na;1,5\n;\n", b"k;v\na;1,5\n"),
         (b"code;rent\n1.250.300;2,5\n", b"code,rent\n1.250.300,2.5\n"),
         (b"rooms;rent\n1.250;2,5\n", b"rooms,rent\n1250,2.5\n"),
+        (b'k,v\na,"1,234"\nb,"12,34,567"\n', b"k,v\na,1234\nb,1234567\n"),
+        (b"k\tv\na\t1,234\nb\t0.5\n", b"k,v\na,1234\nb,0.5\n"),
+        (b'k, v\na, "1,234.50"\n', b'k,v\na,"1,234.50"\n'),
+        (b"k; v\na; 1,5\n", b"k;v\na;1,5\n"),
+        (b'ids,v\n"1,2","1,000.5"\n"100,200",2\n', b'ids,v\n"1,2",1000.5\n"100,200",2\n'),
+        ("k;v\ne\u0301;1,5\n".encode(), "k,v\ne\u0301,1.5\n".encode()),
         ("k,v\r\na,1.0\r\n".encode("utf-16"), "k,v\na,1\n".encode("utf-16")),
     ],
 )
@@ -47,6 +58,31 @@ def test_other_right_outputs(saved, made):
 @pytest.mark.parametrize("made", [b"k;v\n\xc3\xa9;1\n", b"k,v\n\xe9,1\n", b"k,v,\n\xc3\xa9,1,\n"])
 def test_an_output_gets_no_such_allowance(made):
     assert difference("a.csv", "k,v\né,1\n".encode(), made)
+
+
+@pytest.mark.parametrize(
+    ("saved", "made"),
+    [
+        (b'k,v\na,"1,234"\n', b"k,v\na,1.234\n"),
+        (b"k;v\na;1,234\n", b"k,v\na,1234\n"),
+        (b'k,v\na,"1,5"\nb,"1,234"\n', b'k,v\na,"1,5"\nb,1234\n'),
+        (b'k,v\na,"12,34.5"\n', b"k,v\na,1234.5\n"),
+        (b'k,v\na,"0,125"\n', b"k,v\na,125\n"),
+        (b"k, v\na b, 1\n", b"k,v\nab,1\n"),
+        (b"k,v\na,1234.5\n", b'k,v\na,"1,234.5"\n'),
+        (b"k,v\na,1\n", b"k, v\na, 1\n"),
+    ],
+)
+def test_cleaning_makes_no_wrong_output_right(saved, made):
+    assert difference("a.csv", saved, made)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.txt"])
+def test_decomposed_letters_are_the_composed_ones_and_no_others(name):
+    saved = '"Ko\u0308ln x\u00b2"'.encode()
+    assert difference(name, saved, '"Köln x²"'.encode()) is None
+    assert difference(name, saved, '"Koln x²"'.encode())
+    assert difference(name, saved, '"Köln x2"'.encode())
 
 
 def test_json_may_be_in_utf_16():

@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ _MAX_LINE = 200
 _COMPARED_LINES = 1000  # difflib's time grows with the square of this
 _CONTEXT = 2
 _UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
@@ -55,8 +57,8 @@ def normal_text(name: str, data: bytes) -> str | None:
             text = _json(_parse(text), "\n")
         elif kind == "jsonl":
             text = "\n".join(_json(_parse(line)) for line in text.split("\n") if line)
-        elif kind in ("csv", "tsv"):
-            text = _table(text, "," if kind == "csv" else "\t")
+        elif kind in _DELIMITERS:
+            text = _table(text, _DELIMITERS[kind])
     return text and text + "\n"
 
 
@@ -65,10 +67,12 @@ def readings(name: str, data: bytes) -> list[bytes]:
     kind = kind_of(name, b"")
     if kind in ("xlsx", "binary") or (text := text_of(data)) is None:
         return [data]
-    forms = [text := re.sub(r"\r\n?", "\n", text)]
-    if kind in ("csv", "tsv"):
-        with suppress(csv.Error):
-            forms += spreadsheet.cleaned(text, "," if kind == "csv" else "\t")
+    text, forms = re.sub(r"\r\n?", "\n", text), []
+    for spelling in dict.fromkeys([text, unicodedata.normalize("NFC", text)]):
+        forms.append(spelling)
+        if kind in _DELIMITERS:
+            with suppress(csv.Error):
+                forms += spreadsheet.cleaned(spelling, _DELIMITERS[kind])
     return list(dict.fromkeys([data, *map(str.encode, forms)]))
 
 
@@ -128,12 +132,13 @@ def _json(value: object, newline: str = "") -> str:
 
 
 def _table(text: str, delimiter: str) -> str:
-    out = io.StringIO()
-    writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
-    for row in filter(None, csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)):
-        cells = (cell.rstrip(" \t") for cell in row)
-        writer.writerow(_number(Decimal(cell)) if NUMBER.fullmatch(cell) else cell for cell in cells)
-    return out.getvalue().removesuffix("\n")
+    rows = filter(None, csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
+    return spreadsheet.written((map(_cell, row) for row in rows), delimiter).removesuffix("\n")
+
+
+def _cell(text: str) -> str:
+    text = text.rstrip(" \t")
+    return _number(Decimal(text)) if NUMBER.fullmatch(text) else text
 
 
 def _sheet(sheet: workbook.Sheet) -> Iterator[str]:
