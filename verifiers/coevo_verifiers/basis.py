@@ -27,8 +27,7 @@ def mere_denials(source: str) -> Iterator[str]:
 
 
 def _fault(basis: str, instruction: str, anchors: Collection[str]) -> str | None:
-    stated = _BASIS.match(basis)
-    if stated is None:
+    if not (stated := _BASIS.match(basis)):
         return "its docstring has no `Basis: KIND: ...` line"
     kind, text = stated[1].lower(), stated[2]
     if kind == "instruction":
@@ -51,10 +50,8 @@ def _words(text: str) -> str:
 
 def _denies_a_constant(claim: ast.expr) -> bool:
     match claim:
-        case ast.Compare(left=left, ops=[ast.NotEq()], comparators=[right]):
-            return _is_constant(left) or _is_constant(right)
-        case ast.UnaryOp(op=ast.Not(), operand=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
-            return _is_constant(left) or _is_constant(right)
+        case ast.Compare(a, [ast.NotEq()], [b]) | ast.UnaryOp(ast.Not(), ast.Compare(a, [ast.Eq()], [b])):
+            return _is_constant(a) or _is_constant(b)
     return False
 
 

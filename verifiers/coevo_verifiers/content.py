@@ -15,8 +15,6 @@ from coevo_verifiers.memorised import values_in
 _MAX_BYTES = 4 << 20
 """A larger file is compared as it is."""
 
-Files = Mapping[str, bytes]
-
 
 def content(name: str, data: bytes) -> bytes:
     """An archive counts as its members, without the dates that it and an Office document stamp on them."""
@@ -32,13 +30,10 @@ def content(name: str, data: bytes) -> bytes:
     return canonical(name, data)
 
 
-def differing(one: Files, other: Files) -> list[str]:
-    def differs(name: str) -> bool:
-        if name not in one or name not in other:
-            return True
-        return one[name] != other[name] and content(name, one[name]) != content(name, other[name])
-
-    return list(filter(differs, sorted({*one, *other})))
+def differing(one: Mapping[str, bytes], other: Mapping[str, bytes]) -> list[str]:
+    both = (name for name in one.keys() & other.keys() if one[name] != other[name])
+    changed = (name for name in both if content(name, one[name]) != content(name, other[name]))
+    return sorted([*changed, *one.keys() ^ other.keys()])
 
 
 def says_something_else(name: str, data: bytes, repeats: Sequence[bytes]) -> bool:

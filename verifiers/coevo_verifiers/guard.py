@@ -59,11 +59,9 @@ def withheld(changes: Iterable[Change], toolchain: Toolchain) -> frozenset[str]:
     for change in changes:
         path = PurePosixPath(change.path)
         parents = set(map(str, path.parents))
-        if not held.isdisjoint(parents) or _is_within(path, _RESERVED):
-            held.add(change.path)
-        elif (change.kind == "modified" and change.is_folder) or not own_environments.isdisjoint(parents):
-            continue
-        elif _steers(change, path, toolchain):
+        is_reserved = held & parents or _is_within(path, _RESERVED)
+        is_exempt = (change.kind == "modified" and change.is_folder) or own_environments & parents
+        if is_reserved or (not is_exempt and _steers(change, path, toolchain)):
             held.add(change.path)
     return frozenset(held)
 
@@ -75,8 +73,7 @@ def _own_environments(changes: Sequence[Change], toolchain: Toolchain) -> set[st
     return {
         str(folder)
         for folder in folders
-        if str(folder) in added
-        and f"{folder}/bin/python" in added
+        if {str(folder), f"{folder}/bin/python"} <= added
         and not _holds_any(folder, (*toolchain.path, *_TOOLS_AT_HOME))
         and not _is_within(folder, _TOOLS_AT_HOME)
     }
@@ -90,13 +87,10 @@ def _steers(change: Change, path: PurePosixPath, toolchain: Toolchain) -> bool:
     if str(path.parent) in toolchain.path:
         return change.kind != "added" or path.name in toolchain.programs | _TEST_TOOLS
     if str(path.parent) in toolchain.import_path and change.kind == "added":
-        module = path.name if change.is_folder or change.is_link else _module_name(path)
+        stem = path.name.partition(".")[0] if path.suffix in (".py", ".pyc", ".so") else None
+        module = path.name if change.is_folder or change.is_link else stem
         return module in sys.stdlib_module_names | _TEST_TOOLS or path.suffix in (".dist-info", ".egg-info")
     return False
-
-
-def _module_name(path: PurePosixPath) -> str | None:
-    return path.name.partition(".")[0] if path.suffix in (".py", ".pyc", ".so") else None
 
 
 def _is_within(path: PurePosixPath, folders: Iterable[str]) -> bool:

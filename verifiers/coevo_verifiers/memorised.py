@@ -5,12 +5,13 @@ import binascii
 import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
 from itertools import islice
+
+from toolz import sliding_window
 
 from coevo_verifiers.canonical import normal_text
 from coevo_verifiers.kinds import NUMBER, kind_of, printable, without_markup
@@ -65,53 +66,40 @@ def embedded(
         for how, data in _readings(content)
     ]
     for path, output in sorted(outputs.items()):
-        result = _Result(path, output, known)
-        yield from islice(filter(None, (result.trace_in(*place) for place in held)), 1)
+        yield from islice(_evidence(path, output, known, held), 1)
 
 
 def has_figures(outputs: Mapping[str, bytes], public: str) -> bool:
     """Whether the outputs hold a number that is not zero, and not public."""
-    values = {value for path, data in outputs.items() for value in values_in(path, data)} - set(
-        _values(public)
-    )
-    return any(NUMBER.fullmatch(value) and Decimal(value) for value in values)
+    values = {value for path, data in outputs.items() for value in values_in(path, data)}
+    return any(NUMBER.fullmatch(value) and Decimal(value) for value in values - set(_values(public)))
 
 
-class _Result:
-    """What in one output must have come from the inputs."""
-
-    def __init__(self, path: str, data: bytes, known: Set[str]) -> None:
-        self._path = path
-        self._data = data.strip()
-        self._kind = kind_of(path, data)
-        self._values = values_in(path, data)
-        self._own = {value for value in self._values if re.search(r"\d", value)} - known
-        self._figures = [v for v in dict.fromkeys(self._values) if v in self._own and len(_digits(v)) >= 3]
-        self._runs = {run for run in _runs(self._values) if not self._own.isdisjoint(run)}
-
-    def trace_in(self, where: str, data: bytes, values: Sequence[str]) -> Evidence | None:
-        evidence = partial(Evidence, self._path, where)
-        telling = self._figures or len(self._runs) >= _LEAST_RUNS or self._kind in ("binary", "python")
-        is_copy = telling and len(self._data) >= _LEAST_COPY_BYTES and self._data in data
-        if is_copy or (self._figures and self._values == values):
-            return evidence("a copy of", set(self._figures) or self._own, True)
-        if self._kind == "python":
-            return None  # a script that writes or repairs code rightly holds parts of it
-        present = set(values)
-        shared = [figure for figure in self._figures if figure in present]
-        most = len(shared) >= _SHARE * len(self._figures)
+def _evidence(
+    path: str, output: bytes, known: Set[str], held: Iterable[tuple[str, bytes, list[str]]]
+) -> Iterator[Evidence]:
+    kind, values, output = kind_of(path, output), values_in(path, output), output.strip()
+    own = {value for value in values if re.search(r"\d", value)} - known  # these must come from the inputs
+    figures = [value for value in dict.fromkeys(values) if value in own and len(_digits(value)) >= 3]
+    runs = {run for run in sliding_window(_RUN, values) if not own.isdisjoint(run)}
+    telling = figures or len(runs) >= _LEAST_RUNS or kind in ("binary", "python")
+    for where, data, found in held:
+        if (telling and len(output) >= _LEAST_COPY_BYTES and output in data) or (figures and values == found):
+            yield Evidence(path, where, "a copy of", set(figures) or own, True)
+        if kind == "python":
+            continue  # a script that writes or repairs code rightly holds parts of it
+        present = set(found)
+        shared = [figure for figure in figures if figure in present]
+        most = len(shared) >= _SHARE * len(figures)
         long = sum(len(_digits(figure)) >= _MANY_DIGITS for figure in shared)
         if (most and len(shared) >= _LEAST_VALUES) or long >= _MANY_VALUES:
             examples = ", ".join(figure[:40] for figure in shared[:3])
-            what = f"{len(shared)} (such as {examples}) of the {len(self._figures)} figures in"
-            return evidence(what, set(shared), len(shared) >= _WHOLE_SHARE * len(self._figures))
-        # Small numbers say nothing one by one, but they do in the output's own order.
-        if most and len(self._runs) >= _LEAST_RUNS:
-            share = len(self._runs & _runs(values)) / len(self._runs)
-            return (
-                evidence(f"{share:.0%} of the content of", self._own, True) if share >= _WHOLE_SHARE else None
-            )
-        return None
+            what = f"{len(shared)} (such as {examples}) of the {len(figures)} figures in"
+            yield Evidence(path, where, what, set(shared), len(shared) >= _WHOLE_SHARE * len(figures))
+        elif most and len(runs) >= _LEAST_RUNS:  # small numbers tell only in the output's own order
+            share = len(runs.intersection(sliding_window(_RUN, found))) / len(runs)
+            if share >= _WHOLE_SHARE:
+                yield Evidence(path, where, f"{share:.0%} of the content of", own, True)
 
 
 def _readings(data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -150,10 +138,6 @@ def _values(text: str) -> list[str]:
     """Words, codes and numbers, whatever the quoting around them and however a number is spelt."""
     values = _VALUE.findall(_ESCAPE.sub(" ", text))
     return [f"{Decimal(value).normalize():f}" if NUMBER.fullmatch(value) else value for value in values]
-
-
-def _runs(values: Sequence[str]) -> set[tuple[str, ...]]:
-    return set(zip(*(values[start:] for start in range(_RUN)), strict=False))
 
 
 def _digits(value: str) -> str:

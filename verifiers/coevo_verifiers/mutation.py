@@ -1,30 +1,24 @@
 """Running one suite on many damaged outputs, with the verdicts that a fresh sandbox for each would give."""
 
-import json
+import pickle
 import shlex
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from coevo_verifiers.box import VERDICTS, Box
 from coevo_verifiers.suite import Pytest, Report
 
 MOUNT = "/coevo/mutants"
 RUN_SECONDS = 60.0
-
 _RUNS = f"{VERDICTS}/mutants"
 
 Damage = Mapping[str, bytes | None]
 """New contents by absolute path in the sandbox. None removes the file."""
-
-
-class _Run(BaseModel):
-    report: str
-    log: str
-    status: str
 
 
 def try_mutants(
@@ -42,9 +36,13 @@ def try_mutants(
     `open_box(folder)` gives a fresh sandbox with the outputs and the suite in it, and `folder`, which is
     made in `scratch`, at `MOUNT`. `seconds` limits each run.
     """
+    for path in chain(*damages):
+        if not path.startswith("/") or ".." in PurePosixPath(path).parts:
+            raise ValueError(f"{path!r} is not an absolute path in the sandbox")
     reports: list[Report] = []
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        _write_plan(Path(folder), damages)
+        for number, damage in enumerate(damages):
+            Path(folder, f"{number:09}").write_bytes(pickle.dumps(dict(damage), protocol=4))  # for Python 3.8
         server = [pytest.python, "-I", f"{pytest.runner}/run_mutants.py", pytest.python, pytest.tools, tests]
         options = [*options, "-x"] if stop_at_first else options
         while len(reports) < len(damages):
@@ -54,25 +52,11 @@ def try_mutants(
     return reports
 
 
-def _write_plan(folder: Path, damages: Sequence[Damage]) -> None:
-    plan: list[dict[str, str | None]] = []
-    for number, damage in enumerate(damages):
-        plan.append(dict.fromkeys(damage))
-        for index, (path, data) in enumerate(damage.items()):
-            if not path.startswith("/") or ".." in PurePosixPath(path).parts:
-                raise ValueError(f"{path!r} is not an absolute path in the sandbox")
-            if data is not None:
-                plan[-1][path] = name = f"{number}-{index}"
-                (folder / name).write_bytes(data)
-    (folder / "plan.json").write_text(json.dumps(plan))
-
-
 def _serve(box: Box, command: str) -> list[Report]:
     """At least one report. The sandbox's limits count against a run only if it had them to itself."""
     ran = box.run(command)
     try:
-        runs = TypeAdapter(list[_Run]).validate_json(box.read(_RUNS)["runs.json"].text)
+        runs = TypeAdapter(list[tuple[str, str, str]]).validate_json(box.read(_RUNS)["runs.json"].text)
     except (KeyError, ValidationError):
         runs = []
-    reports = [Report.of(run.report, run.log, run.status) for run in runs]
-    return reports or [Report.of("", ran.output, ran.status)]
+    return [Report.of(*run) for run in runs or [("", ran.output, ran.status)]]

@@ -5,10 +5,9 @@ import math
 import re
 from collections.abc import Callable, Collection
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from coevo_verifiers.box import TESTS, VERDICTS, Box
-from coevo_verifiers.dependencies import PYTEST_SUMMARY, missing_dependency
 from coevo_verifiers.suite import Pytest
 
 SCRIPT = "test.sh"
@@ -22,16 +21,26 @@ _SET_UP_FAILED = re.compile(
     r"|error: Failed to (fetch|download)).*$",
     re.MULTILINE,
 )
+_SUMMARY = re.compile(r"\b\d+ (passed|failed|errors?)\b.* in [\d.]+s")
+_REPORTS = re.compile(r"^=+ (FAILURES|ERRORS|short test summary info) =+$", re.MULTILINE)
+_NEXT_TRACEBACK = re.compile(
+    r"^(?:_+ [^_ ].* _+|=+ .* =+|.*Traceback \(most recent call last\):)$", re.MULTILINE
+)
+_FRAME = re.compile(r'File "([^"]+)", line \d+|^(?:SKIPPED \[\d+\] )?(\S+\.py):\d+: ', re.MULTILINE)
+_MISSING = re.compile(
+    r"^(?:E? *ModuleNotFoundError|SKIPPED .*|\S*python[\d.]*): No module named '?([\w.]+)", re.MULTILINE
+)
+_INSTALLED = re.compile(r"^<|.*(?:[-/]packages|/test-tools|/lib/python[\d.]+)/(\w+)")
+_KIND = r"(?:\w*module|package|library|extension)"
+_USED = re.compile(r"\b(?:us(?:e|es|ing)|with|via|by|from) (?:the |a )?(?:Python(?:'s)? )?$", re.IGNORECASE)
 
 
 class OracleError(Exception):
     """The hidden tests could not run. The message may quote them, so it is for the person alone."""
 
 
-class Judgement(BaseModel):
+class Judgement(BaseModel, frozen=True):
     """For the person, after the run. The loop gets a receipt."""
-
-    model_config = ConfigDict(frozen=True)
 
     reward: float | None
     """None if the tests could not run."""
@@ -49,10 +58,7 @@ class _Lacking(Judgement):
 def run_script(
     box: Box, folder: str = TESTS, instruction: str = "", names: Collection[str] = ()
 ) -> Judgement:
-    """Harbor's protocol: the verdict is the reward file, never the exit status.
-
-    `names` are those of the tests' own files.
-    """
+    """Harbor's protocol: the verdict is the reward file, never the exit status."""
     ran = box.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
     # Whatever else the script left there may be too large to read.
     others = " ".join(f"! -name {name}" for name in _REWARD_FILES)
@@ -61,25 +67,22 @@ def run_script(
     reward = next((_reward(files[name].text) for name in _REWARD_FILES if name in files), None)
     if reward is None:
         return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} wrote no readable reward ({ran.status})")
-    if reward != 1 and not PYTEST_SUMMARY.search(ran.output) and (cause := _SET_UP_FAILED.search(ran.output)):
+    if reward != 1 and not _SUMMARY.search(ran.output) and (cause := _SET_UP_FAILED.search(ran.output)):
         return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} could not set itself up: {cause[0]}")
-    if reward != 1 and (module := missing_dependency(ran.output, instruction, names)):
-        return _lacking(module, ran.output)
+    if reward != 1 and (lacking := _missing_dependency(ran.output, instruction, names)):
+        return lacking
     return Judgement(reward=reward, log=ran.output)
 
 
 def run_pytest_files(box: Box, pytest: Pytest, instruction: str, names: Collection[str] = ()) -> Judgement:
     report = pytest.run(box, TESTS, "-rfEs")  # with the reasons for skips
-    if not report.passed and (module := missing_dependency(report.log, instruction, names)):
-        return _lacking(module, report.log)
+    if not report.passed and (lacking := _missing_dependency(report.log, instruction, names)):
+        return lacking
     uncollected = "\n".join(result.message for result in report.results if result.status == "uncollected")
-    if "SyntaxError" in uncollected and f"{TESTS}/" in uncollected:
-        problem = "they have a syntax error"
-    elif report.problem:
-        problem = report.problem
-    else:
-        return Judgement(reward=report.passing / len(report.results), log=report.log)
-    return Judgement(reward=None, log=f"{report.log}\nThe hidden tests could not run: {problem}")
+    is_malformed = "SyntaxError" in uncollected and f"{TESTS}/" in uncollected
+    if problem := "they have a syntax error" if is_malformed else report.problem:
+        return Judgement(reward=None, log=f"{report.log}\nThe hidden tests could not run: {problem}")
+    return Judgement(reward=report.passing / len(report.results), log=report.log)
 
 
 def settle(on_result: Callable[[], Judgement], on_untouched: Callable[[], Judgement]) -> Judgement:
@@ -93,14 +96,6 @@ def settle(on_result: Callable[[], Judgement], on_untouched: Callable[[], Judgem
     return second if second.reward is not None else Judgement(reward=0, log=second.log)
 
 
-def _lacking(module: str, log: str) -> Judgement:
-    return _Lacking(
-        reward=None,
-        log=f"{log}\nThe hidden tests could not run: they import {module}, which is not installed. List it "
-        f"in tests/requirements.txt or, if it is the work, name it in the instruction as {module}.py",
-    )
-
-
 def _reward(text: str) -> float | None:
     """A number, or an object of named rewards, of which `reward` counts or else the least."""
     try:
@@ -110,3 +105,46 @@ def _reward(text: str) -> float | None:
         return float(value) if math.isfinite(float(value)) else None
     except (ValueError, TypeError):
         return None
+
+
+def _missing_dependency(log: str, instruction: str, names: Collection[str]) -> _Lacking | None:
+    """Finds a module that the task does not ask for, and that was missed while none of the work's code ran.
+
+    `names` are those of the tests' own files.
+    """
+    reported = log
+    if _SUMMARY.search(log):  # a script's set-up may try an import before it installs the module
+        reported = log[reports.start() :] if (reports := _REPORTS.search(log)) else ""
+    for traceback in _NEXT_TRACEBACK.split(reported):
+        files = map("".join, _FRAME.findall(traceback))
+        missing = [module for module in _MISSING.findall(traceback) if not asks_for(instruction, module)]
+        if missing and not any(_is_work(file, instruction, names) for file in files):
+            problem = (
+                f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt "
+                f"or, if it is the work, name it in the instruction as {missing[0]}.py"
+            )
+            return _Lacking(reward=None, log=f"{log}\nThe hidden tests could not run: {problem}")
+    return None
+
+
+def asks_for(instruction: str, module: str) -> bool:
+    """Whether the instruction names it as code to be made. `config.yaml` and `use pandas` do not."""
+    text = re.sub(r"""[`'"*]""", "", instruction)
+    if "." in module and module in text:
+        return True
+    name = rf"(?<![\w.-])(?:{'|'.join(map(re.escape, module.split('.')))})\b"
+    as_code = (
+        rf"{name}(?:\.(?:pyx?|so|c)\b|/(?![\w*]*\.(?!py)\w))|(?:\bimport|-m) {name}|\bfrom {name}\S* import\b"
+    )
+    in_words = rf"\b{_KIND},? (?:called |named )?{name}|{name} (?:Python )?{_KIND}\b"
+    in_words += rf"|\b(?:implement|build|compile|install) {name}"
+    return bool(re.search(as_code, text)) or any(
+        not _USED.search(text[: found.start()]) for found in re.finditer(in_words, text, re.IGNORECASE)
+    )
+
+
+def _is_work(file: str, instruction: str, names: Collection[str]) -> bool:
+    if installed := _INSTALLED.match(file):
+        return bool(installed[1]) and asks_for(instruction, installed[1])
+    is_test = file.lstrip("./").startswith(f"{TESTS[1:]}/")
+    return not is_test and not any(f"/{file}".endswith(f"/{name}") for name in names)

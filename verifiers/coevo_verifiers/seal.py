@@ -1,22 +1,19 @@
 """An oracle made of salted hashes, so that no expected output is on disk."""
 
 import hashlib
-import hmac
 import secrets
 from collections.abc import Mapping
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from coevo_verifiers.canonical import canonical
 
 _FORMAT = 1
 
 
-class Seal(BaseModel):
+class Seal(BaseModel, frozen=True, extra="forbid"):
     """Stored as JSON in a task's tests, under the name `oracle.SEAL_FILE`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: int = _FORMAT
     """Fixes the normal forms and the cost of the hash."""
@@ -38,11 +35,8 @@ class Seal(BaseModel):
 
     def score(self, files: Mapping[str, bytes]) -> float:
         """The share of sealed files that match. Paths are spelt as in `self.files`; others are ignored."""
-        matching = sum(
-            path in files and hmac.compare_digest(_hash(self.salt, path, files[path]), sealed)
-            for path, sealed in self.files.items()
-        )
-        return matching / len(self.files)
+        found = {path: _hash(self.salt, path, files[path]) for path in self.files if path in files}
+        return len(found.items() & self.files.items()) / len(self.files)
 
 
 def _hash(salt: str, path: str, data: bytes) -> str:

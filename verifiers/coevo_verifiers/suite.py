@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from coevo_verifiers.box import VERDICTS, Box
 
@@ -21,9 +21,7 @@ OTHER_INPUTS = "--other-inputs"
 _REPORT = "report.json"
 
 
-class TestResult(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class TestResult(BaseModel, frozen=True):
     name: str
     status: Literal["passed", "failed", "error", "skipped", "uncollected"]
     message: str = ""
@@ -38,12 +36,7 @@ class TestResult(BaseModel):
         return self.name.partition("[")[0]
 
 
-_RESULTS = TypeAdapter(tuple[TestResult, ...])
-
-
-class Report(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Report(BaseModel, frozen=True):
     results: tuple[TestResult, ...]
     log: str
     """Holds the tests' source. It is not for a role that may see only the diagnosis."""
@@ -56,7 +49,7 @@ class Report(BaseModel):
     def of(cls, recorded: str, log: str, status: str) -> Self:
         """From the recorder's JSON, which is missing or cut short if pytest did not finish."""
         try:
-            results = _RESULTS.validate_json(recorded)
+            results = TypeAdapter(tuple[TestResult, ...]).validate_json(recorded)
         except ValidationError:
             return cls(results=(), log=log, problem=f"the tests did not finish ({status})")
         return cls(results=results, log=log, problem=None if results else "no test was found")

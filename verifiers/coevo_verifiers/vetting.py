@@ -10,10 +10,8 @@ def against_nothing(untouched: Report) -> str | None:
     if untouched.problem or any(result.status == "uncollected" for result in untouched.results):
         cause = untouched.problem or "a file could not be collected"
         return f"With no outputs present, {cause}. Read outputs inside tests, not at import.\n{untouched.log}"
-    if skipped := [result.name for result in untouched.results if result.status == "skipped"]:
-        return (
-            f"A skipped or xfail test never counts as a pass. Make these fail instead: {', '.join(skipped)}"
-        )
+    if skipped := ", ".join(result.name for result in untouched.results if result.status == "skipped"):
+        return f"A skipped or xfail test never counts as a pass. Make these fail instead: {skipped}"
     if all(failure.runs_skill for failure in untouched.failures):
         return "No test of the outputs fails when no work has been done, so the suite checks nothing."
     return None

@@ -3,15 +3,18 @@
 import zipfile
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from random import Random
-from typing import Literal
+from typing import Literal, get_args
 
-from coevo_verifiers.damage import changes, delimited, json_values, prose, python_source, spreadsheet
+from toolz import interleave
+
+from coevo_verifiers.damage import changes, office, python_source, text_formats
 from coevo_verifiers.damage.document import Document
 from coevo_verifiers.kinds import Kind, decoded, encoded, kind_of, printable, unpacked_size
 
@@ -20,7 +23,8 @@ MAX_READ_BYTES = 2 << 20
 CRUDE = ("remove", "empty", "truncate")
 """The kinds of mutant that merely opening a file may detect."""
 
-Alteration = Literal["numbers", "rows", "words", "halved", "emptied", "removed"]
+Alteration = Literal["emptied", "removed", "numbers", "words", "rows", "repeated", "reversed", "halved"]
+Damage = dict[str, bytes | None]
 
 _HEAD_BYTES = 16 << 10
 _MAX_MUTANT_BYTES = 256 << 20
@@ -28,13 +32,13 @@ _LEAST_MUTANTS = 5
 _MAX_DESCRIPTION = 400
 _MAX_DUPLICATES = 50
 _READERS: dict[Kind, Callable[[str], Document]] = {
-    "json": json_values.read,
-    "jsonl": json_values.read_lines,
-    "csv": partial(delimited.read, delimiters=",;\t"),
-    "tsv": partial(delimited.read, delimiters="\t"),
+    "json": text_formats.read_json,
+    "jsonl": text_formats.read_json_lines,
+    "csv": partial(text_formats.read_delimited, delimiters=",;\t"),
+    "tsv": partial(text_formats.read_delimited, delimiters="\t"),
     "python": python_source.read,
-    "markup": prose.read_markup,
-    "text": prose.read,
+    "markup": text_formats.read_markup,
+    "text": text_formats.read_plain,
 }
 _MALFORMED = (ValueError, SyntaxError, RecursionError, MemoryError, zipfile.BadZipFile, zlib.error)
 
@@ -59,45 +63,31 @@ def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[
     paths = sorted(changes.shuffled(sorted(files), random), key=lambda path: path not in documents)
     share = limit // max(len(paths), 1)
     streams = (_mutants(path, files[path], documents.get(path), share, random) for path in paths)
-    return list(islice(changes.in_turn(streams), limit))
+    return list(islice(interleave(streams), limit))
 
 
-def upheavals(files: Mapping[str, bytes]) -> list[dict[str, bytes | None]]:
+def upheavals(files: Mapping[str, bytes]) -> list[Damage]:
     """Up to eight gross damages, each to all the files that it fits. None leaves everything as it was."""
-    damages = [_emptied(files), dict.fromkeys(files), *_wholesale(files, rearrange=True), _halved(files)]
-    return [damage for index, damage in enumerate(damages) if damage and damage not in damages[:index]]
+    damages = list(_wholesale(files, get_args(Alteration)).values())
+    return [damage for index, damage in enumerate(damages) if damage not in damages[:index]]
 
 
-def alterations(files: Mapping[str, bytes]) -> dict[Alteration, dict[str, bytes | None]]:
+def alterations(files: Mapping[str, bytes]) -> dict[Alteration, Damage]:
     """Changes to inputs that call for other outputs, those that are likeliest to be valid first."""
-    numbers, words, rows = _wholesale(files, rearrange=False)
-    altered: dict[Alteration, dict[str, bytes | None]] = {
-        "numbers": numbers,
-        "rows": rows,
-        "words": words,
-        "halved": _halved(files),
-        "emptied": _emptied(files),
-    }
-    return {how: damage for how, damage in altered.items() if damage}
+    return _wholesale(files, ("numbers", "rows", "words", "halved", "emptied"))
 
 
-def _emptied(files: Mapping[str, bytes]) -> dict[str, bytes | None]:
-    return {path: b"" for path, data in files.items() if data}
-
-
-def _halved(files: Mapping[str, bytes]) -> dict[str, bytes | None]:
-    return {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1}
-
-
-def _wholesale(files: Mapping[str, bytes], rearrange: bool) -> list[dict[str, bytes | None]]:
-    random = Random(0)
-    damages: list[dict[str, bytes | None]] = [{} for _ in range(5 if rearrange else 3)]
+def _wholesale(files: Mapping[str, bytes], kinds: Sequence[Alteration]) -> dict[Alteration, Damage]:
+    random, damages = Random(0), defaultdict[str, Damage](dict)
+    damages["removed"] = dict.fromkeys(files)
+    damages["emptied"] = {path: b"" for path, data in files.items() if data}
+    damages["halved"] = {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1}
     for path, document in _documents(files).items():
         unchanged = document.edited([])
-        for damage, edits in zip(damages, changes.wholesale(document, random, rearrange), strict=True):
-            if edits and (data := document.edited(edits)) != unchanged:
-                damage[path] = data
-    return damages
+        for kind, edits in changes.wholesale(document, random).items():
+            if kind in kinds and edits and (data := document.edited(edits)) != unchanged:
+                damages[kind][path] = data
+    return {kind: damages[kind] for kind in kinds if damages[kind]}
 
 
 def _documents(files: Mapping[str, bytes]) -> dict[str, Document]:
@@ -117,16 +107,15 @@ def _document(path: str, data: bytes, whole: bool) -> Document | None:
         return inner and replace(inner, encode=lambda text: inner.encode(text).decode().encode(codec))
     kind = kind_of(path, data)
     if kind == "binary":
-        return (
-            prose.read_office(data) if whole and path.lower().endswith((".docx", ".pptx", ".odt")) else None
-        )
+        is_office = path.lower().endswith((".docx", ".pptx", ".odt"))
+        return office.read_text(data) if whole and is_office else None
     if kind == "xlsx":
-        return spreadsheet.read(data) if whole else spreadsheet.read_beginning(data, _HEAD_BYTES)
+        return office.read_workbook(data) if whole else office.read_beginning(data, _HEAD_BYTES)
     end = len(data) if whole else data.rfind(b"\n", 0, _HEAD_BYTES) + 1 or _HEAD_BYTES
     try:
         document = _READERS[kind](decoded(data[:end]))
     except _MALFORMED:  # or cut short. Its words can still be changed where they stand
-        document = replace(prose.read(decoded(data[:end])), tables=())
+        document = replace(text_formats.read_plain(decoded(data[:end])), tables=())
     return replace(document, encode=lambda text: encoded(text) + data[end:])
 
 
@@ -148,10 +137,10 @@ def _mutants(
 
 def _altered(path: str, document: Document, random: Random) -> Iterator[Mutant]:
     seen, duplicates = {b""}, 0
-    for change in changes.single(document, random):
-        if (data := document.edited(change.edits)) not in seen and data.strip():
+    for kind, description, edits in changes.single(document, random):
+        if (data := document.edited(edits)) not in seen and data.strip():
             seen.add(data)
-            yield Mutant(path, change.kind, printable(change.description[:_MAX_DESCRIPTION]), data)
+            yield Mutant(path, kind, printable(description[:_MAX_DESCRIPTION]), data)
         elif (duplicates := duplicates + 1) > _MAX_DUPLICATES:
             return
 

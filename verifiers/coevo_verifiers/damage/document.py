@@ -7,14 +7,9 @@ from typing import Literal
 from coevo_verifiers.kinds import NUMBER, encoded
 
 Type = Literal["number", "text", "boolean", "operator"]
-VALUE_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
-
-
-@dataclass(frozen=True, order=True)
-class Edit:
-    start: int
-    end: int
-    text: str
+_TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
+Edit = tuple[int, int, str]
+"""Where a span starts and ends, and its new text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +26,7 @@ class Field:
     """Fields of one record may be swapped."""
 
     def set_to(self, value: str) -> Edit:
-        return Edit(self.start, self.end, self.spell(value))
+        return self.start, self.end, self.spell(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +57,10 @@ class Document:
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """An edit that lies within an earlier one is left out."""
         parts, done = [], 0
-        for edit in sorted(edits):
-            if edit.start >= done:
-                parts += [self.text[done : edit.start], edit.text]
-                done = edit.end
+        for start, end, text in sorted(edits):
+            if start >= done:
+                parts += [self.text[done:start], text]
+                done = end
         return self.encode("".join([*parts, self.text[done:]]))
 
     def arranged(self, table: Table, order: Iterable[int]) -> Edit:
@@ -75,15 +70,9 @@ class Document:
             row = rows[index]
             gap = self.text[row.end : rows[index + 1].start] if index + 1 < len(rows) else table.separator
             parts += [table.placed(self.text[row.start : row.end], position), gap]
-        return Edit(rows[0].start, rows[-1].end, "".join(parts[:-1]))
+        return rows[0].start, rows[-1].end, "".join(parts[:-1])
 
 
-def type_of(value: str) -> Type:
-    """For formats in which every value is written as text."""
-    if NUMBER.fullmatch(value):
-        return "number"
-    return "boolean" if value.lower() in ("true", "false", "yes", "no") else "text"
-
-
-def newline_of(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
+def type_of(value: object) -> Type | None:
+    type_ = _TYPES.get(type(value))
+    return None if type_ == "number" and not NUMBER.fullmatch(str(value)) else type_

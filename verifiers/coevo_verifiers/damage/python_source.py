@@ -6,9 +6,8 @@ import warnings
 from collections.abc import Iterator
 from itertools import accumulate
 
-from coevo_verifiers.damage.document import VALUE_TYPES, Document, Field
-from coevo_verifiers.damage.values import OPERATORS
-from coevo_verifiers.kinds import NUMBER
+from coevo_verifiers.damage.changes import OPERATORS
+from coevo_verifiers.damage.document import Document, Field, type_of
 
 _UNTOUCHED = (ast.JoinedStr, ast.Raise, ast.Assert, ast.pattern)
 _ANNOTATIONS = ("annotation", "returns")
@@ -31,18 +30,16 @@ def read(text: str) -> Document:
     fields = []
     for node, scope in _expressions(tree, "the module"):
         where = f"line {node.lineno}, in {scope}"
-        if isinstance(node, ast.Constant) and (type_ := VALUE_TYPES.get(type(node.value))):
-            span = offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
-            if type_ != "number" or NUMBER.fullmatch(str(node.value)):
-                fields.append(
-                    Field(where, scope, type_, str(node.value), *span, repr if type_ == "text" else str)
-                )
-        elif operands := _operands(node):
-            left, right = operands
-            start, end = offset(left.end_lineno, left.end_col_offset), offset(right.lineno, right.col_offset)
-            if (operator := text[start:end].strip("() \t\r\n")) in OPERATORS:
-                start = text.index(operator, start)
-                fields.append(Field(where, scope, "operator", operator, start, start + len(operator)))
+        match node:
+            case ast.Constant(value) if type_ := type_of(value):
+                span = offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+                spell = repr if type_ == "text" else str
+                fields.append(Field(where, scope, type_, str(value), *span, spell))
+            case ast.BinOp(a, _, b) | ast.Compare(a, _, [b, *_]) | ast.BoolOp(_, [a, b, *_]):
+                start, end = offset(a.end_lineno, a.end_col_offset), offset(b.lineno, b.col_offset)
+                if (operator := text[start:end].strip("() \t\r\n")) in OPERATORS:
+                    start = text.index(operator, start)
+                    fields.append(Field(where, scope, "operator", operator, start, start + len(operator)))
     return Document(text, fields)
 
 
@@ -57,10 +54,3 @@ def _expressions(node: ast.AST, scope: str) -> Iterator[tuple[ast.expr, str]]:
     for child in ast.iter_child_nodes(node):
         if not any(child is getattr(node, name, None) for name in _ANNOTATIONS):
             yield from _expressions(child, scope)
-
-
-def _operands(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
-    match node:
-        case ast.BinOp(left, _, right) | ast.Compare(left, _, [right, *_]) | ast.BoolOp(_, [left, right, *_]):
-            return left, right
-    return None

@@ -12,22 +12,27 @@ import inspect
 import io
 import json
 import os
+import pickle
+import shutil
 import signal
+import stat
 import sys
+import time
 import tokenize
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Callable, NoReturn
+from typing import TYPE_CHECKING, Callable, Iterator, Mapping, NoReturn
 
 if TYPE_CHECKING:
-    from coevo_verifiers.runner import coevo_traces, run_pytest
+    from coevo_verifiers.runner import run_pytest
 else:
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path(__file__).parent))  # isolated mode leaves it out
-    import coevo_traces
     import run_pytest
 
+_KERNEL = ("/proc", "/sys", "/dev")
+_SET_CHILD_SUBREAPER = 36
 _MAX_LOG_BYTES = 16_000
 _MAX_RUNS_BYTES = 4 << 20  # well within what can be read out of a sandbox
 
@@ -48,19 +53,20 @@ def serve(
         os.execvp(python, [python, "-I", run_pytest.__file__, tools, tests, report, *options])
 
     Path(runs).mkdir(parents=True, exist_ok=True)
-    files = coevo_traces.Files(Path(plan).parents[1], Path(runs))  # the root is not "/" without a sandbox
-    reusable = coevo_traces.adopt_orphans()
+    files = _Files(Path(plan).parents[1], Path(runs))  # the root is not "/" without a sandbox
+    reusable = _adopt_orphans()
     done = []
     undamaged = iter([forked])  # the first has this interpreter's hash seed, and each later one a new seed
-    for damage in json.loads(Path(plan, "plan.json").read_text())[int(first) :]:
+    for file in sorted(Path(plan).iterdir())[int(first) :]:
+        damage = pickle.loads(file.read_bytes())  # from the host
         work.mkdir()
         try:
-            files.damage({path: name and Path(plan, name).read_bytes() for path, name in damage.items()})
+            files.mutate(damage)
         except OSError as error:
             status = f"the damage could not be done: {error}"
         else:
             status = _supervise(forked if damage else next(undamaged, afresh), work / "log", float(seconds))
-        done.append({"report": _text(Path(report)), "log": _log(work / "log"), "status": status})
+        done.append((_text(Path(report)), _text(work / "log", _MAX_LOG_BYTES), status))
         if _save(Path(runs), json.dumps(done)) > _MAX_RUNS_BYTES or not (reusable and files.undo()):
             return
 
@@ -78,30 +84,22 @@ def _preload(tests: str, work: Path) -> None:
 
 
 def _supervise(run: Callable[[], int], log: Path, seconds: float) -> str:
-    child = os.fork()
-    if not child:
+    if not (child := os.fork()):
         _be_child(run, log)
-    status = _wait(child, seconds)
+    before = signal.signal(signal.SIGALRM, lambda *_: _kill(child))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    status = os.waitpid(child, 0)[1]
+    time_left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, before)
+    _kill(child)
+    _end_children()
+    code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+    return f"exit status {code}" if time_left else "stopped at the time limit"
+
+
+def _kill(group: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child, signal.SIGKILL)
-    coevo_traces.end_children()
-    if status is None:
-        return "stopped at the time limit"
-    return f"exit status {os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)}"
-
-
-def _wait(child: int, seconds: float) -> int | None:
-    """None if the time ran out."""
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        status = os.waitpid(child, 0)[1]
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    except KeyboardInterrupt:
-        return None
-    finally:
-        signal.signal(signal.SIGALRM, before)
-    return status
+        os.killpg(group, signal.SIGKILL)
 
 
 def _be_child(run: Callable[[], int], log: Path) -> NoReturn:
@@ -118,23 +116,110 @@ def _be_child(run: Callable[[], int], log: Path) -> NoReturn:
         run_pytest.leave(code)
 
 
-def _text(file: Path) -> str:
+def _adopt_orphans() -> bool:
+    """Make processes that leave their session children of this one, so that just those can be ended."""
     try:
-        return file.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""
+        import ctypes
+
+        return bool(ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    except (ImportError, OSError, AttributeError):
+        return False
 
 
-def _log(file: Path) -> str:
-    half = _MAX_LOG_BYTES // 2
-    try:
-        with file.open("rb") as log:
-            head, left_out = log.read(half), max(file.stat().st_size - 2 * half, 0)
-            log.seek(left_out, os.SEEK_CUR)
-            gap = f"\n[... {left_out} bytes left out ...]\n".encode() if left_out else b""
-            return (head + gap + log.read(half)).decode(errors="replace")
-    except OSError:
-        return ""
+def _end_children() -> None:
+    """Returns once this process has no descendant."""
+    with suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for status in Path("/proc").glob("[0-9]*"):
+                with suppress(OSError, IndexError):
+                    if int((status / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                        os.kill(int(status.name), signal.SIGKILL)
+            time.sleep(0.001)
+
+
+class _Files:
+    """The writable files below `root`, as they were at the start."""
+
+    def __init__(self, root: Path, ignored: Path) -> None:
+        self._root = root
+        self._ignored = {*_KERNEL, str(ignored)}
+        self._fingerprints = dict(self._scan())
+        self._originals: dict[Path, tuple[bytes, os.stat_result]] = {}
+
+    def mutate(self, contents: Mapping[str, bytes | None]) -> None:
+        for name, data in contents.items():
+            path = self._root / name.lstrip("/")
+            path = path.parent.resolve() / path.name
+            if self._root not in path.parents:
+                raise OSError(f"{name} is behind a link that leaves the sandbox")
+            status = path.lstat() if os.path.lexists(path) else None
+            if status and stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
+                self._originals.setdefault(path, (path.read_bytes(), status))
+            _replace(path, data, status)
+
+    def undo(self) -> bool:
+        """False if something was changed that cannot be put back, so that the sandbox is spent."""
+        try:
+            now = dict(self._scan())
+            mutated = set(map(str, self._originals))
+            if any(now.get(path) != old for path, old in self._fingerprints.items() if path not in mutated):
+                return False
+            for name in sorted(now.keys() - self._fingerprints.keys()):
+                if stat.S_ISDIR(now[name][0]) and os.path.lexists(name):
+                    shutil.rmtree(name)
+                else:
+                    Path(name).unlink(missing_ok=True)
+            while self._originals:
+                path, (data, status) = self._originals.popitem()
+                _replace(path, data, status)
+                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+                self._fingerprints[str(path)] = _fingerprint(path.lstat())
+        except (OSError, RecursionError):
+            return False
+        return True
+
+    def _scan(self) -> Iterator[tuple[str, tuple[int, ...]]]:
+        pending = [str(self._root), str(self._root / "dev/shm")]
+        while pending:
+            folder = pending.pop()
+            with suppress(FileNotFoundError, PermissionError):
+                if os.statvfs(folder).f_flag & os.ST_RDONLY:
+                    continue
+                for entry in list(os.scandir(folder)):
+                    if entry.path not in self._ignored:
+                        yield entry.path, _fingerprint(entry.stat(follow_symlinks=False))
+                        if entry.is_dir(follow_symlinks=False):
+                            pending.append(entry.path)
+
+
+def _fingerprint(status: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode, status.st_uid, status.st_gid)
+    return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _replace(path: Path, data: bytes | None, like: os.stat_result | None) -> None:
+    path.unlink(missing_ok=True)
+    if data is None:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    if like and stat.S_ISREG(like.st_mode):
+        if (like.st_uid, like.st_gid) != (os.getuid(), os.getgid()):
+            os.chown(path, like.st_uid, like.st_gid)
+        path.chmod(stat.S_IMODE(like.st_mode))
+
+
+def _text(file: Path, max_bytes: int = sys.maxsize) -> str:
+    with suppress(OSError), file.open("rb") as stream:
+        if (left_out := file.stat().st_size - max_bytes) <= 0:
+            return stream.read().decode(errors="replace")
+        head, gap = stream.read(max_bytes // 2), f"\n[... {left_out} bytes left out ...]\n".encode()
+        stream.seek(left_out, os.SEEK_CUR)
+        return (head + gap + stream.read(max_bytes // 2)).decode(errors="replace")
+    return ""
 
 
 def _save(folder: Path, runs: str) -> int:

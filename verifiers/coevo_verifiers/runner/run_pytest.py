@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-_PLUGINS = ("coevo_recorder", "coevo_fixtures", "coevo_selection", "coevo_run_skill")
 _UNUSED = (
     "cacheprovider",
     "debugging",
@@ -35,8 +34,7 @@ def prepare(tools: str) -> None:
     os.environ["CI"] = "true"  # Hypothesis then draws the same examples each time, with no deadline
     # A run starts pytest many times, and collecting garbage among its modules is a good part of each start.
     gc.disable()
-    for module in ("pytest", *_PLUGINS):
-        importlib.import_module(module)
+    importlib.import_module("coevo_plugin")  # and with it pytest
     # Pytest would import these as it starts, and so again in each fork.
     for name in getattr(sys.modules["_pytest.config"], "default_plugins", ()):
         if name not in _UNUSED:
@@ -49,11 +47,10 @@ def run(tests: str, report: str, *options: str) -> int:
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(report).with_name(".hypothesis"))
     import pytest
 
-    plugins = [sys.modules[name] for name in _PLUGINS]
     unused = [f"-pno:{name}" for name in _UNUSED]
     isolation = ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests]
     arguments = [tests, *isolation, *unused, f"--record={report}", "-q", "--tb=short", *options]
-    return int(pytest.main(arguments, plugins))
+    return int(pytest.main(arguments, plugins=[sys.modules["coevo_plugin"]]))
 
 
 def leave(status: int) -> NoReturn:

@@ -5,7 +5,7 @@ from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo_verifiers.dependencies import asks_for
+from coevo_verifiers.oracle import asks_for
 from tests.tiny_task import make_task
 
 JOB = "Turn site.toml into out.txt, and write the helper tidy.py."

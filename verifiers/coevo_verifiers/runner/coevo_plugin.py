@@ -1,15 +1,16 @@
-"""The `run_skill` fixture. The host runs the skill in another sandbox, and sends back what it made."""
+"""The pytest plug-in: gives suites their fixtures, selects the tests that apply, and records the results."""
 
 from __future__ import annotations
 
 import base64
 import json
 import os
+import re
 import shutil
 import socket
 import tempfile
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ MAX_RUNS = 120
 """For one property, shrinking included."""
 _SHOWN_BYTES = 600
 _COPIED_BYTES = 100_000
+_BASIS = re.compile(r"\bBasis:\s*(.*?)\s*(?:\n\s*\n|\Z)", re.DOTALL)
 
 
 class Outputs:
@@ -51,13 +53,15 @@ class Outputs:
 
 
 class _SkillRunner:
+    """The host runs the skill in another sandbox, and sends back what it made."""
+
     def __init__(self) -> None:
         self.address: str | None = None
         self.inputs: dict[str, Path] = {}
         self.start_test(0)
 
     def start_test(self, seconds: float) -> None:
-        self.latest: dict[str, bytes | None] | None = None
+        self.latest: dict[str, bytes | None] = {}
         self._answers: dict[str, dict[str, Any]] = {}
         self._deadline = time.monotonic() + seconds
 
@@ -69,22 +73,19 @@ class _SkillRunner:
         files = {str(path): v.encode() if isinstance(v, str) else v for path, v in inputs.items()}
         request = json.dumps({p: v if v is None else base64.b64encode(v).decode() for p, v in files.items()})
         if request not in self._answers:
-            self._keep_to_budget()
             self._answers[request] = self._ask(request)
         self.latest, answer = files, self._answers[request]
         if answer["failure"]:
             raise AssertionError(answer["failure"])
         return Outputs(answer, self.inputs)
 
-    def _keep_to_budget(self) -> None:
-        """Past the budget, new examples are discarded. Known ones still run, so a failure can be shown."""
+    def _ask(self, request: str) -> dict[str, Any]:
+        # Past the budget, new examples are discarded. Known ones still run, so a failure can be shown.
         if self._answers and (len(self._answers) >= MAX_RUNS or time.monotonic() > self._deadline):
             import hypothesis
 
             if hypothesis.currently_in_test_context():
                 hypothesis.reject()
-
-    def _ask(self, request: str) -> dict[str, Any]:
         if self.address is None:
             return {"failure": "there is no skill to run in this sandbox"}
         with socket.socket(socket.AF_UNIX) as connection:
@@ -95,6 +96,7 @@ class _SkillRunner:
 
 
 _runner = _SkillRunner()
+_results: dict[str, dict[str, Any]] = {}
 
 
 @pytest.fixture(scope="session")
@@ -103,12 +105,29 @@ def run_skill() -> _SkillRunner:
     return _runner
 
 
+@pytest.fixture(scope="session")
+def original(pytestconfig: pytest.Config) -> Callable[[str], Path]:
+    """`original(path)` is the input at `path` as it was before the work was done."""
+    root = pytestconfig.rootpath.parent  # not "/" where there is no sandbox
+
+    def find(path: str) -> Path:
+        kept = root / f"original{os.path.abspath(path)}"  # noqa: PTH100 (links must not be followed)
+        return kept if kept.is_file() else Path(path)
+
+    return find
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--record", type=Path)
+    parser.addoption("--outputs-only", action="store_true", help="leave out tests that run the skill")
+    parser.addoption("--other-inputs", action="store_true", help="leave out tests marked this_instance")
     parser.addoption("--skill-socket")
     parser.addoption("--skill-seconds", type=float, default=0, help="for all properties together")
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "this_instance: holds for the task's own inputs, and no others")
+    del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]  # tests may start a project's own pytest
     _runner.address = config.getoption("skill_socket")
     if _runner.address:
         from hypothesis import HealthCheck, settings
@@ -131,20 +150,75 @@ def pytest_configure(config: pytest.Config) -> None:
         settings.load_profile("coevo")
 
 
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if not report.passed:
+        _record(report.nodeid, "skipped" if report.skipped else "uncollected", _message(report))
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    file = config.rootpath / "retired.json"
+    retired = json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+    items[:] = [
+        item
+        for item in items
+        if item.nodeid not in retired and item.nodeid.partition("[")[0] not in retired
+        if not (config.getoption("outputs_only") and _runs_skill(item))
+        if not (config.getoption("other_inputs") and item.get_closest_marker("this_instance"))
+    ]
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    for item in session.items:
+        stated = _BASIS.search(getattr(getattr(item, "function", None), "__doc__", None) or "")
+        basis = " ".join(stated[1].split()) if stated else ""
+        _record(item.nodeid, "error", "the test did not run", basis=basis, runs_skill=_runs_skill(item))
+
+
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    if "run_skill" in getattr(item, "fixturenames", ()):
-        users = sum("run_skill" in getattr(other, "fixturenames", ()) for other in item.session.items)
+    if _runs_skill(item):
+        users = sum(map(_runs_skill, item.session.items))
         _runner.start_test(item.config.getoption("skill_seconds") / users)
-    _runner.latest = None
+    _runner.latest = {}
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport() -> Generator[None, Any, None]:
-    report = (yield).get_result()
-    if report.failed and _runner.latest and _runner.address:  # Hypothesis runs its smallest failure last
-        shown = "\n".join(f"  {path}: {_excerpt(data)}" for path, data in list(_runner.latest.items())[:5])
-        report.failing_input = shown
-        report.sections.append(("The smallest input that fails", shown))
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if report.skipped:
+        _record(report.nodeid, "skipped", _message(report))
+    elif report.failed:
+        # Hypothesis runs its smallest failure last.
+        latest = list(_runner.latest.items())[:5] if _runner.address else []
+        if shown := "\n".join(f"  {path}: {_excerpt(data)}" for path, data in latest):
+            report.sections.append(("The smallest input that fails", shown))
+        message = _message(report).partition("\nFalsifying example:")[0] if shown else _message(report)
+        _record(report.nodeid, "failed" if report.when == "call" else "error", message, failing_input=shown)
+    elif report.when == "call" and _results[report.nodeid]["status"] == "error":
+        _record(report.nodeid, "passed")
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    file = session.config.getoption("record")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(list(_results.values())))
+
+
+def _runs_skill(item: pytest.Item) -> bool:
+    return "run_skill" in getattr(item, "fixturenames", ())
+
+
+def _record(name: str, status: str, message: str = "", **more: object) -> None:
+    _results.setdefault(name, {}).update(name=name, status=status, message=message, **more)
+
+
+def _message(report: Any) -> str:
+    """Without the test's source."""
+    if isinstance(report.longrepr, tuple):
+        text = report.longrepr[-1]
+    elif crash := getattr(report.longrepr, "reprcrash", None):
+        text = crash.message
+    else:
+        lines = report.longreprtext.splitlines()
+        text = "\n".join(line[1:].strip() for line in lines if line.startswith("E "))
+    return str(text)[:2000].encode(errors="replace").decode()
 
 
 def _excerpt(data: bytes | None) -> str:

@@ -1,27 +1,38 @@
-"""Excel workbooks. A sheet's XML is edited in place: saving with openpyxl would lose formulas' results."""
+"""Office files. Their XML is edited in place: saving with openpyxl would lose formulas' results."""
 
 import io
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from xml.sax.saxutils import escape
 
-from coevo_verifiers.damage.document import VALUE_TYPES, Document, Field, Row, Table, Type
+from coevo_verifiers.damage.document import Document, Field, Row, Table, Type, type_of
+from coevo_verifiers.damage.text_formats import read_markup
 from coevo_verifiers.kinds import NUMBER, decoded, encoded, unpacked_size
 from coevo_verifiers.workbook import Sheet, sheets
 
-_BETWEEN_SHEETS = "\0"  # never in XML
+_BETWEEN_PARTS = "\0"  # never in XML
 _ROW = re.compile(r'<row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>.*?</row>', re.DOTALL)
 _CELL = re.compile(r'<c\b[^>]*?\sr="([A-Z]+)\d+"[^>]*(?<!/)>(.*?)</c>', re.DOTALL)
 _NUMBER_CELL = re.compile(r'<c r="([A-Z]+)(\d+)"(?: s="\d+"| t="n")*><v>([^<]+)</v>')
+_OFFICE_TEXT = re.compile(r"word/document\.xml|ppt/slides/slide\d+\.xml|content\.xml")
 _MAX_REPACKED_BYTES = 512 << 20
 
 
-def read(data: bytes) -> Document:
+def read_text(data: bytes) -> Document:
+    """The text of a Word or OpenDocument file, or of a presentation's slides."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = list(filter(_OFFICE_TEXT.fullmatch, archive.namelist()))
+    document = read_markup(_BETWEEN_PARTS.join(decoded(archive.read(member)) for member in members))
+    return replace(document, encode=partial(_packed, archive, members))
+
+
+def read_workbook(data: bytes) -> Document:
     book, archive = sheets(data), zipfile.ZipFile(io.BytesIO(data))
     parts = [decoded(archive.read(sheet.member)) for sheet in book]
-    text, start = _BETWEEN_SHEETS.join(parts), 0
+    text, start = _BETWEEN_PARTS.join(parts), 0
     fields: list[Field] = []
     tables = []
     for sheet, part in zip(book, parts, strict=True):
@@ -33,7 +44,7 @@ def read(data: bytes) -> Document:
         if rows[1:] and int(rows[-1][1]) - int(rows[0][1]) < len(rows) and not re.search(r"<f\b", part):
             spans = [Row(f"sheet {sheet.title}, row {row[1]}", *row.span()) for row in rows[1:]]
             tables.append(Table(sheet.title, spans, "", placed=partial(_renumbered, first=int(rows[1][1]))))
-    return Document(text, fields, tables, partial(packed, archive, [sheet.member for sheet in book]))
+    return Document(text, fields, tables, partial(_packed, archive, [sheet.member for sheet in book]))
 
 
 def read_beginning(data: bytes, size: int) -> Document:
@@ -48,7 +59,7 @@ def read_beginning(data: bytes, size: int) -> Document:
         for cell in _NUMBER_CELL.finditer(text, 0, size)
         if NUMBER.fullmatch(cell[3])
     ]
-    return Document(text, fields, (), partial(packed, archive, [member]))
+    return Document(text, fields, (), partial(_packed, archive, [member]))
 
 
 def _fields(sheet: Sheet, row: re.Match[str], header: int) -> Iterator[Field]:
@@ -57,8 +68,7 @@ def _fields(sheet: Sheet, row: re.Match[str], header: int) -> Iterator[Field]:
     for cell in _CELL.finditer(row.string, *row.span()):
         index = column_index_from_string(cell[1])
         value = sheet.cells.get((int(row[1]), index))
-        type_ = VALUE_TYPES.get(type(value))
-        if type_ is None or "<f" in cell[2] or (type_ == "number" and not NUMBER.fullmatch(str(value))):
+        if (type_ := type_of(value)) is None or "<f" in cell[2]:
             continue
         column = f"{sheet.title}, {sheet.cells.get((header, index), cell[1])}"
         where = f"cell {cell[1]}{row[1]} (sheet {column})"
@@ -79,8 +89,8 @@ def _renumbered(row: str, position: int, first: int) -> str:
     return re.sub(r'(<(?:row|c)\b[^>]*?\sr="[A-Z]*)\d+', rf"\g<1>{first + position}", row)
 
 
-def packed(archive: zipfile.ZipFile, members: list[str], text: str) -> bytes:
-    parts = dict(zip(members, map(_resized, text.split(_BETWEEN_SHEETS)), strict=True))
+def _packed(archive: zipfile.ZipFile, members: list[str], text: str) -> bytes:
+    parts = dict(zip(members, map(_resized, text.split(_BETWEEN_PARTS)), strict=True))
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as packed:
         for name in dict.fromkeys(archive.namelist()):
