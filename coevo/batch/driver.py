@@ -88,12 +88,47 @@ class Batch:
             _check_models(settings, options)
         state = Bank.of(settings, create=True).now().commit if settings.bank else None
         info = BatchInfo(suite=str(self.task_set), settings=settings, command=command, bank_state=state)
-        with (
-            _open_pool(options.cluster, options.jobs) as (pool, at_a_time),
-            self.folder.locked(info),
-            watching as on_change,
-        ):
-            return _hand_out(self.folder, self.jobs, options, pool, at_a_time, on_change)
+        pool = _open_pool(options.cluster, options.jobs)
+        with pool as (executor, at_a_time), self.folder.locked(info), watching as on_change:
+            return self._hand_out(executor, at_a_time, on_change)
+
+    def _hand_out(self, pool: Executor, at_a_time: int, on_change: OnChange) -> BatchResults:
+        """Raises, with all work saved, if something stops the whole batch."""
+        batch, jobs, settings, budget = self.folder, self.jobs, self.settings, self.folder.budget
+        tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
+        budget.open(self.options, batch.usage())
+        rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
+        waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
+        rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
+        running: dict[Future[None], Job] = {}
+
+        def publish() -> BatchResults:
+            batch.publish(results := summarise(list(rows.values()), tries))
+            return results
+
+        results = publish()
+        try:
+            while True:
+                while waiting and len(running) < at_a_time and not (budget.stopped or budget.cap_reached):
+                    job = waiting.popleft()
+                    running[pool.submit(work, batch.path, job)] = job
+                if not running:
+                    break
+                done, _ = wait(running, _LOOK_EVERY_S, FIRST_COMPLETED)
+                finished = {running.pop(future): future for future in done}
+                ended = {job: _ending(batch, job, future) for job, future in finished.items()}
+                if ended:
+                    rows |= ended
+                    results = publish()
+                on_change(results, list(ended.values()), {job: batch.note(job) for job in running.values()})
+        except BaseException as error:
+            budget.stop(repr(error))
+            raise
+        if budget.stopped:
+            raise UnavailableError(budget.stopped)
+        unstarted = {"outcome": "capped", "reason": budget.cap_reached}
+        rows |= {job: batch.row(job).model_copy(update=unstarted) for job in waiting}
+        return publish()
 
 
 def _with_full_paths(settings: Settings) -> Settings:
@@ -109,47 +144,6 @@ def _check_models(settings: Settings, options: BatchOptions) -> None:
     providers = sorted(set(map(provider_of, models.values())))
     if unused := sorted(name for name in options.rate_limit if name and name not in providers):
         raise InputError(f"--rate-limit names {unused[0]}, but the models are of {', '.join(providers)}.")
-
-
-def _hand_out(
-    batch: BatchFolder, jobs: Sequence[Job], caps: Caps, pool: Executor, at_a_time: int, on_change: OnChange
-) -> BatchResults:
-    """Raises, with all work saved, if something stops the whole batch."""
-    settings, budget = batch.info().settings, batch.budget
-    tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
-    budget.open(caps, batch.usage())
-    rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
-    waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
-    rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
-    running: dict[Future[None], Job] = {}
-
-    def publish() -> BatchResults:
-        batch.publish(results := summarise(list(rows.values()), tries))
-        return results
-
-    results = publish()
-    try:
-        while True:
-            while waiting and len(running) < at_a_time and not (budget.stopped or budget.cap_reached):
-                job = waiting.popleft()
-                running[pool.submit(work, batch.path, job)] = job
-            if not running:
-                break
-            done, _ = wait(running, _LOOK_EVERY_S, FIRST_COMPLETED)
-            finished = {running.pop(future): future for future in done}
-            ended = {job: _ending(batch, job, future) for job, future in finished.items()}
-            if ended:
-                rows |= ended
-                results = publish()
-            on_change(results, list(ended.values()), {job: batch.note(job) for job in running.values()})
-    except BaseException as error:
-        budget.stop(repr(error))
-        raise
-    if budget.stopped:
-        raise UnavailableError(budget.stopped)
-    unstarted = {"outcome": "capped", "reason": budget.cap_reached}
-    rows |= {job: batch.row(job).model_copy(update=unstarted) for job in waiting}
-    return publish()
 
 
 @contextmanager

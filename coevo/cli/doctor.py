@@ -2,9 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -26,15 +24,16 @@ def doctor(as_json: bool, **flags: Any) -> None:
     """Say what works here, and how to mend the rest. The status is 0 if a sandbox can be used."""
     settings = options.settings(flags)
     kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
-    sandboxes = [_finding(kind, partial(_sandbox, kind, settings)) for kind in kinds]
-    findings = [*sandboxes, _finding("model", partial(_model, settings))]
+    sandboxes = [_finding(kind, settings) for kind in kinds]
+    findings = [*sandboxes, _finding("model", settings)]
     show_result(findings, "\n".join(map(_describe, findings)), as_json)
     sys.exit(Status.SUCCEEDED if any(finding["ok"] for finding in sandboxes) else Status.UNAVAILABLE)
 
 
-def _finding(name: str, examine: Callable[[], str]) -> dict[str, Any]:
+def _finding(name: SandboxKind | Literal["model"], settings: Settings) -> dict[str, Any]:
     try:
-        return {"name": name, "ok": True, "detail": examine()}
+        detail = _model(settings) if name == "model" else _sandbox(name, settings)
+        return {"name": name, "ok": True, "detail": detail}
     except CoevoError as error:
         return {"name": name, "ok": False, "detail": str(error)}
 

@@ -1,17 +1,20 @@
 """`coevo evolve`, `resume` and `demo`."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import click
+from rich.filesize import decimal
 
 from coevo import api
 from coevo.batch.folder import BatchFolder
 from coevo.cli import options
-from coevo.cli.dry_run import describe
 from coevo.cli.output import say, show_result
 from coevo.cli.run_display import watch
 from coevo.errors import InputError
+from coevo.runs.dry_run import Forecast
 from coevo.runs.recording import replaying
 from coevo.task.inline_task import UserFiles
 
@@ -39,7 +42,7 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
     settings = options.settings(flags)
     if dry_run:
         forecast = api.dry_run(task, UserFiles.of(*own.values()), settings, **places)
-        show_result(forecast, describe(forecast), as_json)
+        show_result(forecast, "\n".join(_dry_run_lines(forecast)), as_json)
     else:
         watch(lambda report: api.evolve(task, settings, **own, **places, on_progress=report), as_json)
 
@@ -79,3 +82,30 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
         "The sandboxes, the tests and the oracle are live."
     )
     watch(lambda report: api.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
+
+
+def _dry_run_lines(forecast: Forecast) -> Iterator[str]:
+    yield f"The task {forecast.task}:\n\n{indent(forecast.instruction, '    ')}\n"
+    yield from (f"{label:<10} {text}" for label, text in _dry_run_rows(forecast))
+    yield "\nWhat would leave this machine:"
+    yield from (f"  to {flow.to}:\n      {flow.what}" for flow in forecast.leaves)
+    yield from (f"\nWarning: {warning}" for warning in forecast.warnings)
+    yield "\nThis was a dry run: nothing was sent, and nothing was written."
+
+
+def _dry_run_rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
+    for folder, files in forecast.files.items():
+        label = "inputs" if folder == "environment" else folder
+        yield label, f"files: {files.count:,}, size: {decimal(files.bytes)}"
+    yield from (("left out", entry) for entry in forecast.left_out)
+    yield "mode", forecast.mode + ("" if forecast.hidden_tests else ", with no hidden tests")
+    for model in dict.fromkeys(forecast.models.values()):
+        roles = (role.replace("_", " ") for role, its in forecast.models.items() if its == model)
+        yield "model", f"{model}, for the {', '.join(roles)}"
+    if not forecast.models:
+        yield "model", "none: the replies come from a recording"
+    yield "caps", ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in forecast.caps.items())
+    yield "sandbox", f"{forecast.sandbox}, with {'a' if forecast.network else 'no'} network"
+    if forecast.secrets:
+        names = ", ".join(forecast.secrets)
+        yield "secrets", f"{names}: given to the sandboxes, and masked in what they print"

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from coevo.cli import options
-from coevo.cli.output import say, show, show_json
+from coevo.cli.output import say, show_result
 from coevo.exports.driver import Options, export_all
 
 
@@ -38,13 +38,9 @@ def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
         {"name": manifest.name, "task": manifest.task.name, "outcome": manifest.summary.outcome, "path": path}
         for path, manifest in exported.items()
     ]
-    if as_json:
-        one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
-        show_json({**one, "skills": skills, "left_out": left_out})
-        return
-    for path in exported:
-        show(str(path))
-    if choices["form"] == "plugin":
+    one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
+    show_result({**one, "skills": skills, "left_out": left_out}, "\n".join(map(str, exported)), as_json)
+    if choices["form"] == "plugin" and not as_json:
         say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.expanduser().resolve()))}")
-    if choices["form"] == "harbor":
+    if choices["form"] == "harbor" and not as_json:
         say(f"Try it with: harbor run --path {shlex.quote(str(to))} --agent claude-code --model MODEL")

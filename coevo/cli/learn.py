@@ -13,14 +13,10 @@ from coevo.cli.terminal import GO_ON, interruptible
 from coevo.learning import driver
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @options.bank
-@click.option(
-    "--min-failures", type=click.IntRange(2), default=3, help="Failed logs that it takes. By default, 3."
-)
-@click.option(
-    "--min-users", type=click.IntRange(1), default=2, help="Users that they must be of. By default, 2."
-)
+@click.option("--min-failures", type=click.IntRange(2), default=3, help="Failed logs that it takes.")
+@click.option("--min-users", type=click.IntRange(1), default=2, help="Users that they must be of.")
 @click.option("--trials", type=click.IntRange(1, 20), default=1, help="Tries of each version on each case.")
 @click.option(
     "--dry-run", is_flag=True, help="Ask for proposals and show their diffs. Test and store nothing."

@@ -22,7 +22,7 @@ class _Path(click.Path):
 PATH = _Path(path_type=Path)
 
 
-def _group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -69,7 +69,7 @@ inputs = click.option(
     metavar="FOLDER",
     help="The inputs of a job that is given in words. They are never changed.",
 )
-own_files = _group(
+own_files = group(
     inputs,
     click.option(
         "--example",
@@ -86,7 +86,7 @@ own_files = _group(
         help="The inputs that must give exactly --example, which makes it a test. One for each --example.",
     ),
 )
-filters = _group(
+filters = group(
     click.option("--only", multiple=True, metavar="PATTERN", help="Take only the tasks with such a name."),
     click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out the tasks with such a name."),
     click.option(
@@ -99,35 +99,33 @@ api_base = _setting("--api-base", metavar="URL")
 network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
 replay = _setting("--replay", type=PATH)
-models = _group(
-    _setting("--model", metavar="PROVIDER/NAME"), api_base, _setting("--context-tokens", type=int)
-)
-role_models = _group(
+models = group(_setting("--model", metavar="PROVIDER/NAME"), api_base, _setting("--context-tokens", type=int))
+role_models = group(
     *(_setting(f"--{role.replace('_', '-')}-model", metavar="MODEL") for role in get_args(Role))
 )
-caps = _group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
-sandbox = _group(
+caps = group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
+sandbox = group(
     _setting("--sandbox", type=click.Choice(get_args(SandboxKind))),
     _setting("--base-image", metavar="IMAGE"),
     _setting("--platform", metavar="OS/ARCH"),
 )
-variables = _group(
+variables = group(
     _setting("--allow-env", multiple=True, metavar="NAME"),
     _setting("--secret", "secrets", multiple=True, metavar="NAME"),
 )
-running_skills = _group(sandbox, variables, network)
-leak_lists = _group(
+running_skills = group(sandbox, variables, network)
+leak_lists = group(
     _setting("--block-term", "blocked_terms", multiple=True, metavar="TEXT"),
     _setting("--block-address", "blocked_addresses", multiple=True, metavar="HOST[/PATH]"),
 )
-search = _group(
+search = group(
     _setting("--search/--no-search"),
     _setting("--searxng", metavar="URL"),
     _setting("--docs", type=PATH, multiple=True),
     _setting("--allow-private", is_flag=True),
     leak_lists,
 )
-loop = _group(
+loop = group(
     _setting("--mode", type=click.Choice(get_args(Mode))),
     mutants,
     _setting("--max-revisions", type=int),
@@ -135,10 +133,10 @@ loop = _group(
     _setting("--try-description/--no-try-description"),
     replay,
 )
-ablations = _group(
+ablations = group(
     _setting("--one-pass", is_flag=True),
     _setting("--surrogate/--no-surrogate"),
     _setting("--oracle-on", type=click.Choice(["trial", "rehearsal"])),
 )
-solving = _group(bank, models, caps, loop, search, running_skills)
-evolving = _group(bank, models, role_models, caps, loop, ablations, search, running_skills)
+solving = group(bank, models, caps, loop, search, running_skills)
+evolving = group(bank, models, role_models, caps, loop, ablations, search, running_skills)

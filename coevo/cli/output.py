@@ -36,7 +36,7 @@ def show_json(document: Any) -> None:
 def show_result(document: Any, text: str, as_json: bool) -> None:
     if as_json:
         show_json(document)
-    else:
+    elif text:
         show(text)
 
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 from rich.console import Console
 
 from coevo.cli.output import finish, show_result
-from coevo.cli.terminal import after_cap, interruptible, line, steps_label
+from coevo.cli.terminal import after_cap, interruptible, labelled, line, steps_label
 from coevo.errors import some
 from coevo.files import walk
 from coevo.runs.dry_run import REPEATED_EFFECTS
@@ -45,7 +45,8 @@ def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) 
 
     with interruptible(wind_up), live if sys.stderr.isatty() else nullcontext():
         result = start(on_progress)
-    show_result(result, _changes(result) + _describe(result), as_json)
+    lines = _changes(result), f"{result.outcome}: {result.reason}.", labelled(_rows(result)), _advice(result)
+    show_result(result, "\n".join(lines), as_json)
     finish(result.passed)
 
 
@@ -76,41 +77,32 @@ def _changes(result: Result) -> str:
     return "".join(lines[:_DIFF_LINES]) + more
 
 
-def _describe(result: Result) -> str:
+def _advice(result: Result) -> str:
     run = _short(result.run_dir)
-    lines = [
-        f"\n{result.outcome}: {result.reason}.",
-        *_checks(result),
-        f"  work     revisions: {result.revisions}, oracle calls: {result.oracle_calls}, "
-        f"appeals: {result.appeals}, searches: {result.searches}, "
-        f"tokens: {result.tokens:,}" + (f", cost: ${result.cost:.2f}" if result.cost else ""),
-        f"  skill    {_short(result.skill) if result.skill else 'none'}",
-        *(f"  {label:<8} {text}" for label, text in _findings(result)),
-    ]
     if result.stopped:
-        lines.append(after_cap(f"coevo resume {run}"))
-    elif result.passed:
-        replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
-        lines.append(f"Correct it with: coevo resume {run} --feedback 'what should be different'")
-        lines.append(f"Install it with: coevo export {run} --to {_SKILLS}{replacing}")
-    else:
-        lines.append(f"What happened is in {run}: see its diagnoses/ and transcripts/.")
-    return "\n".join(lines)
+        return after_cap(f"coevo resume {run}")
+    if not result.passed:
+        return f"What happened is in {run}: see its diagnoses/ and transcripts/."
+    replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
+    return (
+        f"Correct it with: coevo resume {run} --feedback 'what should be different'\n"
+        f"Install it with: coevo export {run} --to {_SKILLS}{replacing}"
+    )
 
 
-def _checks(result: Result) -> Iterator[str]:
+def _rows(result: Result) -> Iterator[tuple[str, object]]:
     for check in result.checks:
-        yield f"  {check.status:<8} {check.name}" + (f": {check.detail}" if check.detail else "")
+        yield check.status, check.name + (f": {check.detail}" if check.detail else "")
     if not result.checks:  # as from an earlier release
-        yield f"  tests    {result.tests_passed} of {result.tests_total} pass"
-
-
-def _findings(result: Result) -> Iterator[tuple[str, str]]:
+        yield "tests", f"{result.tests_passed} of {result.tests_total} pass"
+    counts = f"revisions: {result.revisions}, oracle calls: {result.oracle_calls}, appeals: {result.appeals}"
+    cost = f", cost: ${result.cost:.2f}" if result.cost else ""
+    yield "work", f"{counts}, searches: {result.searches}, tokens: {result.tokens:,}{cost}"
+    yield "skill", _short(result.skill) if result.skill else "none"
     if folder := result.outputs:
         names = [str(path.relative_to(folder)) for path in walk(folder) if path.is_file()]
         yield "outputs", f"{_short(folder)}: {some(names)}"
-    if result.triggering:
-        yield "trigger", str(result.triggering)
+    yield "trigger", result.triggering
     for feedback in result.feedback:
         yield "feedback", " ".join(feedback.words.split())
         yield from (("", f"new test: {name}") for name in feedback.tests)

@@ -9,7 +9,7 @@ import click
 import coevo
 from coevo.cli import options
 from coevo.cli.output import finish, say, show_result
-from coevo.cli.terminal import after_cap, interruptible, steps_label
+from coevo.cli.terminal import after_cap, interruptible, labelled, steps_label
 from coevo.runs.folder import new_folder
 from coevo.skill.spec import slug
 from coevo.solving.records import Solved
@@ -43,12 +43,11 @@ def solve(task: str, inputs: tuple[Path, ...], run_dir: Path | None, as_json: bo
 
 def _describe(solved: Solved) -> str:
     cost = f", cost: ${solved.cost:.2f}" if solved.cost else ""
-    lines = [
-        f"{solved.outcome}: {solved.reason}.",
-        f"  outputs  {solved.outputs or 'none'}",
-        f"  skill    {f'{solved.skill}, {solved.way}' if solved.skill else 'none'}",
-        f"  work     model calls: {solved.model_calls}, tokens: {solved.tokens:,}{cost}",
-        *([f"  memory   {solved.remembered}"] if solved.remembered else []),
-        *(f"  note     {note}" for note in solved.notes),
-    ]
-    return "\n".join(lines)
+    rows = {
+        "outputs": solved.outputs or "none",
+        "skill": f"{solved.skill}, {solved.way}" if solved.skill else "none",
+        "work": f"model calls: {solved.model_calls}, tokens: {solved.tokens:,}{cost}",
+        "memory": solved.remembered,
+    }
+    notes = (("note", note) for note in solved.notes)
+    return f"{solved.outcome}: {solved.reason}.\n{labelled([*rows.items(), *notes])}"

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.table import Column, Table
@@ -56,6 +56,11 @@ def after_cap(command: str) -> str:
 
 def steps_label(steps: Sequence[str]) -> str:
     return " + ".join(STEP_LABELS.get(step, step.replace("_", " ")) for step in steps)
+
+
+def labelled(rows: Iterable[tuple[str, object]]) -> str:
+    """A line for each row that has something to say."""
+    return "\n".join(f"  {label:<8} {text}" for label, text in rows if text)
 
 
 def table(*words: str, numbers: Sequence[str]) -> Table:
