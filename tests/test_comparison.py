@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests import tiny_task as tiny
-from tests.batch.suites import add_task, outcomes, results
+from tests.batch.task_sets import add_task, outcomes, results
 
 COMPARE = Path(__file__).parents[1] / "scripts/compare"
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def bank() -> None:
     """Keep skills with their versions, tests and memory."""
 
 
-def _command(name: str | None = None) -> Callable[[Any], Any]:
+def _command(name: str | None = None) -> options.Decorator:
     return options.group(bank.command(name), options.bank, options.as_json)
 
 

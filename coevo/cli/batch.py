@@ -22,13 +22,7 @@ from coevo.runs.records import Rate
 from coevo.task.task_set import Job
 
 
-class _Remembered(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["command"] = f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(['coevo', 'batch', *args])}"
-        return super().parse_args(ctx, args)
-
-
-@click.command(cls=_Remembered)
+@click.command()
 @click.argument("suite", metavar="TASK_SET", type=options.PATH)
 @options.filters
 @click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
@@ -38,12 +32,7 @@ class _Remembered(click.Command):
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--max-batch-tokens", type=int, help="Cap on tokens over all runs.")
 @click.option("--max-batch-cost", type=float, metavar="USD", help="Cap on cost over all runs.")
-@click.option(
-    "--rate-limit",
-    multiple=True,
-    metavar="[PROVIDER=]N",
-    help="Requests a minute to a provider, over all runs.",
-)
+@options.repeatable("--rate-limit", "[PROVIDER=]N", "Requests a minute to a provider, over all runs.")
 @click.option("--dry-run", is_flag=True, help="List the runs, and start none.")
 @options.evolving
 @click.option("--run-dir", type=options.PATH, help="The batch's folder. By default, one in coevo-runs/.")
@@ -59,7 +48,8 @@ def batch(suite: Path, run_dir: Path | None, dry_run: bool, as_json: bool, **fla
         names = (f"{job.name}/{job.repeat}" for job in planned.jobs if not job.refusal)
         show_result([vars(job) for job in planned.jobs], "\n".join(names), as_json)
         return
-    results = planned.run(click.get_current_context().meta["command"], _watching(planned.folder))
+    typed = shlex.join(["coevo", *click.get_current_context().meta["arguments"]])
+    results = planned.run(f"cd {shlex.quote(str(Path.cwd()))} && {typed}", _watching(planned.folder))
     if as_json:
         show_json(results)
     else:
@@ -74,9 +64,8 @@ def batch(suite: Path, run_dir: Path | None, dry_run: bool, as_json: bool, **fla
 def _announce(batch: Batch) -> None:
     tasks = [job for job in batch.jobs if job.repeat == 1]
     say(f"batch: {batch.folder.path}\ntasks: {len(tasks)}, runs: {len(batch.jobs)}")
-    for job in tasks:
-        if job.refusal:
-            say(f"refused: {job.refusal}")
+    for refusal in (job.refusal for job in tasks if job.refusal):
+        say(f"refused: {refusal}")
     if offline := [job.name for job in tasks if job.lacks_network]:
         say(f"These ask for a network, which they get only with --network task: {', '.join(offline)}")
 
@@ -108,7 +97,7 @@ def _show_results(batch: BatchFolder, results: BatchResults) -> None:
         figures = row.rounds, row.oracle_calls, f"{row.tokens:,}", _dollars(row.cost), round(row.seconds)
         runs.add_row(line(f"{row.task}/{row.repeat}"), row.outcome, *map(str, figures))
     rates = table("verified", numbers=("runs", "rate"))
-    groups = results.by_round, results.by_oracle_call, results.by_category
+    groups: list[dict[Any, Rate]] = [results.by_round, results.by_oracle_call, results.by_category]
     for label, group in zip(("by round", "by oracle call", "in"), groups, strict=True):
         for key, rate in group.items():
             rates.add_row(line(f"{label} {key}"), f"{rate.count}/{rate.of}", f"{rate.rate:.1%}")

@@ -51,7 +51,7 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
         raise InputError("--task is of use only with --run.")
     settings = options.settings(flags) if run else None
     findings = []
-    for path in dict.fromkeys(each for named in paths for each in _things_to_check(named.expanduser())):
+    for path in dict.fromkeys(each for named in paths for each in _things_to_check(named)):
         findings.append(_check(path, task, settings))
         if not as_json:
             show("\n".join(_lines(findings[-1])))
@@ -71,17 +71,13 @@ def _things_to_check(path: Path) -> list[Path]:
     if is_skill(path) or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises if it may not look)
         return [path]
     with file_errors(path):
-        places = skills_below(path, lambda folder: _is_task(folder) or _is_run(folder))
-        inside = (sorted(filter(is_skill, p.glob("frozen/*"))) if _is_run(p) else [p] for p in places)
-        return [each for some in inside for each in some] or [path]
+        places = skills_below(path, _is_task_or_run)
+        runs = {p: sorted(filter(is_skill, p.glob("frozen/*"))) for p in places if (p / "run.json").is_file()}
+        return [each for place in places for each in runs.get(place, [place])] or [path]
 
 
-def _is_task(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT))
-
-
-def _is_run(folder: Path) -> bool:
-    return (folder / "run.json").is_file()
+def _is_task_or_run(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (INSTRUCTION, CONFIG, DOCUMENT, "run.json"))
 
 
 def _check(path: Path, task: Path | None, settings: Settings | None) -> Finding:

@@ -32,8 +32,7 @@ def doctor(as_json: bool, **flags: Any) -> None:
 
 def _finding(name: SandboxKind | Literal["model"], settings: Settings) -> dict[str, Any]:
     try:
-        detail = _model(settings) if name == "model" else _sandbox(name, settings)
-        return {"name": name, "ok": True, "detail": detail}
+        return {"name": name, "ok": True, "detail": _try(name, settings)}
     except CoevoError as error:
         return {"name": name, "ok": False, "detail": str(error)}
 
@@ -43,12 +42,10 @@ def _describe(finding: dict[str, Any]) -> str:
     return f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}"
 
 
-def _sandbox(kind: SandboxKind, settings: Settings) -> str:
+def _try(kind: SandboxKind | Literal["model"], settings: Settings) -> str:
+    if kind == "model":
+        return f"{', '.join(sorted(set(reachable_models(settings).values())))} (set up, but not called)"
     probe(kind, settings, Environment())
     if kind == "docker":
         return f"runs any task ({describe()})"
     return "runs tasks with no Dockerfile" if kind == "bubblewrap" else "isolates nothing"
-
-
-def _model(settings: Settings) -> str:
-    return f"{', '.join(sorted(set(reachable_models(settings).values())))} (set up, but not called)"

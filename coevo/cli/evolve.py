@@ -25,12 +25,7 @@ _DEMO = "cold-chain-readings"
 @click.argument("task")
 @options.own_files
 @click.option("--skill", type=options.PATH, help="Improve a copy of this skill: a folder or a .skill zip.")
-@click.option(
-    "--from-trajectories",
-    type=options.PATH,
-    multiple=True,
-    help="Draft from these logs or runs of earlier attempts.",
-)
+@options.repeatable("--from-trajectories", "PATH", "Draft from these earlier logs or runs.", options.PATH)
 @options.evolving
 @options.run_dir
 @click.option("--dry-run", is_flag=True, help="Say what would be used and sent, and do nothing.")
@@ -49,12 +44,7 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
 
 @click.command()
 @click.argument("run", type=options.PATH)
-@click.option(
-    "--feedback",
-    multiple=True,
-    metavar="TEXT",
-    help="Add these words to the task, and revise the skill for them.",
-)
+@options.repeatable("--feedback", "TEXT", "Add these words to the task, and revise the skill for them.")
 @options.models
 @options.role_models
 @options.caps

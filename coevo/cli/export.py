@@ -41,6 +41,6 @@ def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
     one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
     show_result({**one, "skills": skills, "left_out": left_out}, "\n".join(map(str, exported)), as_json)
     if choices["form"] == "plugin" and not as_json:
-        say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.expanduser().resolve()))}")
+        say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.resolve()))}")
     if choices["form"] == "harbor" and not as_json:
         say(f"Try it with: harbor run --path {shlex.quote(str(to))} --agent claude-code --model MODEL")

@@ -18,9 +18,7 @@ from coevo.learning import driver
 @click.option("--min-failures", type=click.IntRange(2), default=3, help="Failed logs that it takes.")
 @click.option("--min-users", type=click.IntRange(1), default=2, help="Users that they must be of.")
 @click.option("--trials", type=click.IntRange(1, 20), default=1, help="Tries of each version on each case.")
-@click.option(
-    "--dry-run", is_flag=True, help="Ask for proposals and show their diffs. Test and store nothing."
-)
+@click.option("--dry-run", is_flag=True, help="Show the diffs that a model proposes. Test and store nothing.")
 @options.models
 @options.caps
 @options.replay

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -41,20 +41,13 @@ def logs() -> None:
 @options.api_base
 @options.caps
 @options.as_json
-def import_(
-    paths: tuple[Path, ...],
-    user: str | None,
-    outcome: Literal["success", "failure"] | None,
-    labels: bool,
-    as_json: bool,
-    **flags: Any,
-) -> None:
+def import_(paths: tuple[Path, ...], labels: bool, as_json: bool, **flags: Any) -> None:
     """Store the sessions at each PATH in a bank, with secrets and home paths taken out.
 
     A PATH is a log of Claude Code, Codex or Gemini CLI, an ATIF file, or a folder with such logs, Harbor's
     trials or coevo's own runs at any depth. Importing twice adds nothing.
     """
-    found, user = scan(paths), user_name(user)
+    found, user, outcome = scan(paths), user_name(flags.pop("user")), flags.pop("outcome")
     settings = options.settings(flags)
     settings = settings if labels else settings.updated({"model": None, "referee_model": None})
     bank = Bank.of(settings, create=True)

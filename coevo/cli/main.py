@@ -38,6 +38,7 @@ class _LazyGroup(click.Group):
         return name, name and resolve_name(f"coevo.cli.{_COMMANDS[name][0]}"), rest
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)  # a batch stores them, to say how it goes on
         for flag in _repeated_flags(self, args):
             say(f"Warning: {flag} takes one value, so only the last that you gave counts.")
         return super().parse_args(ctx, args)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
 from coevo.settings import Mode, Role, SandboxKind, Settings
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
 
 
 class _Path(click.Path):
@@ -22,8 +22,8 @@ class _Path(click.Path):
 PATH = _Path(path_type=Path)
 
 
-def group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def group(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
         return command
@@ -36,10 +36,14 @@ def _note_json(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
     return value
 
 
-def _setting(flag: str, name: str = "", **details: Any) -> Callable[[Command], Command]:
+def _setting(flag: str, name: str = "", **details: Any) -> Decorator:
     """A flag whose help is its setting's description."""
     name = name or flag.partition("/")[0].removeprefix("--").replace("-", "_")
     return click.option(flag, name, default=None, help=Settings.model_fields[name].description, **details)
+
+
+def repeatable(flag: str, metavar: str, about: str, kind: click.ParamType[Any] = click.STRING) -> Decorator:
+    return click.option(flag, multiple=True, metavar=metavar, help=about, type=kind)
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -62,36 +66,19 @@ run_dir = click.option(
     "--run-dir", type=PATH, help="A new folder for the run. By default, one in coevo-runs/."
 )
 frozen_task = click.option("--task", type=PATH, help="The task for a frozen skill that lies outside its run.")
-inputs = click.option(
-    "--inputs",
-    type=PATH,
-    multiple=True,  # so that a second is refused, and not dropped
-    metavar="FOLDER",
-    help="The inputs of a job that is given in words. They are never changed.",
-)
+# Repeatable so that a second is refused, and not dropped.
+inputs = repeatable("--inputs", "FOLDER", "The inputs of a job given in words. They are never changed.", PATH)
 own_files = group(
     inputs,
-    click.option(
-        "--example",
-        type=PATH,
-        multiple=True,
-        metavar="FILE",
-        help="A sample of the wanted output, whose form is followed. Repeat it for several.",
-    ),
-    click.option(
-        "--example-inputs",
-        type=PATH,
-        multiple=True,
-        metavar="PATH",
-        help="The inputs that must give exactly --example, which makes it a test. One for each --example.",
+    repeatable("--example", "FILE", "A sample output, whose form is followed. Repeat it for several.", PATH),
+    repeatable(
+        "--example-inputs", "PATH", "For each --example, inputs that must give exactly that, as a test.", PATH
     ),
 )
 filters = group(
-    click.option("--only", multiple=True, metavar="PATTERN", help="Take only the tasks with such a name."),
-    click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out the tasks with such a name."),
-    click.option(
-        "--category", multiple=True, metavar="PATTERN", help="Take only the tasks of such a category."
-    ),
+    repeatable("--only", "PATTERN", "Take only the tasks with such a name."),
+    repeatable("--exclude", "PATTERN", "Leave out the tasks with such a name."),
+    repeatable("--category", "PATTERN", "Take only the tasks of such a category."),
 )
 
 bank = _setting("--bank", type=PATH, metavar="DIR")

@@ -38,15 +38,15 @@ _PAGES = Environment(
     lstrip_blocks=True,
 )
 _PAGES.filters |= {"dollars": _dollars, "line_kind": _line_kind, "number": "{:,.0f}".format}
+_PAGES.globals["wording"] = summary_text
 
 
 def write_report(folder: Path, to: Path | None = None) -> Path:
-    folder = folder.expanduser()
     template, values = _page(folder)
-    file = to.expanduser() if to else folder
+    file = to or folder
     try:
         file = file / _FILE if file.is_dir() else file
-        if file.exists() and not _is_report(file):
+        if file.exists() and not (file.is_file() and _is_report(file)):
             raise InputError(f"{file} exists, and is not a report. Name another file with --to.")
         write_atomically(file, _PAGES.get_template(template).render(values))
     except OSError as error:
@@ -62,18 +62,12 @@ def _page(folder: Path) -> tuple[str, dict[str, Any]]:
         return "batch.html", {"name": Path(info.suite).name, "settings": info.settings, "results": results}
     if (evaluation := EvaluationFolder(folder)).info_file.exists():
         scored = evaluation.results()
-        return "eval.html", {
-            "name": Path(scored.design.suite).name,
-            "results": scored,
-            "wording": summary_text,
-        }
+        return "eval.html", {"name": Path(scored.design.suite).name, "results": scored}
     if (folder / INFO).exists():
         return "bank.html", bank_page(Bank.open(folder))
     raise InputError(f"{folder} is not a run folder, a batch, an evaluation or a bank.")
 
 
 def _is_report(file: Path) -> bool:
-    if not file.is_file():
-        return False
     with file.open("rb") as stream:
         return _MARK in stream.read(1024)

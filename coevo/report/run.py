@@ -6,10 +6,10 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-from coevo.batch.results import total_cost
 from coevo.files import Tree, read_tree
 from coevo.models.journal import read_journal
 from coevo.models.reply import Reply
+from coevo.models.usage import Usage
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import on_record
 from coevo.runs.folder import START, RunFolder
@@ -28,34 +28,12 @@ class Check:
     report: Report
 
 
-@dataclass(frozen=True)
-class Round:
-    """One candidate."""
-
-    number: int
-    diff: list[str]
-    check: Check | None
-    """By the latest suite that it met."""
-    rehearsed: bool | None
-    oracle: bool | None
-    frozen: bool
-
-
-@dataclass(frozen=True)
-class Spending:
-    role: str
-    models: list[str]
-    calls: int
-    tokens: int
-    cost: float | None
-
-
 def run_page(run: RunFolder) -> dict[str, Any]:
     info, result = run.info(), run.result()
     numbers = list(takewhile(lambda n: (run.candidate_dir(n) / "card.json").exists(), count(1)))
     checks = [check for number in numbers for check in _checks(run, number)]
     rounds = list(_rounds(run, numbers, checks))
-    shown = next((each.number for each in rounds if each.frozen), numbers[-1] if numbers else None)
+    shown = next((each["number"] for each in rounds if each["frozen"]), numbers[-1] if numbers else None)
     hardened = load_if_present(run.mutants(shown), Hardening) if shown else None
     notes = ResearchNotes(run.research).notes_for("generator")
     return {
@@ -81,20 +59,21 @@ def _checks(run: RunFolder, number: int) -> list[Check]:
     return [Check(number, suite, load(run.check(number, suite), Report)) for suite in sorted(suites)]
 
 
-def _rounds(run: RunFolder, numbers: list[int], checks: list[Check]) -> Iterator[Round]:
+def _rounds(run: RunFolder, numbers: list[int], checks: list[Check]) -> Iterator[dict[str, Any]]:
+    """One for each candidate, with the check by the latest suite that it met."""
     result, latest = run.result(), {check.candidate: check for check in checks}
     oracle = {pair.candidate: pair.oracle for pair in result.verdicts} if result else {}
     before: Tree = read_tree(run.skill_dir(START)) if run.skill_dir(START).is_dir() else {}
     for number in numbers:
         files, rehearsal = read_tree(run.skill_dir(number)), run.rehearsal(number).with_suffix(".json")
-        yield Round(
-            number,
-            diff(before, files).splitlines(),
-            latest.get(number),
-            rehearsed=load(rehearsal, Report).passed if rehearsal.exists() else None,
-            oracle=oracle.get(number),
-            frozen=result is not None and result.candidate == number,
-        )
+        yield {
+            "number": number,
+            "diff": diff(before, files).splitlines(),
+            "check": latest.get(number),
+            "rehearsed": load(rehearsal, Report).passed if rehearsal.exists() else None,
+            "oracle": oracle.get(number),
+            "frozen": result is not None and result.candidate == number,
+        }
         before = files
 
 
@@ -105,17 +84,12 @@ def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
     return {name: [column.get(name) for column in columns] for name in names}
 
 
-def _spending(run: RunFolder) -> list[Spending]:
+def _spending(run: RunFolder) -> list[tuple[str, list[str], Usage]]:
+    """Each role, with its models and what it used."""
     by_role: dict[str, list[Reply]] = {}
     for exchange in read_journal(run.journal) if run.journal.exists() else ():
         by_role.setdefault(exchange.place.role, []).append(exchange.reply)
     return [
-        Spending(
-            role,
-            models=sorted({reply.model for reply in replies}),
-            calls=len(replies),
-            tokens=sum(reply.tokens for reply in replies),
-            cost=total_cost([reply.cost for reply in replies]),
-        )
+        (role, sorted({reply.model for reply in replies}), Usage.of(replies))
         for role, replies in sorted(by_role.items())
     ]

@@ -209,7 +209,7 @@ class Admission(Record):
         what = {
             "published": f"version {self.version}",
             "unchanged": f"unchanged, at version {self.version}",
-            "candidate": f"kept as the candidate {self.candidate}",
+            "candidate": f"kept as the pending version {self.candidate}",
             "refused": "refused",
         }[self.status]
         return f"{self.name}: {what}. {self.reason}"

@@ -1,4 +1,4 @@
-"""Whole batches, from the command line. Most are one-pass runs with no hidden tests, which cost least."""
+"""Whole batches. Most are one-pass runs with no hidden tests, which cost least."""
 
 import json
 import shutil
@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import coevo
 from coevo.cli.main import main
-from tests.batch.suites import add_task, outcomes, results, task_of
+from tests.batch.task_sets import add_task, outcomes, results, task_of
 from tests.scripted_model import TOKENS_PER_REPLY, Refusal
 from tests.tiny_task import IGNORES_BRACKETS, INSTRUCTION, bash, skill
 
@@ -53,6 +54,26 @@ def test_each_task_ends_in_its_own_way_and_a_second_command_does_only_what_is_le
     assert results()["runs"][0] == found["runs"][0]
     assert "verified within 5 oracle calls: 2/4 (50.0%)" in ran.stdout
     assert "refused, and counted as not verified: steps" in ran.stdout
+
+
+def test_python_starts_a_batch_that_the_command_line_goes_on_with(batch, model):
+    for name in "ab":
+        add_task(name, hidden=False)
+    settings = coevo.Settings.load(one_pass=True)
+    found = coevo.evolve_all("suite", settings, run_dir="out", exclude=["b"], rate_limit={"openai": 600})
+    assert found == coevo.BatchResults.model_validate(results())
+    assert [(row.task, row.outcome) for row in found.runs] == [("a", "unverified")]
+    assert "differs in one_pass" in (refused := batch().stderr)
+    assert "go on with: coevo.evolve_all(" in refused
+    batch("--one-pass")
+    assert list(map(task_of, model.requests)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("options", [{"repeats": 0}, {"jobs": 0}, {"only": "a"}, {"repeat": 2}])
+def test_a_bad_option_from_python_is_named(options):
+    add_task("a")
+    with pytest.raises(coevo.InputError, match=f"^{next(iter(options))}: "):
+        coevo.evolve_all("suite", **options)
 
 
 def test_the_batch_cap_counts_earlier_commands_and_a_higher_one_pays_for_nothing_twice(batch, model):

@@ -15,7 +15,7 @@ from distributed import LocalCluster, Worker
 
 from coevo.cli.main import main
 from coevo.sandbox.docker.engine import LABEL, connect
-from tests.batch.suites import add_task, outcomes, results, task_of, until
+from tests.batch.task_sets import add_task, outcomes, results, task_of, until
 from tests.scripted_model import TOKENS_PER_REPLY, Silence
 from tests.tiny_task import bash, skill
 

@@ -7,7 +7,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.usage import skill_usage
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, CommandError, add, as_json, git
-from tests.cli.test_own_task import SENTENCE
+from tests.cli.test_evolve_inline_task import SENTENCE
 
 CHOOSES = tiny.done(skill="add-amounts")
 RUNS_IT = tiny.USES_THE_SKILL.replace("summary:", "note: Paths go in order.\nsummary:")

@@ -1,4 +1,4 @@
-"""Suites of tiny tasks, each of which names itself to the model."""
+"""Sets of tiny tasks, each of which names itself to the model."""
 
 import json
 import re

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -12,6 +13,8 @@ def test_evolve_prints_plain_progress_when_piped_and_says_how_to_install(cli, ta
     assert ran.exit_code == 0
     assert "coevo export run --to .claude/skills" in ran.stdout
     assert "\x1b" not in ran.output
+    assert not re.search(r"^(trial|vet|rehearse|examine)", ran.stderr, re.MULTILINE)
+    assert "\nfinal checks " in ran.stderr
     oracle_line = next(line for line in ran.stderr.splitlines() if line.startswith("oracle"))
     assert (
         " ".join(oracle_line.split()) == "oracle revision 0 oracle calls 0 tests 1/1 300 tokens cost unknown"
@@ -38,7 +41,8 @@ def test_a_refused_key_ends_at_once_with_status_3_and_the_run_can_go_on(cli, tas
 def test_a_cap_has_status_1_and_resume_takes_a_higher_one(cli, task):
     ran = cli("evolve", task, "--run-dir", "run", "--max-tokens-total", 1)
     assert ran.exit_code == 1
-    assert "coevo resume run" in ran.stdout
+    assert ran.stdout.count("--max-tokens-total") == 1
+    assert ran.stdout.endswith("To go on, raise the cap and run coevo resume run\n")
     assert cli("resume", "run", "--max-tokens-total", 9999).exit_code == 0
 
 
