@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
 from coevo.bank.bank import Bank
 from coevo.batch.folder import BatchFolder, BatchInfo, Note, conditions
@@ -22,6 +22,7 @@ from coevo.files import digest
 from coevo.models.budget import Caps
 from coevo.models.provider import chosen_models, provider_of, reachable_models
 from coevo.settings import Settings
+from coevo.store import Record
 from coevo.task.task_set import Filters, Job, plan
 
 OnChange = Callable[[BatchResults, Sequence[Row], dict[Job, Note]], None]
@@ -30,7 +31,6 @@ OnChange = Callable[[BatchResults, Sequence[Row], dict[Job, Note]], None]
 _TO_DO = ("pending", "capped", "error", "refused")
 _LOOK_EVERY_S = 0.5
 _THREADS = 4
-_CONNECT_TIMEOUT_S = 30
 
 
 def evolve_all(
@@ -54,13 +54,16 @@ def evolve_all(
         return batch.run(command, nullcontext(lambda *_: None))
 
 
-class BatchOptions(Caps, extra="forbid"):
+class BatchOptions(Record, extra="forbid", allow_inf_nan=False):
     only: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     category: tuple[str, ...] = ()
     repeats: int = Field(default=1, ge=1, le=100)
     jobs: int | None = Field(default=None, ge=1, le=4096)
     cluster: str | None = None
+    max_batch_tokens: PositiveInt | None = None
+    max_batch_cost: PositiveFloat | None = None
+    rate_limit: dict[str, PositiveFloat] = Field(default={})
 
 
 class Batch:
@@ -96,7 +99,7 @@ class Batch:
         """Raises, with all work saved, if something stops the whole batch."""
         batch, jobs, settings, budget = self.folder, self.jobs, self.settings, self.folder.budget
         tries = 1 if settings.mode == "open" or settings.one_pass else settings.max_oracle_rounds
-        budget.open(self.options, batch.usage())
+        budget.open(Caps.model_validate(dict(self.options)), batch.usage())
         rows = {job: batch.row(job) for job in sorted(jobs, key=lambda job: (job.name, job.repeat))}
         waiting = deque(job for job in jobs if not job.refusal and rows[job].outcome in _TO_DO)
         rows |= {job: rows[job].model_copy(update={"outcome": "pending", "reason": ""}) for job in waiting}
@@ -160,7 +163,7 @@ def _open_pool(cluster: str | None, jobs: int | None) -> Iterator[tuple[Executor
     except ImportError as error:
         raise InputError("--cluster needs Dask: pip install 'coevo[cluster]'.") from error
     try:
-        client = Client(cluster, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        client = Client(cluster, timeout=30, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:  # the last is for TLS with no certificates
         raise UnavailableError(f"No Dask scheduler can be used at {cluster}: {error}") from error
     # Not pure, or Dask would answer a second command with the first one's results.
