@@ -135,7 +135,7 @@ def keys_in(text: str, is_prose: bool = False) -> Iterator[Span]:
             yield start, end
 
 
-def key_file(files: Tree) -> str | None:
+def find_key(files: Tree) -> str | None:
     """Names the first that holds a key, and the line, but never the key."""
     return next(filter(None, (_key_in(name, file) for name, file in files.items())), None)
 

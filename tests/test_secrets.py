@@ -3,7 +3,7 @@ import json
 import pytest
 
 from coevo.files import File
-from coevo.secrets import key_file
+from coevo.secrets import find_key
 from tests.planted_secrets import KEY_LINES, PRIVATE_KEY, drawn
 
 TOKEN = "ghp_" + drawn(36)
@@ -23,7 +23,7 @@ TOKEN = "ghp_" + drawn(36)
     ids=lambda value: value[:8],
 )
 def test_a_file_with_a_key_is_named_and_the_key_is_not(name, text):
-    found = key_file({"fine.md": File(b"Fine."), name: File(text.encode())})
+    found = find_key({"fine.md": File(b"Fine."), name: File(text.encode())})
     assert found in (f"{name} holds a key, in line 1", f"{name} may hold keys")
 
 
@@ -42,4 +42,4 @@ def test_a_file_with_a_key_is_named_and_the_key_is_not(name, text):
     ids=lambda value: value[:8],
 )
 def test_placeholders_and_public_files_pass(name, text):
-    assert key_file({name: File(text.encode())}) is None
+    assert find_key({name: File(text.encode())}) is None

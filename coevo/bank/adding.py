@@ -20,7 +20,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
 from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Admission, Result, SkillReference, TaskReference
-from coevo.secrets import key_file
+from coevo.secrets import find_key
 from coevo.settings import Settings
 from coevo.skill import memory, spec
 from coevo.skill.load import load_skill, memory_in, place_of
@@ -60,7 +60,7 @@ def read_version(path: Path, task: Path | None = None) -> Version:
         return _frozen_version(found, "added", task or task_of(path))
     if not re.search("[a-z0-9]", skill.name.lower()):  # all such would be taken for one skill
         raise InputError(f"{path}: its name, {skill.name}, has none of a-z and 0-9. Give it one that has.")
-    if problem := key_file(skill.files):
+    if problem := find_key(skill.files):
         raise InputError(f"{path}: {problem}, and a bank forgets nothing. Move it out, or git-ignore it.")
     if problem := next(spec.violations(skill.slug, skill.description), None):
         raise InputError(f"{path}: {problem}")

@@ -26,10 +26,10 @@ from coevo.learning import driver
 @options.as_json
 def learn(as_json: bool, **flags: Any) -> None:
     """Improve a bank's skills from its logs. Only what proves better is published."""
-    terms = driver.Terms(**options.take(flags, "min_failures", "min_users", "trials", "dry_run"))
+    chosen = driver.Options(**options.take(flags, "min_failures", "min_users", "trials", "dry_run"))
     settings, decisions = options.settings(flags), []
     with interruptible(lambda: GO_ON):
-        for decision in driver.learn(Bank.of(settings), settings, terms):
+        for decision in driver.learn(Bank.of(settings), settings, chosen):
             decisions.append(decision)
             (say if as_json else show)("\n".join(_lines(decision)))
     if as_json:

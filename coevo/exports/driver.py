@@ -13,7 +13,7 @@ from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
-from coevo.secrets import key_file
+from coevo.secrets import find_key
 from coevo.settings import Settings
 from coevo.skill.files import zipped
 from coevo.skill.ignore import MEMORY_FILE
@@ -116,7 +116,7 @@ def _sources(skill: FoundSkill, task: Task | None) -> Iterator[Path]:
 def _write(place: Path, skill: FoundSkill, task: Task | None, options: Options) -> None:
     files = skill.frozen.files
     if options.with_memory and (memory := memory_in(skill.path)):
-        if problem := key_file({MEMORY_FILE: memory}):
+        if problem := find_key({MEMORY_FILE: memory}):
             raise InputError(f"{skill.path}: {problem}. Take it out first.")
         files = {**files, MEMORY_FILE: memory}
     if options.form == "plugin":

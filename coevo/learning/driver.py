@@ -13,8 +13,9 @@ from coevo.bank.view import View
 from coevo.errors import InputError
 from coevo.files import Tree, digest, subtree
 from coevo.learning import comparison, rebuilt_cases
+from coevo.learning.comparison import compare
 from coevo.learning.groups import Group, groups
-from coevo.learning.proposal import Proposal, propose
+from coevo.learning.proposal import propose
 from coevo.logs import episodes
 from coevo.logs.episodes import Episode
 from coevo.logs.forks import Summary
@@ -26,11 +27,11 @@ from coevo.skill.diff import diff
 WORK = "learning"
 """In a bank's private folder."""
 _EARLIER_CASES = 4
-_TOLD = 2000
+_LONGEST_REASON = 2000
 
 
 @dataclass(frozen=True)
-class Terms:
+class Options:
     min_failures: int = 3
     min_users: int = 2
     trials: int = 1
@@ -38,18 +39,18 @@ class Terms:
     dry_run: bool = False
 
 
-def learn(bank: Bank, settings: Settings, terms: Terms) -> Iterator[Decision]:
+def learn(bank: Bank, settings: Settings, options: Options) -> Iterator[Decision]:
     """A group that has been decided is passed over until it has a new failure, or its skill a new version."""
-    with work_folder(bank.private / WORK, settings) as place:
-        for question in _questions(bank, place, terms):
+    with work_folder(bank.private / WORK, settings) as work:
+        for review in _reviews(bank, work, options):
             try:
-                yield question.decide()
+                yield review.decide()
             except CapReachedError as error:
-                yield question.decision(status="unfinished", reason=error.sentence)
+                yield review.decision(status="unfinished", reason=error.sentence)
                 return
 
 
-def _questions(bank: Bank, place: WorkFolder, terms: Terms) -> Iterator["_Question"]:
+def _reviews(bank: Bank, work: WorkFolder, options: Options) -> Iterator["_Review"]:
     view = bank.now()
     past = sorted(view.documents(records.DECISIONS, Decision), key=lambda decision: decision.made)
     adopted = [decision for decision in past if _was_adopted(view, decision)]
@@ -66,8 +67,8 @@ def _questions(bank: Bank, place: WorkFolder, terms: Terms) -> Iterator["_Questi
         if key not in decided:
             tried = (each for d in adopted if d.skill == group.skill for each in d.comparisons)
             earlier = list(dict.fromkeys(each.log for each in tried if each.new))[-_EARLIER_CASES:]
-            own = place.part(key, recorded_as=group.subject)
-            yield _Question(bank, own, terms, key, group, old, earlier)
+            own = work.part(key, recorded_as=group.subject)
+            yield _Review(bank, own, options, key, group, old, earlier)
 
 
 def _was_adopted(view: View, decision: Decision) -> bool:
@@ -78,12 +79,12 @@ def _was_adopted(view: View, decision: Decision) -> bool:
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Review:
     """What to do about one group."""
 
     bank: Bank
-    place: WorkFolder
-    terms: Terms
+    work: WorkFolder
+    options: Options
     key: str
     group: Group
     old: Version | None
@@ -96,17 +97,23 @@ class _Question:
         view = self.bank.now()
         memory = view.memory(self.old.name) if self.old else []
         shown = [self._log(log.id) for log in self.group.sample()[0]]
-        proposal = propose(self._sealed("proposal"), self.old, memory, shown, view.names())
+        proposal = propose(self._isolated("proposal"), self.old, memory, shown, view.names())
         if proposal is None:
-            shutil.rmtree(self.place.path, ignore_errors=True)  # or the next try would replay this one
+            shutil.rmtree(self.work.path, ignore_errors=True)  # or the next try would replay this one
             return self.decision(status="unfinished", reason="The model gave no usable reply.")
-        decision = self._proposed(proposal)
-        if self.terms.dry_run:
-            return decision
-        if proposal.version:
-            decision = self._gated(decision, proposal.version)
-        with self.bank.changing(f"Decide on {self.group.subject}") as change:
-            change.save(decision.path, decision)
+        fields: dict[str, object] = {"reason": proposal.reason[:_LONGEST_REASON], "cited": proposal.cited}
+        if new := proposal.version:
+            fields |= {
+                "skill": new.name,
+                "action": "refine" if self.old else "create",
+                "digest": new.entry.digest,
+                "diff": diff(self.old.files if self.old else {}, new.files),
+            }
+            fields |= {"status": "proposed"} if self.options.dry_run else self._gate(new)
+        decision = self.decision(**fields)
+        if not self.options.dry_run:
+            with self.bank.changing(f"Decide on {self.group.subject}") as change:
+                change.save(decision.path, decision)
         return decision
 
     def _reason_to_skip(self) -> str | None:
@@ -115,69 +122,53 @@ class _Question:
         if self.old and self.bank.now().is_archived(self.old.name):
             return "It is archived."
         unusable = self.old.unusable if self.old else None
-        return unusable or self.group.lack_of_evidence(self.terms.min_failures, self.terms.min_users)
+        return unusable or self.group.lack_of_evidence(self.options.min_failures, self.options.min_users)
 
-    def _proposed(self, proposal: Proposal) -> Decision:
-        decision = self.decision(reason=proposal.reason[:_TOLD], cited=proposal.cited)
-        if (new := proposal.version) is None:
-            return decision
-        facts = {
-            "skill": new.name,
-            "action": "refine" if self.old else "create",
-            "status": "proposed",
-            "digest": new.entry.digest,
-            "diff": diff(self.old.files if self.old else {}, new.files),
-        }
-        return decision.model_copy(update=facts)
-
-    def _gated(self, decision: Decision, new: Version) -> Decision:
-        """Its own tests come first, as they cost no model call."""
-        cases, comparisons = list(new.regressions.values()), list[Comparison]()
-        if failure := next(failed_tests(new.files, cases, self.place.settings), None):
+    def _gate(self, new: Version) -> dict[str, object]:
+        """Gives the fields of the decision. The skill's own tests come first, as they cost no model call."""
+        regressions, comparisons = list(new.regressions.values()), list[Comparison]()
+        if failure := next(failed_tests(new.files, regressions, self.work.settings), None):
             doubt = f"It fails {failure}."
         else:
             comparisons = list(self._comparisons(new))
             doubt = comparison.doubt(comparisons)
         proof = "" if doubt else comparison.proof(comparisons)
-        offer = Offer(new, [case.digest for case in cases], proof, exact=True, doubt=doubt)
-        (admission,) = admit(self.bank, [offer], self.place.settings)
-        facts = {
+        offer = Offer(new, [each.digest for each in regressions], proof, exact=True, doubt=doubt)
+        (admission,) = admit(self.bank, [offer], self.work.settings)
+        return {
             "status": "published" if admission.ok else "candidate",
             "gate": admission.reason,
             "comparisons": tuple(comparisons),
             "candidate": admission.candidate,
         }
-        return decision.model_copy(update=facts)
 
     def _comparisons(self, new: Version) -> Iterator[Comparison]:
-        """They stop at the first regression."""
+        """They stop at the first case that goes worse."""
         shown, held_out = ([log.id for log in logs] for logs in self.group.sample())
         for log in dict.fromkeys([*reversed(shown + held_out), *self.earlier]):
-            place = self._sealed(log)
-            if files := self._case(place, log):
+            work = self._isolated(log)
+            if files := self._case(work, log):
                 try:
-                    found = comparison.compare(
-                        place, log, files, log in held_out, self.old, new, self.terms.trials
-                    )
+                    found = compare(work, log, files, log in held_out, self.old, new, self.options.trials)
                 except InputError:  # it was rebuilt on a machine where it could run
                     continue
                 yield found
                 if found.new < found.old:
                     return
 
-    def _sealed(self, name: str) -> WorkFolder:
+    def _isolated(self, name: str) -> WorkFolder:
         """For what comes of logs: its sandboxes get no network and no secret, whatever the settings say."""
-        return self.place.part(name).with_settings(network="none", secrets=())
+        return self.work.part(name).with_settings(network="none", secrets=())
 
-    def _case(self, place: WorkFolder, log: str) -> Tree:
+    def _case(self, work: WorkFolder, log: str) -> Tree:
         """It is rebuilt once, and shared."""
         episode = self._log(log)
-        folder = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
-        if stored := subtree(self.bank.now().files(folder), f"{folder}/"):
+        path = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
+        if stored := subtree(self.bank.now().files(path), f"{path}/"):
             return stored
-        files = rebuilt_cases.rebuild(place.part("case"), episode)
+        files = rebuilt_cases.rebuild(work.part("case"), episode)
         with self.bank.changing(f"Rebuild a case from {log}") as change:
-            change.writes |= {f"{folder}/{name}": file for name, file in files.items()}
+            change.writes |= {f"{path}/{name}": file for name, file in files.items()}
         return files
 
     def _log(self, log: str) -> Episode:
@@ -185,9 +176,7 @@ class _Question:
         path = f"{episodes.FOLDER}/{log}.json"
         return self.bank.now().document(path, Episode) or Episode(id=log, agent="", user="")
 
-    def decision(self, **facts: object) -> Decision:
+    def decision(self, **fields: object) -> Decision:
         failures = self.group.failures
-        about = {"skill": self.group.skill, "request": failures[0].request[:200]}
-        return Decision.model_validate(
-            {"key": self.key, "failures": [log.id for log in failures], **about, **facts}
-        )
+        about = {"key": self.key, "skill": self.group.skill, "request": failures[0].request[:200]}
+        return Decision.model_validate({"failures": [log.id for log in failures], **about, **fields})

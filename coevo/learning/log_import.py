@@ -1,21 +1,29 @@
-"""Importing logs into a bank. All are stored before any is shown to a model."""
+"""Importing logs into a bank. Once all are stored, a model labels those that have no outcome."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from coevo.bank.bank import Bank
 from coevo.bank.episodes import Status, count_uses_once, store
 from coevo.errors import UnavailableError
-from coevo.learning.outcome_labels import label
 from coevo.logs.discovery import Unread
 from coevo.logs.episodes import Episode, Outcome, OutcomeSource, PassedOver
+from coevo.logs.redaction import redact
 from coevo.models.budget import CapReachedError
+from coevo.models.client import Client, require_models
+from coevo.models.work_folder import work_folder
+from coevo.roles.outcome_reader import read_outcome
 from coevo.settings import Settings
 
-_IN_ONE_COMMIT = 200
+_LOGS_IN_A_COMMIT = 200
+_LABELS_IN_A_COMMIT = 20
+_SHOWN_CHARACTERS = 60_000
+_LONGEST_REASON = 500
 
 
 class Imported(BaseModel):
@@ -62,7 +70,7 @@ def import_logs(
     on_progress: Callable[[str], None],
 ) -> Report:
     report = Report()
-    while some := list(islice(logs, _IN_ONE_COMMIT)):
+    while some := list(islice(logs, _LOGS_IN_A_COMMIT)):
         report.unread += (each for each in some if isinstance(each, Unread))
         episodes = [each.model_copy(update={"user": user}) for each in some if isinstance(each, Episode)]
         episodes = [each.with_outcome(outcome, "user") if outcome else each for each in episodes]
@@ -72,8 +80,45 @@ def import_logs(
     if report.unlabelled and (model := settings.model_for("referee")):
         on_progress(f"sessions for {model} to label: {len(report.unlabelled)}")
         try:
-            label(bank, report.unlabelled, settings, lambda episode: report.note("updated", episode))
-        except (CapReachedError, UnavailableError) as error:
+            _label_all(report, bank, settings)
+        except CapReachedError as error:
+            report.stopped = CapReachedError(error.sentence)
+        except UnavailableError as error:
             report.stopped = error
     report.repeats = count_uses_once(bank)
     return report
+
+
+def _label_all(report: Report, bank: Bank, settings: Settings) -> None:
+    """If a cap or an outage ends it, the labels so far are stored. No reply is paid for twice."""
+    if settings.replay:
+        raise UnavailableError("`replay` is set, so no model is called, and no recording holds these labels.")
+    require_models(settings, ["outcome_reader"])
+    folder, paths = bank.private / "labels", report.unlabelled
+    with FileLock(folder / "lock"), work_folder(folder, settings) as work:  # the first waits its turn
+        for start in range(0, len(paths), _LABELS_IN_A_COMMIT):
+            view, labelled = bank.now(), {}
+            try:
+                for path in paths[start : start + _LABELS_IN_A_COMMIT]:
+                    if (episode := view.document(path, Episode)) and episode.outcome_source is None:
+                        part = work.part(f"{episode.id}-{episode.digest[:16]}")
+                        labelled[part.path] = _labelled(episode, part.client())
+            finally:
+                done = {journal: each for journal, each in labelled.items() if each.outcome_source}
+                for _, stored in store(bank, list(done.values()), "Label the outcomes of logs"):
+                    report.note("updated", stored)
+                for journal in done:
+                    shutil.rmtree(journal)
+
+
+def _labelled(episode: Episode, client: Client) -> Episode:
+    """The last conversation on record is gone through again, for free. If that fails, there is a new one."""
+    earlier = client.journal.exchanges()
+    log = episode.as_text(min(_SHOWN_CHARACTERS, client.window("outcome_reader") or _SHOWN_CHARACTERS))
+    conversation = max((exchange.place.conversation for exchange in earlier), default=1)
+    reading = read_outcome(client, conversation, log)
+    if reading is None and client.journal.exchanges() == earlier:
+        reading = read_outcome(client, conversation + 1, log)
+    if reading is None:
+        return episode
+    return episode.with_outcome(reading.outcome, "model", redact(reading.reason)[:_LONGEST_REASON])

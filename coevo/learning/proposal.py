@@ -24,7 +24,7 @@ class Proposal:
 
 
 def propose(
-    place: WorkFolder,
+    work: WorkFolder,
     old: Version | None,
     memory: Sequence[str],
     shown: Sequence[Episode],
@@ -51,15 +51,13 @@ def propose(
         memory=memory,
         refining=old is not None,
     )
-    edit = Editor(setup_without_task(place, "editor")).edit(
-        old.candidate() if old else None, prompt, {}, objection
-    )
+    editor = Editor(setup_without_task(work, "editor"))
+    edit = editor.edit(old.candidate() if old else None, prompt, {}, objection)
     if edit is None:
         return None
     logs = tuple(episode.id for episode in cited(edit))
-    reason = _LABEL.sub(
-        lambda found: labelled[found[0]].id if found[0] in labelled else found[0], edit.reason
-    )
+    ids = {label: episode.id for label, episode in labelled.items()}
+    reason = _LABEL.sub(lambda found: ids.get(found[0], found[0]), edit.reason)
     version = Version.of(edit.skill.files(), "learnt", logs=logs) if edit.skill else None
     return Proposal(version.derived_from(old) if version and old else version, reason, logs)
 

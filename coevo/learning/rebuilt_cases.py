@@ -1,6 +1,5 @@
 """Cases rebuilt from logs: small tasks with hidden tests, vetted before they judge anything."""
 
-import tempfile
 from pathlib import Path
 
 from coevo.bank.git import is_storable
@@ -11,7 +10,7 @@ from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
 from coevo.roles import rebuilder
-from coevo.store import write_tree
+from coevo.store import temporary_folder, write_tree
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
 from coevo.task.model import Task
 
@@ -24,22 +23,20 @@ _NOT_FROM_A_LOG = ("environment/Dockerfile", "environment/docker-compose", "envi
 _CONFIG = File(b'[environment]\nnetwork_mode = "no-network"\n\n[agent]\ntimeout_sec = 120\n')
 
 
-def rebuild(place: WorkFolder, episode: Episode) -> Tree:
+def rebuild(work: WorkFolder, episode: Episode) -> Tree:
     """Empty if no case could be made."""
 
     def objection(files: Tree) -> str | None:
         if unwanted := [name for name in files if not _is_allowed(name)]:
             return f"Remove {', '.join(unwanted)}: a case has only {', '.join(_PARTS)}, and no image."
-        with tempfile.TemporaryDirectory(dir=place.scratch) as folder:
+        with temporary_folder(work.scratch) as folder:
             try:
-                found = audit(
-                    as_task(files, Path(folder)), place.settings.updated({"max_mutants": 0})
-                ).problems
+                found = audit(as_task(files, folder), work.settings.updated({"max_mutants": 0})).problems
             except InputError as error:
                 found = (str(error),)
-            return "\n".join(found).replace(folder, rebuilder.FOLDER) or None
+            return "\n".join(found).replace(str(folder), rebuilder.FOLDER) or None
 
-    setup = setup_without_task(place, "rebuilder")
+    setup = setup_without_task(work, "rebuilder")
     return rebuilder.rebuild(setup, episode.as_text(_SHOWN_CHARACTERS), objection) or {}
 
 

@@ -13,7 +13,7 @@ from coevo.runs.find_skills import FoundSkill
 from coevo.runs.frozen import run_of
 from coevo.runs.records import Manifest
 from coevo.sandbox.secrets import Secrets
-from coevo.secrets import key_file, secret_variables
+from coevo.secrets import find_key, secret_variables
 
 _SEARCHED = MIB
 """Of each input, for keys that are not this machine's."""
@@ -32,7 +32,7 @@ def screened(found: FoundSkill) -> FoundSkill:
         held += [f"the path {path} of this machine" for path in paths if _pattern(path).search(file.text)]
         if held:
             raise InputError(f"{found.path}: {name} holds {held[0]}, so it cannot be exported.")
-    if problem := key_file({**frozen.files, **frozen.evidence}):
+    if problem := find_key({**frozen.files, **frozen.evidence}):
         raise InputError(f"{found.path}: {problem}, so it cannot be exported.")
     manifest = _scrubbed(frozen.manifest, paths, secrets.values())
     return replace(found, frozen=replace(frozen, manifest=manifest))
@@ -46,7 +46,7 @@ def refuse_secrets(found: FoundSkill, copy: Path, source: Path) -> None:
             if key.are_in(path):
                 raise InputError(f"{source}: {path.name} holds the value of ${name}. Take it out first.")
         with path.open("rb") as stream:
-            if problem := key_file({path.relative_to(copy).as_posix(): File(stream.read(_SEARCHED))}):
+            if problem := find_key({path.relative_to(copy).as_posix(): File(stream.read(_SEARCHED))}):
                 raise InputError(f"{source}: {problem}. Take it out first.")
 
 

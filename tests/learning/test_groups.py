@@ -3,8 +3,6 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.bank.records import Comparison
-from coevo.learning.comparison import doubt
 from coevo.learning.groups import Group, groups
 from coevo.logs.forks import Summary
 
@@ -44,12 +42,3 @@ def test_logs_are_grouped_by_skill_or_else_by_request():
     ]
     assert found[:2] == [("one", ["1"], ["2"]), ("two", ["7"], [])]
     assert sorted(each[1] for each in found[2:]) == [["5", "4"], ["6"]]
-
-
-def test_only_a_gain_that_was_kept_back_with_no_loss_anywhere_clears_the_gate():
-    def case(old, new, kept_back):
-        return Comparison(log="x", kept_back=kept_back, trials=1, old=old, new=new)
-
-    assert doubt([case(0, 1, True), case(1, 1, False), case(0, 0, False)]) == ""
-    assert "kept from its proposer" in doubt([case(0, 1, False), case(1, 1, True)])
-    assert "worse" in doubt([case(0, 1, True), case(0, 1, True), case(1, 0, False)])

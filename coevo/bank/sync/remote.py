@@ -9,7 +9,7 @@ from coevo.bank.records import INFO, RECORDS, BankInfo
 from coevo.bank.sync.merge import Synced, pull, skills_at
 from coevo.bank.view import View
 from coevo.errors import CoevoError, InputError
-from coevo.secrets import key_file
+from coevo.secrets import find_key
 
 REMOTE = "origin"
 _TRIES = 6
@@ -54,7 +54,7 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
 def _refuse_keys(mine: View, theirs: View) -> None:
     """A push sends the history too, with what was committed by hand or by an earlier release."""
     for path, file in mine.git.written(theirs.commit, str(mine.commit)):
-        if problem := key_file({path: file}):
+        if problem := find_key({path: file}):
             raise InputError(
                 f"Nothing was sent. In the history of {mine.git.folder}, {problem}. Take it out of the "
                 f"folder, and fill a new bank from this one: coevo bank add {mine.git.folder} --bank NEW"
