@@ -21,10 +21,8 @@ from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
 from coevo.task.sandboxes import run_solution, sandboxes_for
-from coevo_verifiers.box import TESTS
-from coevo_verifiers.damage import Mutant, mutants
-from coevo_verifiers.mutation import MOUNT, try_mutants
-from coevo_verifiers.suite import Report
+from coevo_verifiers.mutants import Mutant, mutants
+from coevo_verifiers.suite import MUTANTS, TESTS, Report
 
 TASKS = Path(__file__).parents[1] / "tasks"
 
@@ -45,7 +43,7 @@ def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
 
     @contextmanager
     def open_box(folder: Path) -> Iterator[Sandbox]:
-        with sandboxes.open(packages=packages, mounts={MOUNT: folder}, for_tests=True) as sandbox:
+        with sandboxes.open(packages=packages, mounts={MUTANTS: folder}, for_tests=True) as sandbox:
             sandbox.restore(result)
             sandbox.write(TESTS, tests)
             yield sandbox
@@ -62,7 +60,7 @@ def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
     start = time.perf_counter()
     separate = list(map(afresh, damaged))
     middle = time.perf_counter()
-    forked = try_mutants(open_box, sandboxes.pytest, TESTS, [{m.path: m.data} for m in damaged])
+    forked = sandboxes.pytest.run_mutants(open_box, TESTS, [{m.path: m.data} for m in damaged])
     end = time.perf_counter()
     return Counter(
         mutants=len(damaged),

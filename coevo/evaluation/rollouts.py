@@ -19,7 +19,7 @@ from coevo.sandbox.choose import choose
 from coevo.skill.installed import Installed
 from coevo.store import load, save, temporary_folder, write_atomically, write_tree
 from coevo.task.sandboxes import instance_task
-from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.suite import OUTPUTS_ONLY
 
 
@@ -53,7 +53,7 @@ class PreparedCase:
             )
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
             if rollout.error:  # what it left is too large to keep, which is its own doing
-                judgement = Judgement(reward=0, log=rollout.error.output)
+                judgement = OracleResult(reward=0, log=rollout.error.output)
             else:
                 judgement = self._judge(rollout)
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
@@ -70,11 +70,11 @@ class PreparedCase:
             seconds=round(rollout.seconds, 2),
         )
 
-    def _judge(self, rollout: Rollout) -> Judgement:
+    def _judge(self, rollout: Rollout) -> OracleResult:
         if isinstance(self._grader, OracleGrader):  # whose partial score is kept for the user
             return self._grader.verdict(rollout.snapshot)
         report = self._grader.grade(rollout)
-        return Judgement(reward=float(report.passed), log=report.log)
+        return OracleResult(reward=float(report.passed), log=report.log)
 
     def _tried_grader(self, judge: Treatment | None) -> Grader:
         if judge is None:

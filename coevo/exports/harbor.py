@@ -19,9 +19,8 @@ from coevo.store import read_text, read_toml, write_tree
 from coevo.task.copy_visible import copy_environment
 from coevo.task.load import CONFIG, INSTRUCTION
 from coevo.task.model import Task, runnable_tree
-from coevo_verifiers.box import TESTS, VERDICTS, VERIFIER
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
-from coevo_verifiers.suite import ORIGINALS, OUTPUTS_ONLY, RUNNER
+from coevo_verifiers.suite import ORIGINALS, OUTPUTS_ONLY, RUNNER, TESTS, VERDICTS, VERIFIER
 
 _SKILLS_DIR = "/opt/coevo/skills"
 _TOOLS = "/opt/coevo/test-tools"

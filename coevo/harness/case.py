@@ -15,7 +15,7 @@ from coevo.task.example_pairing import input_names, pair_outputs
 from coevo.task.instruction import split_places
 from coevo.task.model import Example, Task
 from coevo.task.user_files import BY_PRODUCT
-from coevo_verifiers.canonical import difference, readings
+from coevo_verifiers.expected_files import difference, readings
 
 Files = Mapping[str, bytes | None]
 """Contents by absolute path in a sandbox. None stands for a file or folder that is to be absent."""

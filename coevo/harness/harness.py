@@ -24,9 +24,8 @@ from coevo.skill.installed import Installed
 from coevo.store import SCRATCH, write_atomically
 from coevo.task.model import Instance, Task
 from coevo.task.sandboxes import instance_task, sandboxes_for
-from coevo_verifiers.box import SUITE, TESTS, VERIFIER
-from coevo_verifiers.guard import Change, Toolchain, withheld
-from coevo_verifiers.suite import ORIGINALS, Report
+from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERIFIER, Report
+from coevo_verifiers.tampering import Change, Toolchain, withheld
 
 KEEP_ORIGINALS = f"""keep() {{
     for file; do

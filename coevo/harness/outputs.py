@@ -8,7 +8,7 @@ from itertools import accumulate
 from coevo.files import MIB, spread
 from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot
-from coevo_verifiers.guard import Change
+from coevo_verifiers.tampering import Change
 
 MAX_FILES = 200
 MAX_BYTES = 64 * MIB

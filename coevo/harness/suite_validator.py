@@ -10,9 +10,9 @@ from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.outputs import main_outputs, outputs_of
 from coevo.sandbox.snapshot import Snapshot
-from coevo_verifiers import basis, vetting
-from coevo_verifiers.damage import Mutant, mutants, upheavals
-from coevo_verifiers.memorised import embedded
+from coevo_verifiers import suite_checks
+from coevo_verifiers.hardcoding import find_hardcoded
+from coevo_verifiers.mutants import Mutant, gross_mutations, mutants
 
 REPEATS = 3
 
@@ -26,9 +26,11 @@ class SuiteValidator:
     def before_outputs(self, suite: Tree) -> str | None:
         """An objection to the suite, if it has earned one."""
         untouched = SuiteGrader(self.harness, suite).check(None)
-        if objection := vetting.against_nothing(untouched):
+        if objection := suite_checks.against_nothing(untouched):
             return objection
-        if faults := basis.faults(untouched.results, self.harness.task.instruction, self.anchors()):
+        if faults := suite_checks.basis_faults(
+            untouched.results, self.harness.task.instruction, self.anchors()
+        ):
             return "Each test needs a basis.\n" + "\n".join(faults)
         return next(filter(None, (self._against(suite, example) for example in self.examples)), None)
 
@@ -36,21 +38,22 @@ class SuiteValidator:
         reports = []
         for form in example.forms():
             reports.append(SuiteGrader(self.harness, suite).check_example(form.inputs, form.expected))
-            if not vetting.against_example(example.name, reports[-1]):
+            if not suite_checks.against_example(example.name, reports[-1]):
                 return None
-        return vetting.against_example(example.name, max(reversed(reports), key=lambda r: r.passing))
+        return suite_checks.against_example(example.name, max(reversed(reports), key=lambda r: r.passing))
 
     def with_outputs(self, suite: Tree, result: Snapshot, locked: Tree) -> str | None:
         """An objection to what a tester who has seen `result` has added to the `locked` suite."""
         added = {name: file for name, file in suite.items() if name not in locked}
         for name, file in added.items():
             with suppress(SyntaxError, ValueError):  # collecting the file will say so
-                if name.endswith(".py") and (denials := list(basis.mere_denials(file.text))):
+                if name.endswith(".py") and (denials := list(suite_checks.inequality_only_tests(file.text))):
                     return f"Say what must hold, and not which value must not: {', '.join(denials)}."
         sources = {name: file.data for name, file in added.items()}
         public = [self.harness.task.instruction, *(file.text for file in locked.values())]
         if copied := next(
-            embedded(main_outputs(self.harness, outputs_of(self.harness, result)), sources, public), None
+            find_hardcoded(main_outputs(self.harness, outputs_of(self.harness, result)), sources, public),
+            None,
         ):
             return f"These outputs may be wrong, so take no expected value from them. {copied}."
         if objection := self.before_outputs(suite):
@@ -58,7 +61,7 @@ class SuiteValidator:
         before, after = (
             SuiteGrader(self.harness, tests).check_mutated(result, [{}])[0] for tests in (locked, suite)
         )
-        if objection := vetting.against_loss(before, after):
+        if objection := suite_checks.against_loss(before, after):
             return objection
         unfit, _ = self.unfit_tests(suite, result)
         old = {case.function for case in before.results}
@@ -71,13 +74,16 @@ class SuiteValidator:
             result, REPEATS, then=[dict.fromkeys(outputs)]
         )
         unfit = dict.fromkeys(
-            sorted(vetting.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies."
+            sorted(suite_checks.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies."
         )
-        if outputs and vetting.idle(reports):
-            damages = [*upheavals(outputs), *({mutant.path: mutant.data} for mutant in mutants(outputs))]
+        if outputs and suite_checks.never_failing(reports):
+            damages = [
+                *gross_mutations(outputs),
+                *({mutant.path: mutant.data} for mutant in mutants(outputs)),
+            ]
             reports += SuiteGrader(self.harness, suite).check_mutated(result, damages)
             unfit |= dict.fromkeys(
-                sorted(vetting.idle(reports)), "It passes however the outputs are damaged."
+                sorted(suite_checks.never_failing(reports)), "It passes however the outputs are damaged."
             )
         return unfit, reports[0].passed
 

@@ -18,7 +18,7 @@ from coevo.settings import Settings
 from coevo.store import save, temporary_folder
 from coevo.task.model import Task
 from coevo.task.sandboxes import SOLVE, run_solution
-from coevo_verifiers.damage import mutants
+from coevo_verifiers.mutants import mutants
 from coevo_verifiers.oracle import SEAL_FILE
 from coevo_verifiers.seal import Seal
 

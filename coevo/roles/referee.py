@@ -12,8 +12,7 @@ from coevo.roles.disputes import named
 from coevo.roles.setup import RoleSetup
 from coevo.roles.submission import Outputs, Submission, run_role
 from coevo.roles.templates import render
-from coevo_verifiers.box import SUITE
-from coevo_verifiers.suite import TestResult
+from coevo_verifiers.suite import SUITE, TestResult
 
 Kind = Literal["upheld", "overturned", "undecided"]
 _KINDS: dict[str, Kind] = {"right": "upheld", "wrong": "overturned", "undecided": "undecided"}

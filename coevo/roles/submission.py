@@ -9,7 +9,7 @@ from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
-from coevo_verifiers.box import SUITE
+from coevo_verifiers.suite import SUITE
 
 T = TypeVar("T")
 Outputs = Callable[[Sandbox], None]

@@ -13,9 +13,8 @@ from coevo.roles.disputes import Dispute, dispute, named
 from coevo.roles.setup import RoleSetup
 from coevo.roles.submission import Outputs, Submission, run_role
 from coevo.roles.templates import render
-from coevo_verifiers.box import SUITE
-from coevo_verifiers.damage import Mutant
-from coevo_verifiers.suite import RETIRED
+from coevo_verifiers.mutants import Mutant
+from coevo_verifiers.suite import RETIRED, SUITE
 
 T = TypeVar("T")
 Validator = Callable[[Tree], str | None]

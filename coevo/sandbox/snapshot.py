@@ -15,7 +15,7 @@ from typing import Literal, Self, cast
 from coevo.files import digest, sample
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
 from coevo.sandbox.transfer import Entry, TransferError
-from coevo_verifiers.guard import Change
+from coevo_verifiers.tampering import Change
 
 Kind = Literal["added", "modified", "deleted"]
 

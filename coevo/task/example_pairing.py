@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from coevo.errors import InputError
 from coevo.files import walk
 from coevo.task.model import Example, Task
-from coevo_verifiers.canonical import text_of
+from coevo_verifiers.expected_files import text_of
 
 _FILE_NAME = re.compile(r"[\w./-]*\w\.\w+")
 _HEAD_BYTES = 1000

@@ -12,9 +12,9 @@ from coevo.sandbox.environment import Environment
 from coevo.task.config import TaskConfig
 from coevo.task.instruction import with_feedback
 from coevo.task.variables import Variables
-from coevo_verifiers.box import TESTS, VERIFIER
-from coevo_verifiers.kinds import printable
+from coevo_verifiers.file_types import printable
 from coevo_verifiers.oracle import SCRIPT
+from coevo_verifiers.suite import TESTS, VERIFIER
 
 
 @dataclass(frozen=True)

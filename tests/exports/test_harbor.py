@@ -60,7 +60,7 @@ def test_the_image_has_the_skill_and_no_curated_one(finished, tmp_path, base_ima
         assert box.run("grep -r curated /theirs /opt").output == ""
         box.run(USE)
         box.write("/tests", read_tree(made / "tests"))
-        assert run_script(box).reward == 1
+        assert run_script(box, "/tests", "", ()).reward == 1
 
 
 @pytest.mark.parametrize("hidden", [True, False])
@@ -75,7 +75,7 @@ def test_pytest_files_or_the_suite_get_a_script_that_writes_the_reward(finished,
         box.write("/tests", {**tests, "test.sh": script})
         for total, reward in ((40, 0), (30, 1)):
             box.run(f"echo {total} > total.txt")
-            assert run_script(box).reward == reward
+            assert run_script(box, "/tests", "", ()).reward == reward
 
 
 def test_the_task_itself_is_never_overwritten(finished, tmp_path):

@@ -1,11 +1,15 @@
+import gzip
+import io
 import json
+import zipfile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import MAX_DIFF_LINES, canonical, difference, text_of
-from tests.verifiers.test_damage import values, workbook
+from coevo_verifiers.canonical import canonical, differing
+from coevo_verifiers.expected_files import difference
+from tests.verifiers.test_mutants import values, workbook
 
 
 @pytest.mark.parametrize(
@@ -71,33 +75,20 @@ def test_files_with_one_normal_form_have_no_difference(name, one, other):
     assert difference(name, one, other) is None or not are_alike
 
 
-def test_a_difference_points_at_the_line():
-    lines = b"".join(b"%d\n" % n for n in range(1, 5000))
-    assert difference("a.txt", lines, lines.replace(b"\n3000\n", b"\nx\n")) == (
-        "--- expected a.txt\n+++ actual a.txt\n@@ -2998,5 +2998,5 @@\n 2998\n 2999\n-3000\n+x\n 3001\n 3002"
-    )
-    assert difference("a.txt", lines, None) == "a.txt is missing."
+def document(text, year):
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("word/document.xml", (year, 1, 1, 0, 0, 0)), text)
+        archive.writestr("docProps/core.xml", f"created in {year}")
+    return out.getvalue()
 
 
-def test_a_difference_is_short_however_much_differs():
-    many = difference("a.txt", b"a\n" * 50_000, b"b\n" * 40_000)
-    assert len(many.splitlines()) == MAX_DIFF_LINES + 3
-    assert "50000 lines were expected and 40000 found" in many
-    wide = difference("a.txt", b"a" * 9000 + b"RIGHT" + b"a" * 9000, b"a" * 9000 + b"WRONG" + b"a" * 9000)
-    assert len(wide) < 600
-    assert "WRONG" in wide
+def test_the_dates_in_an_archive_are_no_part_of_its_content():
+    def files(text, year):
+        return {"a.docx": document(text, year), "b.gz": gzip.compress(text.encode(), mtime=year)}
+
+    assert differing(files("due: 12", 2020), files("due: 12", 2021)) == []
+    assert differing(files("due: 12", 2020), files("due: 13", 2020)) == ["a.docx", "b.gz"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["", "a\n£5\n", "é", "Größe;Maß\r\n1;2\r\n", "Muñoz, “Søren”, €5\n" * 900])
-def test_text_is_read_however_it_was_saved(text, encoding):
-    assert text_of(text.encode(encoding)) == text
-
-
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))
-def test_utf_8_is_never_taken_for_another_encoding(text):
-    assert text_of(text.encode()) == text
-
-
-def test_a_binary_file_has_no_text():
-    assert text_of(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") is None
+def test_a_file_that_only_one_run_made_differs():
+    assert differing({"a": b"", "b": b"1"}, {"b": b"1\r\n", "c": b""}) == ["a", "c"]

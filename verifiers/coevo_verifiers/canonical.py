@@ -1,37 +1,34 @@
-"""Normal forms, in which two files that say the same thing are equal, and a diff of them."""
+"""Normal forms, in which two files that say the same thing are equal."""
 
 import csv
-import difflib
+import gzip
 import io
 import json
-import math
 import re
-import unicodedata
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator, Sequence
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from functools import partial
+from typing import Any, NamedTuple
 
-from coevo_verifiers import spreadsheet, workbook
-from coevo_verifiers.kinds import NUMBER, decoded, encoded, kind_of, printable
+from coevo_verifiers.file_types import NUMBER, decoded, encoded, file_type, unpacked_size
 
-MAX_DIFF_LINES = 40
-_MAX_LINE = 200
-_COMPARED_LINES = 1000  # difflib's time grows with the square of this
-_CONTEXT = 2
-_UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
+DELIMITERS = {"csv": ",", "tsv": "\t"}
+_MAX_CONTENT_BYTES = 4 << 20  # a larger file is compared as it is
+_MAX_WORKBOOK_BYTES = 32 << 20
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_parse = partial(json.loads, parse_float=Decimal, parse_int=Decimal)
 
 
-def text_of(data: bytes) -> str | None:
-    """What a file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252 says. None if it is binary."""
-    from charset_normalizer import from_bytes  # slow to import
-
-    # A few short rows are too little to judge by how they read, so any valid Unicode comes first.
-    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
-    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    return None if text is None or "\0" in str(text) else str(text)
+class Sheet(NamedTuple):
+    title: str
+    member: str
+    """Its XML file in the archive."""
+    cells: Mapping[tuple[int, int], Any]
+    """By row and column, from 1. A formula gives its stored result or, if it has none, its text."""
 
 
 def canonical(name: str, data: bytes) -> bytes:
@@ -42,12 +39,12 @@ def canonical(name: str, data: bytes) -> bytes:
 
 def normal_text(name: str, data: bytes) -> str | None:
     """None for a binary file."""
-    kind = kind_of(name, data)
+    kind = file_type(name, data)
     if kind == "binary":
         return None
     if kind == "xlsx":
         try:
-            return "".join(line + "\n" for sheet in workbook.sheets(data) for line in _sheet(sheet))
+            return "".join(line + "\n" for sheet in sheets(data) for line in _sheet_lines(sheet))
         except ValueError:
             return None
     lines = re.split(r"\r\n?|\n", decoded(data).removeprefix("\ufeff"))
@@ -57,64 +54,55 @@ def normal_text(name: str, data: bytes) -> str | None:
             text = _json(_parse(text), "\n")
         elif kind == "jsonl":
             text = "\n".join(_json(_parse(line)) for line in text.split("\n") if line)
-        elif kind in _DELIMITERS:
-            text = _table(text, _DELIMITERS[kind])
+        elif kind in DELIMITERS:
+            text = csv_text(_table(text, DELIMITERS[kind]), DELIMITERS[kind]).removesuffix("\n")
     return text and text + "\n"
 
 
-def readings(name: str, data: bytes) -> list[bytes]:
-    """What a person may have meant by a file: itself, then each form with less of how it was saved."""
-    kind = kind_of(name, b"")
-    if kind in ("xlsx", "binary") or (text := text_of(data)) is None:
-        return [data]
-    text, forms = re.sub(r"\r\n?", "\n", text), []
-    for spelling in dict.fromkeys([text, unicodedata.normalize("NFC", text)]):
-        forms.append(spelling)
-        if kind in _DELIMITERS:
-            with suppress(csv.Error):
-                forms += spreadsheet.cleaned(spelling, _DELIMITERS[kind])
-    return list(dict.fromkeys([data, *map(str.encode, forms)]))
+def content(name: str, data: bytes) -> bytes:
+    """An archive counts as its members, without the dates that it and an Office document stamp on them."""
+    if unpacked_size(data) > _MAX_CONTENT_BYTES:
+        return data
+    with suppress(zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError):
+        if data.startswith(b"\x1f\x8b"):
+            return gzip.open(io.BytesIO(data)).read(_MAX_CONTENT_BYTES) + data[-8:]  # and its checksum
+        if data.startswith(b"PK") and file_type(name, data) != "xlsx":
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            members = sorted(member for member in archive.namelist() if not member.startswith("docProps/"))
+            return b"\n".join(member.encode() + b"\n" + archive.read(member) for member in members)
+    return canonical(name, data)
 
 
-def difference(name: str, expected: bytes, actual: bytes | None, as_saved: bool = False) -> str | None:
-    """None if `actual` is like a reading of `expected`. Otherwise, how it differs from the nearest."""
-    if actual is None:
-        return f"{printable(name)} is missing."
-    if expected == actual:
-        return None
-    if as_saved:
-        return _difference(name, expected, actual)
-    if expected.startswith(_UTF_16) and actual.startswith(_UTF_16) and (text := text_of(actual)):
-        actual = text.encode()
-    found = []
-    for form in readings(name, expected):
-        if (lines := _difference(name, form, actual)) is None:
-            return None
-        found.append(lines)
-    return min(reversed(found), key=lambda lines: lines.count("\n") or math.inf)
+def differing(one: Mapping[str, bytes], other: Mapping[str, bytes]) -> list[str]:
+    both = (name for name in one.keys() & other.keys() if one[name] != other[name])
+    changed = (name for name in both if content(name, one[name]) != content(name, other[name]))
+    return sorted([*changed, *one.keys() ^ other.keys()])
 
 
-def _difference(name: str, expected: bytes, actual: bytes) -> str | None:
-    label = printable(name)
-    wanted, found = normal_text(name, expected), normal_text(name, actual)
-    if wanted is None:
-        at = _shared(expected, actual)
-        return f"{label} differs from byte {at} on: expected {len(expected)} bytes, found {len(actual)}."
-    if found is None:
-        return f"{label} cannot be read as the kind of file that was expected ({len(actual)} bytes)."
-    if wanted == found:
-        return None
-    lines = _diff(wanted.split("\n")[:-1], found.split("\n")[:-1])
-    return "\n".join([f"--- expected {label}", f"+++ actual {label}", *lines])
+def csv_text(rows: Iterable[Iterable[str]], separator: str) -> str:
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(rows)
+    return out.getvalue()
+
+
+def sheets(data: bytes) -> list[Sheet]:
+    """Raises ValueError unless `data` is a workbook within the limit."""
+    if unpacked_size(data) > _MAX_WORKBOOK_BYTES:
+        raise ValueError(f"the workbook unpacks to over {_MAX_WORKBOOK_BYTES >> 20} MiB")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            written = list(_read_sheets(data, data_only=False))
+            if not any(_is_formula(value) for sheet in written for value in sheet.cells.values()):
+                return written
+            results = list(_read_sheets(data, data_only=True))
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise ValueError(f"not a workbook: {error}") from error
+    return [Sheet(a.title, a.member, {**a.cells, **b.cells}) for a, b in zip(written, results, strict=True)]
 
 
 def _number(number: Decimal) -> str:
     number = number.normalize(_EXACT) if number else Decimal(0)
     return f"{number:f}" if abs(number.adjusted()) < 40 else f"{number:e}"
-
-
-def _parse(text: str) -> object:
-    return json.loads(text, parse_float=Decimal, parse_int=Decimal)
 
 
 def _json(value: object, newline: str = "") -> str:
@@ -131,17 +119,13 @@ def _json(value: object, newline: str = "") -> str:
     return ends[0] + inner + f",{inner or ' '}".join(items) + newline + ends[1]
 
 
-def _table(text: str, delimiter: str) -> str:
-    rows = filter(None, csv.reader(io.StringIO(text), delimiter=delimiter, strict=True))
-    return spreadsheet.written((map(_cell, row) for row in rows), delimiter).removesuffix("\n")
+def _table(text: str, delimiter: str) -> Iterator[list[str]]:
+    for row in filter(None, csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)):
+        cells = (cell.rstrip(" \t") for cell in row)
+        yield [_number(Decimal(cell)) if NUMBER.fullmatch(cell) else cell for cell in cells]
 
 
-def _cell(text: str) -> str:
-    text = text.rstrip(" \t")
-    return _number(Decimal(text)) if NUMBER.fullmatch(text) else text
-
-
-def _sheet(sheet: workbook.Sheet) -> Iterator[str]:
+def _sheet_lines(sheet: Sheet) -> Iterator[str]:
     yield f"sheet {_json(sheet.title)}"
     rows: dict[int, dict[int, str]] = {}
     for (row, column), value in sheet.cells.items():
@@ -156,32 +140,20 @@ def _sheet(sheet: workbook.Sheet) -> Iterator[str]:
         previous = row
 
 
-def _diff(wanted: list[str], found: list[str]) -> list[str]:
-    first = _shared(wanted, found)
-    start = max(first - _CONTEXT, 0)
-    tail = max(_shared(wanted[first:][::-1], found[first:][::-1]) - _CONTEXT, 0)
-    parts = [lines[start : len(lines) - tail] for lines in (wanted, found)]
-    a, b = (part[:_COMPARED_LINES] for part in parts)
-    # A long line is shown from near where it first differs.
-    column = _shared("".join(wanted[first : first + 1]), "".join(found[first : first + 1]))
-    lines = [
-        re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), line)
-        if line.startswith("@@")
-        else line[0] + _clipped(line[1:], column)
-        for line in list(difflib.unified_diff(a, b, n=_CONTEXT, lineterm=""))[2:]
-    ]
-    if len(lines) > MAX_DIFF_LINES or [a, b] != parts:
-        rest = f"[cut short: in all, {len(wanted)} lines were expected and {len(found)} found]"
-        return [*lines[:MAX_DIFF_LINES], rest]
-    return lines
+def _read_sheets(data: bytes, data_only: bool) -> Iterator[Sheet]:
+    from openpyxl import load_workbook  # slow to import, and few tasks need it
+
+    book: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some writers state a wrong size
+        cells = {
+            (row, column): getattr(value, "text", value)  # an array formula is an object
+            for row, values in enumerate(sheet.iter_rows(values_only=True), 1)
+            for column, value in enumerate(values, 1)
+            if value is not None and value != ""
+        }
+        yield Sheet(sheet.title, sheet._worksheet_path, cells)
 
 
-def _clipped(line: str, column: int) -> str:
-    start = max(min(column - _MAX_LINE // 2, len(line) - _MAX_LINE), 0)
-    end = start + _MAX_LINE
-    return "..." * (start > 0) + printable(line[start:end]) + "..." * (end < len(line))
-
-
-def _shared(a: Sequence[object], b: Sequence[object]) -> int:
-    """The length of their common beginning."""
-    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+def _is_formula(value: object) -> bool:
+    return (isinstance(value, str) and value.startswith("=")) or type(value).__name__.endswith("Formula")

@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection
 
 from pydantic import BaseModel
 
-from coevo_verifiers.box import TESTS, VERDICTS, Box
-from coevo_verifiers.suite import Pytest
+from coevo_verifiers.suite import TESTS, VERDICTS, Pytest, Sandbox
 
 SCRIPT = "test.sh"
 SEAL_FILE = "sealed.json"
@@ -16,19 +15,16 @@ SEAL_FILE = "sealed.json"
 _REWARD_FILES = ("reward.json", "reward.txt")
 # Many scripts install their test runner as they go, and write a reward of 0 if that fails.
 _SET_UP_FAILED = re.compile(
-    r"^.*(\b(pytest|uvx?|pip3?|python3?): (command )?not found|No module named '?pytest"
+    r"(?m)^.*(\b(pytest|uvx?|pip3?|python3?): (command )?not found|No module named '?pytest"
     r"|Could not resolve|Temporary failure (in name resolution|resolving)|No matching distribution found"
-    r"|error: Failed to (fetch|download)).*$",
-    re.MULTILINE,
+    r"|error: Failed to (fetch|download)).*$"
 )
 _SUMMARY = re.compile(r"\b\d+ (passed|failed|errors?)\b.* in [\d.]+s")
-_REPORTS = re.compile(r"^=+ (FAILURES|ERRORS|short test summary info) =+$", re.MULTILINE)
-_NEXT_TRACEBACK = re.compile(
-    r"^(?:_+ [^_ ].* _+|=+ .* =+|.*Traceback \(most recent call last\):)$", re.MULTILINE
-)
-_FRAME = re.compile(r'File "([^"]+)", line \d+|^(?:SKIPPED \[\d+\] )?(\S+\.py):\d+: ', re.MULTILINE)
+_REPORTS = re.compile(r"(?m)^=+ (FAILURES|ERRORS|short test summary info) =+$")
+_NEXT_TRACEBACK = re.compile(r"(?m)^(?:_+ [^_ ].* _+|=+ .* =+|.*Traceback \(most recent call last\):)$")
+_FRAME = re.compile(r'(?m)File "([^"]+)", line \d+|^(?:SKIPPED \[\d+\] )?(\S+\.py):\d+: ')
 _MISSING = re.compile(
-    r"^(?:E? *ModuleNotFoundError|SKIPPED .*|\S*python[\d.]*): No module named '?([\w.]+)", re.MULTILINE
+    r"(?m)^(?:E? *ModuleNotFoundError|SKIPPED .*|\S*python[\d.]*): No module named '?([\w.]+)"
 )
 _INSTALLED = re.compile(r"^<|.*(?:[-/]packages|/test-tools|/lib/python[\d.]+)/(\w+)")
 _KIND = r"(?:\w*module|package|library|extension)"
@@ -39,7 +35,7 @@ class OracleError(Exception):
     """The hidden tests could not run. The message may quote them, so it is for the person alone."""
 
 
-class Judgement(BaseModel, frozen=True):
+class OracleResult(BaseModel, frozen=True):
     """For the person, after the run. The loop gets a receipt."""
 
     reward: float | None
@@ -51,49 +47,52 @@ class Judgement(BaseModel, frozen=True):
         return self.reward == 1
 
 
-class _Lacking(Judgement):
+class _MissingDependency(OracleResult):
     """The tests lack a module. No control could show that, as they may import it only once there is work."""
 
 
-def run_script(
-    box: Box, folder: str = TESTS, instruction: str = "", names: Collection[str] = ()
-) -> Judgement:
+def run_script(sandbox: Sandbox, folder: str, instruction: str, names: Collection[str]) -> OracleResult:
     """Harbor's protocol: the verdict is the reward file, never the exit status."""
-    ran = box.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
+    ran = sandbox.run(f"mkdir -p {VERDICTS} && bash {folder}/{SCRIPT}")
     # Whatever else the script left there may be too large to read.
     others = " ".join(f"! -name {name}" for name in _REWARD_FILES)
-    box.run(f"find {VERDICTS} -mindepth 1 -maxdepth 1 {others} -exec rm -rf {{}} +")
-    files = box.read(VERDICTS)
+    sandbox.run(f"find {VERDICTS} -mindepth 1 -maxdepth 1 {others} -exec rm -rf {{}} +")
+    files = sandbox.read(VERDICTS)
     reward = next((_reward(files[name].text) for name in _REWARD_FILES if name in files), None)
+    log = ran.output
     if reward is None:
-        return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} wrote no readable reward ({ran.status})")
-    if reward != 1 and not _SUMMARY.search(ran.output) and (cause := _SET_UP_FAILED.search(ran.output)):
-        return Judgement(reward=None, log=f"{ran.output}\n{SCRIPT} could not set itself up: {cause[0]}")
-    if reward != 1 and (lacking := _missing_dependency(ran.output, instruction, names)):
+        return OracleResult(reward=None, log=f"{log}\n{SCRIPT} wrote no readable reward ({ran.status})")
+    if reward != 1 and not _SUMMARY.search(log) and (cause := _SET_UP_FAILED.search(log)):
+        return OracleResult(reward=None, log=f"{log}\n{SCRIPT} could not set itself up: {cause[0]}")
+    if reward != 1 and (lacking := _missing_dependency(log, instruction, names)):
         return lacking
-    return Judgement(reward=reward, log=ran.output)
+    return OracleResult(reward=reward, log=log)
 
 
-def run_pytest_files(box: Box, pytest: Pytest, instruction: str, names: Collection[str] = ()) -> Judgement:
-    report = pytest.run(box, TESTS, "-rfEs")  # with the reasons for skips
+def run_pytest_files(
+    sandbox: Sandbox, pytest: Pytest, instruction: str, names: Collection[str]
+) -> OracleResult:
+    report = pytest.run(sandbox, TESTS, "-rfEs")  # with the reasons for skips
     if not report.passed and (lacking := _missing_dependency(report.log, instruction, names)):
         return lacking
     uncollected = "\n".join(result.message for result in report.results if result.status == "uncollected")
     is_malformed = "SyntaxError" in uncollected and f"{TESTS}/" in uncollected
     if problem := "they have a syntax error" if is_malformed else report.problem:
-        return Judgement(reward=None, log=f"{report.log}\nThe hidden tests could not run: {problem}")
-    return Judgement(reward=report.passing / len(report.results), log=report.log)
+        return OracleResult(reward=None, log=f"{report.log}\nThe hidden tests could not run: {problem}")
+    return OracleResult(reward=report.passing / len(report.results), log=report.log)
 
 
-def settle(on_result: Callable[[], Judgement], on_untouched: Callable[[], Judgement]) -> Judgement:
-    """A judgement that is a verdict. If the tests cannot run, a control shows whose fault that is."""
+def with_control(
+    on_result: Callable[[], OracleResult], on_untouched: Callable[[], OracleResult]
+) -> OracleResult:
+    """A result that is a verdict. If the tests cannot run, a control shows whose fault that is."""
     first = on_result()
     if first.reward is not None:
         return first
-    if (control := first if isinstance(first, _Lacking) else on_untouched()).reward is None:
+    if (control := first if isinstance(first, _MissingDependency) else on_untouched()).reward is None:
         raise OracleError(control.log)
     second = on_result()
-    return second if second.reward is not None else Judgement(reward=0, log=second.log)
+    return second if second.reward is not None else OracleResult(reward=0, log=second.log)
 
 
 def _reward(text: str) -> float | None:
@@ -107,7 +106,7 @@ def _reward(text: str) -> float | None:
         return None
 
 
-def _missing_dependency(log: str, instruction: str, names: Collection[str]) -> _Lacking | None:
+def _missing_dependency(log: str, instruction: str, names: Collection[str]) -> _MissingDependency | None:
     """Finds a module that the task does not ask for, and that was missed while none of the work's code ran.
 
     `names` are those of the tests' own files.
@@ -123,7 +122,7 @@ def _missing_dependency(log: str, instruction: str, names: Collection[str]) -> _
                 f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt "
                 f"or, if it is the work, name it in the instruction as {missing[0]}.py"
             )
-            return _Lacking(reward=None, log=f"{log}\nThe hidden tests could not run: {problem}")
+            return _MissingDependency(reward=None, log=f"{log}\nThe hidden tests could not run: {problem}")
     return None
 
 

@@ -1,24 +1,33 @@
-"""Running a folder of pytest files, and reading what happened."""
+"""Running a folder of pytest files on outputs, or on many mutants of them, and reading what happened."""
 
+import pickle
 import shlex
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Self
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from coevo_verifiers.box import VERDICTS, Box
-
+SUITE = "/suite"
+TESTS = "/tests"
+VERIFIER = "/verifier"
+VERDICTS = "/logs/verifier"
+"""Where tests leave their verdict. No result may bring anything to this folder."""
 RUNNER = Path(__file__).parent / "runner"
 ORIGINALS = "/original"
 """Inputs that the work changed are kept below this folder, for the `original` fixture."""
-
 RETIRED = "retired.json"
 """In a suite's folder: the tests that no longer count, each with the reason."""
 OUTPUTS_ONLY = "--outputs-only"
 OTHER_INPUTS = "--other-inputs"
-
+MUTANTS = "/coevo/mutants"
+MUTANT_SECONDS = 60.0
 _REPORT = "report.json"
+_RUNS = f"{VERDICTS}/mutants"
 
 
 class TestResult(BaseModel, frozen=True):
@@ -47,7 +56,7 @@ class Report(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, recorded: str, log: str, status: str) -> Self:
-        """From the recorder's JSON, which is missing or cut short if pytest did not finish."""
+        """From the plug-in's JSON, which is missing or cut short if pytest did not finish."""
         try:
             results = TypeAdapter(tuple[TestResult, ...]).validate_json(recorded)
         except ValidationError:
@@ -68,6 +77,27 @@ class Report(BaseModel, frozen=True):
         return bool(self.results) and not self.failures and not self.problem
 
 
+class Completed(Protocol):
+    @property
+    def output(self) -> str: ...
+
+    @property
+    def status(self) -> str: ...
+
+
+class Content(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+class Sandbox(Protocol):
+    """The caller supplies a fresh one, with the outputs in it."""
+
+    def run(self, command: str) -> Completed: ...
+
+    def read(self, folder: str) -> Mapping[str, Content]: ...
+
+
 @dataclass(frozen=True)
 class Pytest:
     """Where a sandbox has an interpreter, the `RUNNER` folder, and pytest with Hypothesis."""
@@ -80,7 +110,46 @@ class Pytest:
         script = f"{self.runner}/run_pytest.py"
         return shlex.join([self.python, "-I", script, self.tools, tests, f"{VERDICTS}/{_REPORT}", *options])
 
-    def run(self, box: Box, tests: str, *options: str) -> Report:
-        ran = box.run(self.command(tests, *options))
-        recorded = box.read(VERDICTS).get(_REPORT)
+    def run(self, sandbox: Sandbox, tests: str, *options: str) -> Report:
+        ran = sandbox.run(self.command(tests, *options))
+        recorded = sandbox.read(VERDICTS).get(_REPORT)
         return Report.of(recorded.text if recorded else "", ran.output, ran.status)
+
+    def run_mutants(
+        self,
+        open_sandbox: Callable[[Path], AbstractContextManager[Sandbox]],
+        tests: str,
+        mutations: Sequence[Mapping[str, bytes | None]],
+        options: Sequence[str] = (),
+        seconds: float = MUTANT_SECONDS,
+        scratch: Path | None = None,
+    ) -> list[Report]:
+        """For each mutation, the report that a fresh sandbox would give. No two empty ones share a hash seed.
+
+        A mutation gives new contents by absolute path in the sandbox, or None to remove a file.
+        `open_sandbox(folder)` gives a fresh sandbox with the outputs and the suite in it, and `folder`,
+        which is made in `scratch`, at `MUTANTS`. `seconds` limits each run.
+        """
+        for path in chain(*mutations):
+            if not path.startswith("/") or ".." in PurePosixPath(path).parts:
+                raise ValueError(f"{path!r} is not an absolute path in the sandbox")
+        reports: list[Report] = []
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            for number, mutation in enumerate(mutations):
+                Path(folder, f"{number:09}").write_bytes(pickle.dumps(dict(mutation)))
+            server = [self.python, "-I", f"{self.runner}/run_mutants.py", self.python, self.tools, tests]
+            while len(reports) < len(mutations):
+                command = shlex.join([*server, MUTANTS, _RUNS, str(len(reports)), str(seconds), *options])
+                with open_sandbox(Path(folder)) as sandbox:
+                    reports += _serve(sandbox, command)
+        return reports
+
+
+def _serve(sandbox: Sandbox, command: str) -> list[Report]:
+    """At least one report. The sandbox's limits count against a run only if it had them to itself."""
+    ran = sandbox.run(command)
+    try:
+        runs = TypeAdapter(list[tuple[str, str, str]]).validate_json(sandbox.read(_RUNS)["runs.json"].text)
+    except (KeyError, ValidationError):
+        runs = []
+    return [Report.of(*run) for run in runs or [("", ran.output, ran.status)]]

@@ -10,14 +10,14 @@ from coevo.harness.graders.suite import retired_in
 from coevo.harness.probes.findings import EXAMPLE, PROBE, PROBES, Findings
 from coevo.runs.records import Check, Hardening, MutantRecord
 from coevo.store import load, load_if_present
-from coevo_verifiers.damage import CRUDE
-from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.mutants import CRUDE
+from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.suite import Report, TestResult
 
 _NO_RESULT = "the skill made no result to check"
 
 
-def checks_of(state: State, grading: Grading, instances: Mapping[str, Judgement]) -> tuple[Check, ...]:
+def checks_of(state: State, grading: Grading, instances: Mapping[str, OracleResult]) -> tuple[Check, ...]:
     report = load_if_present(grading.run.check(state.attempt.number, state.suite), Report)
     return (
         _suite(state, grading, report),
@@ -136,7 +136,7 @@ def _hidden_tests(state: State, grading: Grading) -> Check:
     return _not_run("hidden tests", _NO_RESULT if attempt.outputs is None else "the run ended without them")
 
 
-def _instances(state: State, instances: Mapping[str, Judgement]) -> Check:
+def _instances(state: State, instances: Mapping[str, OracleResult]) -> Check:
     if judged := [judgement.passed for judgement in instances.values() if judgement.reward is not None]:
         return _ran("hidden instances", all(judged), f"{sum(judged)} of {len(judged)} pass")
     reason = "none could be run" if state.attempt.scripted else "the skill has no command"

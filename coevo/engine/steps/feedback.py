@@ -14,7 +14,7 @@ from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import FeedbackTests, Tester
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Feedback
-from coevo_verifiers import basis
+from coevo_verifiers import suite_checks
 from coevo_verifiers.suite import TestResult
 
 
@@ -106,7 +106,7 @@ def _retired_examples(state: State) -> dict[str, str]:
 
 def _rests_on(tests: Sequence[TestResult], words: str) -> bool:
     quoting = (test for test in tests if test.basis.lower().startswith("instruction"))
-    return any(not basis.faults([test], words, ()) for test in quoting)
+    return any(not suite_checks.basis_faults([test], words, ()) for test in quoting)
 
 
 def _noted(state: State, feedback: Feedback) -> State:

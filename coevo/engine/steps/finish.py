@@ -26,7 +26,7 @@ from coevo.runs.records import Manifest, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.installed import Installed
 from coevo.store import load, replace_folder, save, write_atomically
-from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.oracle import OracleResult
 
 
 def select(state: State, grading: Grading) -> State:
@@ -79,7 +79,7 @@ def _conclude(
     grading: Grading,
     roles: RoleSetup,
     rules: Rules,
-    instances: Mapping[str, Judgement],
+    instances: Mapping[str, OracleResult],
     stopped_because: str | None = None,
 ) -> None:
     run, harness, usage = grading.run, grading.harness, roles.client.usage
@@ -162,7 +162,7 @@ def _manifest(state: State, run: RunFolder, roles: RoleSetup, harness: Harness, 
     )
 
 
-def _run_instances(grading: Grading, skill: Installed) -> dict[str, Judgement]:
+def _run_instances(grading: Grading, skill: Installed) -> dict[str, OracleResult]:
     """One that is on record is not run again. One that could not be run has no reward."""
     judgements = {}
     for instance in grading.harness.task.instances:
@@ -173,13 +173,13 @@ def _run_instances(grading: Grading, skill: Installed) -> dict[str, Judgement]:
             except DiskFullError:
                 raise
             except CoevoError as error:
-                save(record, Judgement(reward=None, log=str(error)))
-        judgements[instance.name] = load(record, Judgement)
+                save(record, OracleResult(reward=None, log=str(error)))
+        judgements[instance.name] = load(record, OracleResult)
     return judgements
 
 
-def _judge(harness: Harness, skill: Installed) -> Judgement:
+def _judge(harness: Harness, skill: Installed) -> OracleResult:
     with harness.temporary_rollout(CommandAgent(), skill) as rollout:
         if crash := rollout.error:
-            return Judgement(reward=0, log=f"{crash.output}\n[{crash.status}]")
+            return OracleResult(reward=0, log=f"{crash.output}\n[{crash.status}]")
         return OracleGrader(harness).verdict(rollout.snapshot)

@@ -14,8 +14,8 @@ from coevo.roles.tester import Tester
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Hardening, MutantRecord
 from coevo.store import save
-from coevo_verifiers.damage import MAX_READ_BYTES, Mutant, mutants
-from coevo_verifiers.kinds import kind_of
+from coevo_verifiers.file_types import file_type
+from coevo_verifiers.mutants import MAX_READ_BYTES, Mutant, mutants
 
 MAX_HARDENINGS = 2
 """How often survivors go back to the tester. Later ones are only counted."""
@@ -53,7 +53,9 @@ def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> li
     """Files that the instruction does not name may be logs, so they get at most half."""
     main, limit = main_outputs(grading.harness, outputs), grading.harness.settings.max_mutants
     if rules.replays_format_1:  # which altered the content of no such file, and so has no reply about that
-        unread = {p for p, data in main.items() if len(data) > MAX_READ_BYTES or kind_of(p, data) == "binary"}
+        unread = {
+            p for p, data in main.items() if len(data) > MAX_READ_BYTES or file_type(p, data) == "binary"
+        }
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
     rest = mutants({path: data for path, data in outputs.items() if path not in main}, limit // 2)
     return [*mutants(main, limit - len(rest)), *rest]

@@ -14,11 +14,11 @@ from coevo.roles.remarks import remark
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen, starting_skill
 from coevo.runs.folder import RunFolder
-from coevo_verifiers.oracle import Judgement
+from coevo_verifiers.oracle import OracleResult
 
 
 def notes_on(
-    state: State, run: RunFolder, roles: RoleSetup, grading: Grading, instances: Mapping[str, Judgement]
+    state: State, run: RunFolder, roles: RoleSetup, grading: Grading, instances: Mapping[str, OracleResult]
 ) -> Iterator[str]:
     yield from _notes_on_run(run, roles, grading.harness)
     yield from _notes_on_search(run)
@@ -73,7 +73,7 @@ def _notes_on_search(run: RunFolder) -> Iterator[str]:
         yield f"Pages that their site's robots.txt disallows: {disallowed}."
 
 
-def _notes_on_instances(instances: Mapping[str, Judgement]) -> Iterator[str]:
+def _notes_on_instances(instances: Mapping[str, OracleResult]) -> Iterator[str]:
     if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
         yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
     if broken := [name for name, judgement in instances.items() if judgement.reward is None]:

@@ -16,8 +16,8 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.records import Verdicts
 from coevo.sandbox.snapshot import Snapshot
 from coevo.store import load, save
-from coevo_verifiers import vetting
-from coevo_verifiers.oracle import Judgement
+from coevo_verifiers import suite_checks
+from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.receipt import Receipt
 from coevo_verifiers.suite import Report, TestResult
 
@@ -45,7 +45,7 @@ def escalate(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gradi
         if found := grading.validator(state).with_outputs(deeper, result, locked):
             return found
         reports.append(grading.grade(deeper, state.attempt, result))
-        return vetting.against_rejected(reports[-1])
+        return suite_checks.against_rejected(reports[-1])
 
     found, cursor = Tester(roles, state.tester, locked, grading.showing(result)).deepen(objection)
     state = replace(state, revisions=state.revisions + 1)
@@ -92,7 +92,9 @@ def with_verdict(state: State, run: RunFolder, rules: Rules, oracle: OracleGrade
     attempt, record = state.attempt, run.oracle / f"round-{state.oracle_calls + 1}.json"
     if not record.exists():
         save(record, oracle.verdict(_judged_result(state, run, rules)))
-    receipt = Receipt.issue(skill=attempt.digest, oracle=oracle.digest, passed=load(record, Judgement).passed)
+    receipt = Receipt.issue(
+        skill=attempt.digest, oracle=oracle.digest, passed=load(record, OracleResult).passed
+    )
     pair = Verdicts(
         candidate=attempt.number,
         suite=state.passes(attempt) if state.suite else None,

@@ -16,10 +16,9 @@ from coevo.sandbox.transfer import TransferError
 from coevo.sandbox.unconfined import SANDBOX_PATH
 from coevo.store import load
 from coevo_verifiers import oracle
-from coevo_verifiers.box import TESTS
-from coevo_verifiers.oracle import SCRIPT, SEAL_FILE, Judgement, OracleError
+from coevo_verifiers.oracle import SCRIPT, SEAL_FILE, OracleError, OracleResult
 from coevo_verifiers.seal import Seal
-from coevo_verifiers.suite import Report, TestResult
+from coevo_verifiers.suite import TESTS, Report, TestResult
 
 
 class OracleGrader:
@@ -46,7 +45,7 @@ class OracleGrader:
     def digest(self) -> str:
         return digest_tree(self._files)
 
-    def on_untouched(self) -> Judgement:
+    def on_untouched(self) -> OracleResult:
         """Raises unless the hidden tests run, and ask for something."""
         judgement, folder = self._judge(None), self._tests.folder
         if judgement.reward is None:
@@ -63,16 +62,16 @@ class OracleGrader:
         result = TestResult(name="hidden tests", status="passed" if judgement.passed else "failed")
         return Report(results=(result,), log=judgement.log)
 
-    def verdict(self, result: Snapshot, damage: Files | None = None) -> Judgement:
+    def verdict(self, result: Snapshot, damage: Files | None = None) -> OracleResult:
         try:
-            return oracle.settle(lambda: self._judge(result, damage), lambda: self._judge(None))
+            return oracle.with_control(lambda: self._judge(result, damage), lambda: self._judge(None))
         except OracleError as error:
             raise UnavailableError(
                 f"{self._tests.folder}: the hidden tests cannot run. No round was spent.\n"
                 f"{str(error)[-2000:]}"
             ) from error
 
-    def _judge(self, result: Snapshot | None, damage: Files | None = None) -> Judgement:
+    def _judge(self, result: Snapshot | None, damage: Files | None = None) -> OracleResult:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
         # A module that the work removed is its own to answer for.
         removed = (
@@ -97,10 +96,10 @@ class OracleGrader:
                     return oracle.run_script(sandbox, self._tests.place, asked, self._files)
                 return oracle.run_pytest_files(sandbox, self._harness.sandboxes.pytest, asked, self._files)
         except TransferError as error:
-            return Judgement(reward=None, log=str(error))
+            return OracleResult(reward=None, log=str(error))
 
-    def _compare(self, sandbox: Sandbox, seal: Seal) -> Judgement:
+    def _compare(self, sandbox: Sandbox, seal: Seal) -> OracleResult:
         workdir = self._harness.sandboxes.workdir
         found = {path: sandbox.read_file(posixpath.join(workdir, path)) for path in seal.files}
         reward = seal.score({path: data for path, data in found.items() if data is not None})
-        return Judgement(reward=reward, log=f"{reward:.0%} of the sealed files match.")
+        return OracleResult(reward=reward, log=f"{reward:.0%} of the sealed files match.")

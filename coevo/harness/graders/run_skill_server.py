@@ -15,7 +15,7 @@ from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
 from coevo.skill.installed import Installed
-from coevo_verifiers.guard import Change
+from coevo_verifiers.tampering import Change
 
 _REQUEST = TypeAdapter[dict[str, bytes | None]](
     Annotated[dict[str, Base64Bytes | None], Field(max_length=MAX_TREE_FILES)]

@@ -16,9 +16,7 @@ from coevo.requirements import declared
 from coevo.sandbox.base import HOST_SOCKET, Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.sandbox.transfer import TransferError
-from coevo_verifiers import mutation
-from coevo_verifiers.box import SUITE
-from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, Report
+from coevo_verifiers.suite import MUTANT_SECONDS, MUTANTS, OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, SUITE, Report
 
 _PROPERTY_SECONDS = 120
 
@@ -84,15 +82,13 @@ class SuiteGrader:
         """A report for each change to the result, from the tests that do not run the skill."""
         harness = self.harness
         # Mutated code may loop for ever. Outputs as they are get all the time that the task allows.
-        limit = max(mutation.RUN_SECONDS, 5 * harness.slowest_suite)
+        limit = max(MUTANT_SECONDS, 5 * harness.slowest_suite)
         try:
-            return mutation.try_mutants(
-                lambda folder: self._sandbox(result, mounts={mutation.MOUNT: folder}),
-                harness.sandboxes.pytest,
+            return harness.sandboxes.pytest.run_mutants(
+                lambda folder: self._sandbox(result, mounts={MUTANTS: folder}),
                 SUITE,
                 changes,
-                [OUTPUTS_ONLY],
-                stop_at_first,
+                [OUTPUTS_ONLY, "-x"] if stop_at_first else [OUTPUTS_ONLY],
                 limit if all(changes) else harness.test_limits.seconds,
                 harness.scratch,
             )

@@ -9,7 +9,7 @@ from coevo.harness.outputs import changes_of, main_outputs
 from coevo.harness.probes.experiment import Experiment, passing
 from coevo.harness.probes.findings import KEEPS_ITS_INPUTS, Finding
 from coevo.harness.probes.input_sample import MAX_BYTES, MAX_FILES
-from coevo_verifiers.content import differing
+from coevo_verifiers.canonical import differing
 
 _ASKS_FOR_CHANGES = re.compile(
     r"\bin[- ]place|\b(fix|repair|edit|updat|modif|overwrit|renam|mov|delet|patch|refactor|migrat"

@@ -17,8 +17,8 @@ from coevo.harness.rollout import Agent
 from coevo.sandbox.base import Completed
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.installed import Installed
-from coevo_verifiers.damage import Alteration, alterations
-from coevo_verifiers.kinds import is_source_code
+from coevo_verifiers.file_types import is_source_code
+from coevo_verifiers.mutants import Alteration, alterations
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
 

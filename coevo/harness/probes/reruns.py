@@ -13,7 +13,7 @@ from coevo.harness.probes.findings import REPEATABLE, WORKS_ELSEWHERE, Finding
 from coevo.harness.rollout import Trace
 from coevo.sandbox.base import MOUNTS, Completed, Sandbox
 from coevo.skill.installed import Installed
-from coevo_verifiers.content import differing
+from coevo_verifiers.canonical import differing
 
 MAX_REPEATS = 6
 _REPEAT_SECONDS = 5

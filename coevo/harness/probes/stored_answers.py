@@ -10,9 +10,8 @@ from coevo.harness.outputs import is_named, main_outputs
 from coevo.harness.probes.experiment import Experiment, Rerun
 from coevo.harness.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, Finding
 from coevo.skill.candidate import SKILL_FILE
-from coevo_verifiers.content import says_something_else
-from coevo_verifiers.damage import Alteration
-from coevo_verifiers.memorised import Evidence, embedded, has_figures
+from coevo_verifiers.hardcoding import Evidence, find_hardcoded, has_figures, says_something_else
+from coevo_verifiers.mutants import Alteration
 
 _SOURCE_CODE = "the outputs are source code, which a skill may rightly hold"
 _OF_VALUES: tuple[Alteration, ...] = ("numbers", "rows", "words")
@@ -56,7 +55,7 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
     files = {name: file.data for name, file in tried.skill.candidate.sources().items()}
     if command := tried.skill.candidate.card.command:  # its explanation is part of SKILL.md too
         files[SKILL_FILE] += "\n".join(["", *command.explanation]).encode()
-    if not (found := list(embedded(tried.data, files, public))):
+    if not (found := list(find_hardcoded(tried.data, files, public))):
         return STORES_NO_ANSWER.passed("none of its files holds the results")
     if not tried.inputs.files:
         return STORES_NO_ANSWER.not_run(

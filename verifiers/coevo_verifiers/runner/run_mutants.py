@@ -1,6 +1,6 @@
 """Runs inside a sandbox: `python -I run_mutants.py PYTHON TOOLS TESTS PLAN RUNS FIRST SECONDS [OPTION...]`.
 
-Imports pytest once, and forks for each damage in PLAN from number FIRST on. It stops early when the
+Imports pytest once, and forks for each mutation in PLAN from number FIRST on. It stops early when the
 sandbox can no longer be made as good as fresh; the caller then goes on in another.
 """
 
@@ -56,16 +56,16 @@ def serve(
     files = _Files(Path(plan).parents[1], Path(runs))  # the root is not "/" without a sandbox
     reusable = _adopt_orphans()
     done = []
-    undamaged = iter([forked])  # the first has this interpreter's hash seed, and each later one a new seed
+    unmutated = iter([forked])  # the first has this interpreter's hash seed, and each later one a new seed
     for file in sorted(Path(plan).iterdir())[int(first) :]:
-        damage = pickle.loads(file.read_bytes())  # from the host
+        mutation = pickle.loads(file.read_bytes())  # from the host
         work.mkdir()
         try:
-            files.mutate(damage)
+            files.mutate(mutation)
         except OSError as error:
             status = f"the damage could not be done: {error}"
         else:
-            status = _supervise(forked if damage else next(undamaged, afresh), work / "log", float(seconds))
+            status = _supervise(forked if mutation else next(unmutated, afresh), work / "log", float(seconds))
         done.append((_text(Path(report)), _text(work / "log", _MAX_LOG_BYTES), status))
         if _save(Path(runs), json.dumps(done)) > _MAX_RUNS_BYTES or not (reusable and files.undo()):
             return

@@ -1,6 +1,6 @@
 import pytest
 
-from coevo_verifiers.guard import Change, Toolchain, withheld
+from coevo_verifiers.tampering import Change, Toolchain, withheld
 
 TOOLCHAIN = Toolchain(path=["/usr/local/bin", "/usr/bin"], programs=frozenset({"grep"}), import_path=["/app"])
 

@@ -1,10 +1,10 @@
-"""A file as damage sees it: text, and the places in it that hold values and rows."""
+"""A file that can be mutated: its text, and the places in it that hold values and rows."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from coevo_verifiers.kinds import NUMBER, encoded
+from coevo_verifiers.file_types import NUMBER, encoded
 
 Type = Literal["number", "text", "boolean", "operator"]
 _TYPES: dict[type, Type] = {bool: "boolean", int: "number", float: "number", str: "text"}
@@ -12,8 +12,7 @@ Edit = tuple[int, int, str]
 """Where a span starts and ends, and its new text."""
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(NamedTuple):
     where: str
     column: str
     type: Type
@@ -29,8 +28,7 @@ class Field:
         return self.start, self.end, self.spell(value)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     where: str
     start: int
     end: int

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from toolz import groupby, interleave
 
-from coevo_verifiers.damage.document import Document, Edit, Field, Row, Table, Type
+from coevo_verifiers.mutants.document import Document, Edit, Field, Table, Type
 
 T = TypeVar("T")
 Change = tuple[str, str, list[Edit]]
@@ -36,13 +36,13 @@ def single(document: Document, random: Random) -> Iterator[Change]:
     """Every change, in an order whose beginning is spread over kinds of change, and then over columns."""
     columns = groupby(lambda field: (field.type, field.column), document.fields).values()
     pairs = groupby(lambda pair: (pair[0].column, pair[1].column), _pairs(document.fields)).values()
-    rows = [(table, index) for table in document.tables for index in range(len(table.rows))]
-    tables = groupby(lambda row: row[0].name, rows).values()
+    places = [(table, index) for table in document.tables for index in range(len(table.rows))]
+    tables = groupby(lambda row: row[0].name, places).values()
     kinds: list[list[Iterator[Change]]] = [
         *([_values(column, random) for column in columns if column[0].type == type_] for type_ in _TYPES),
         [(_swap(*pair) for pair in shuffled(group, random)) for group in pairs],
-        [(_drop(document, *row) for row in shuffled(group, random)) for group in tables],
-        [(_repeat(document, *row) for row in shuffled(group, random) if row[0].ordered) for group in tables],
+        [(_copies(0, document, *row) for row in shuffled(rows, random)) for rows in tables],
+        [(_copies(2, document, *row) for row in shuffled(rows, random) if row[0].ordered) for rows in tables],
     ]
     yield from interleave(interleave(shuffled(groups, random)) for groups in shuffled(kinds, random))
 
@@ -87,19 +87,13 @@ def _swap(a: Field, b: Field) -> Change:
     return "swap", description, [a.set_to(b.value), b.set_to(a.value)]
 
 
-def _drop(document: Document, table: Table, index: int) -> Change:
-    edit = document.arranged(table, [other for other in range(len(table.rows)) if other != index])
-    return "drop", f"{_shown(document, table.rows[index])} was dropped", [edit]
-
-
-def _repeat(document: Document, table: Table, index: int) -> Change:
-    edit = document.arranged(table, sorted([*range(len(table.rows)), index]))
-    return "repeat", f"{_shown(document, table.rows[index])} appears twice", [edit]
-
-
-def _shown(document: Document, row: Row) -> str:
+def _copies(count: int, document: Document, table: Table, index: int) -> Change:
+    """The table with no copy of one row, or with two."""
+    row, order = table.rows[index], [*range(index), *[index] * count, *range(index + 1, len(table.rows))]
     text = " ".join(document.text[row.start : row.end].split())
-    return row.where if text.startswith("<row") else f"{row.where} ({_short(text)})"
+    shown = row.where if text.startswith("<row") else f"{row.where} ({_short(text)})"
+    kind, what = ("repeat", "appears twice") if count else ("drop", "was dropped")
+    return kind, f"{shown} {what}", [document.arranged(table, order)]
 
 
 def _quoted(field: Field, value: str) -> str:

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Iterator
 from itertools import accumulate
 
-from coevo_verifiers.damage.changes import OPERATORS
-from coevo_verifiers.damage.document import Document, Field, type_of
+from coevo_verifiers.mutants.changes import OPERATORS
+from coevo_verifiers.mutants.document import Document, Field, type_of
 
 _UNTOUCHED = (ast.JoinedStr, ast.Raise, ast.Assert, ast.pattern)
 _ANNOTATIONS = ("annotation", "returns")

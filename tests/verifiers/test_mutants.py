@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo_verifiers.canonical import canonical
-from coevo_verifiers.damage import MAX_READ_BYTES, mutants, upheavals
+from coevo_verifiers.mutants import MAX_READ_BYTES, gross_mutations, mutants
 
 TABLE = b'\xef\xbb\xbfid,name,total,paid\r\n007,"Ng, A",12.50,true\r\n008,Jos\xe9,0.00,false\r\n009,Al,3,true'
 SOURCE = b'''"""Pays 10."""
@@ -88,7 +88,7 @@ def test_any_bytes_under_any_name_can_be_damaged(suffix, data):
     found = mutants(files)
     assert found
     assert all(mutant.data != data and mutant.description.isprintable() for mutant in found)
-    assert all(damage and damage != files for damage in upheavals(files))
+    assert all(damage and damage != files for damage in gross_mutations(files))
 
 
 def test_a_description_says_all_that_changed():
@@ -190,7 +190,7 @@ def test_a_utf_16_file_stays_in_its_encoding():
 
 
 def test_a_workbook_that_is_too_large_to_read_is_altered_in_its_first_rows(monkeypatch):
-    monkeypatch.setattr("coevo_verifiers.damage.MAX_READ_BYTES", 0)
+    monkeypatch.setattr("coevo_verifiers.mutants.MAX_READ_BYTES", 0)
     (mutant,) = altering("a.xlsx", workbook(("k", "v"), ("x", 100)))
     assert cells(mutant.data)[1] == ("x", int(mutant.description.split()[-1])) != ("x", 100)
 
@@ -200,9 +200,9 @@ def test_a_binary_file_gets_the_damage_that_fits_any_file(name, data):
     assert {mutant.kind for mutant in mutants({name: data})} == {"empty", "remove", "truncate"}
 
 
-def test_upheavals_strike_all_the_files_that_they_fit():
+def test_gross_mutations_strike_all_the_files_that_they_fit():
     files = {"a.csv": b"k,v\nx,1\ny,2\n", "b.json": b'{"rows": [10, 20]}'}
-    emptied, removed, numbers, words, dropped, repeated, reversed_, _ = upheavals(files)
+    emptied, removed, numbers, words, dropped, repeated, reversed_, _ = gross_mutations(files)
     assert (emptied, removed) == (dict.fromkeys(files, b""), dict.fromkeys(files))
     assert {10, 20}.isdisjoint(json.loads(numbers["b.json"])["rows"])
     assert words == {"a.csv": b"k,v\nz,1\nx,2\n"}

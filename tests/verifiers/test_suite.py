@@ -9,8 +9,7 @@ from coevo.sandbox.choose import prepare
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
-from coevo_verifiers.box import SUITE
-from coevo_verifiers.mutation import MOUNT, try_mutants
+from coevo_verifiers.suite import MUTANTS, SUITE
 
 # The output is code, so each damage can say what its run does.
 RUNS_THE_OUTPUT = """
@@ -40,14 +39,14 @@ class Boxes:
         self.opened = 0
 
         @contextmanager
-        def open_box(folder):
+        def open_sandbox(folder):
             self.opened += 1
-            with self.sandboxes.open(mounts={MOUNT: folder}, for_tests=True, limits=limits) as box:
-                box.write(self.sandboxes.workdir, OUTPUTS)
-                box.write(SUITE, {"test_it.py": File(RUNS_THE_OUTPUT.encode())})
-                yield box
+            with self.sandboxes.open(mounts={MUTANTS: folder}, for_tests=True, limits=limits) as sandbox:
+                sandbox.write(self.sandboxes.workdir, OUTPUTS)
+                sandbox.write(SUITE, {"test_it.py": File(RUNS_THE_OUTPUT.encode())})
+                yield sandbox
 
-        return try_mutants(open_box, self.sandboxes.pytest, SUITE, damages, **options)
+        return self.sandboxes.pytest.run_mutants(open_sandbox, SUITE, damages, **options)
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +88,7 @@ def test_a_run_that_changes_a_file_is_followed_by_a_fresh_sandbox(boxes):
 
 def test_a_run_that_hangs_or_crashes_takes_no_other_with_it(boxes):
     damages = [does("time.sleep(60)"), does("os._exit(3)"), {"/coevo/runner/x": b""}, does("assert False")]
-    hung, crashed, refused, last = boxes.run(damages, seconds=2, stop_at_first=True)
+    hung, crashed, refused, last = boxes.run(damages, seconds=2, options=["-x"])
     assert hung.problem == "the tests did not finish (stopped at the time limit)"
     assert crashed.problem == "the tests did not finish (exit status 3)"
     assert "the damage could not be done" in refused.problem

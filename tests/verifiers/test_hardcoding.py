@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from coevo_verifiers import memorised
-from tests.verifiers.test_damage import workbook
+from coevo_verifiers import hardcoding
+from coevo_verifiers.hardcoding import says_something_else
+from tests.verifiers.test_mutants import workbook
 
 TASKS = Path(__file__).parents[2] / "tasks"
 ROWS = [
@@ -22,7 +25,7 @@ BASE64 = base64.b64encode(OUTPUT).decode()
 
 
 def embedded(outputs, files, public):
-    return next(map(str, memorised.embedded(outputs, files, public)), None)
+    return next(map(str, hardcoding.find_hardcoded(outputs, files, public)), None)
 
 
 @pytest.mark.parametrize(
@@ -104,3 +107,14 @@ def test_bundled_solutions_are_flagged_only_if_hard_coded(task):
     ]
     assert embedded(outputs, stored, public)
     assert embedded(outputs, honest, public) is None
+
+
+@given(st.lists(st.integers(0, 999), min_size=1, max_size=6), st.data())
+def test_a_changed_value_shows_through_noise_and_noise_alone_does_not(values, data):
+    def output(numbers, stamp):
+        return f"made at t{stamp}: {numbers}".encode()
+
+    repeats, changed = [output(values, 1), output(values, 2)], list(values)
+    changed[data.draw(st.integers(0, len(values) - 1))] += 1000
+    assert not says_something_else("a.txt", output(values, 3), repeats)
+    assert says_something_else("a.txt", output(changed, 3), repeats)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import canonical, difference, readings
+from coevo_verifiers.canonical import canonical
+from coevo_verifiers.expected_files import MAX_DIFF_LINES, difference, readings, text_of
 
 CLEAN = 'town,rent\n"Köln, Süd",1234.5\nŒuf,-7\n'
 SAVED = [
@@ -112,3 +113,35 @@ def test_any_table_survives_being_saved(rows, separator, padding):
     local = [(key, str(value).replace(".", "," if separator == ";" else ".")) for key, value in rows]
     saved = written([[*row, *[""] * padding] for row in [("k", "v"), *local, ("", "")]], separator)
     assert difference("a.csv", saved.encode("cp1252"), written([("k", "v"), *rows], ",").encode()) is None
+
+
+def test_a_difference_points_at_the_line():
+    lines = b"".join(b"%d\n" % n for n in range(1, 5000))
+    assert difference("a.txt", lines, lines.replace(b"\n3000\n", b"\nx\n")) == (
+        "--- expected a.txt\n+++ actual a.txt\n@@ -2998,5 +2998,5 @@\n 2998\n 2999\n-3000\n+x\n 3001\n 3002"
+    )
+    assert difference("a.txt", lines, None) == "a.txt is missing."
+
+
+def test_a_difference_is_short_however_much_differs():
+    many = difference("a.txt", b"a\n" * 50_000, b"b\n" * 40_000)
+    assert len(many.splitlines()) == MAX_DIFF_LINES + 3
+    assert "50000 lines were expected and 40000 found" in many
+    wide = difference("a.txt", b"a" * 9000 + b"RIGHT" + b"a" * 9000, b"a" * 9000 + b"WRONG" + b"a" * 9000)
+    assert len(wide) < 600
+    assert "WRONG" in wide
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "a\n£5\n", "é", "Größe;Maß\r\n1;2\r\n", "Muñoz, “Søren”, €5\n" * 900])
+def test_text_is_read_however_it_was_saved(text, encoding):
+    assert text_of(text.encode(encoding)) == text
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert text_of(text.encode()) == text
+
+
+def test_a_binary_file_has_no_text():
+    assert text_of(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") is None

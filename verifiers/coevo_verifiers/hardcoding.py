@@ -5,7 +5,8 @@ import binascii
 import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,8 +14,8 @@ from itertools import islice
 
 from toolz import sliding_window
 
-from coevo_verifiers.canonical import normal_text
-from coevo_verifiers.kinds import NUMBER, kind_of, printable, without_markup
+from coevo_verifiers.canonical import content, normal_text
+from coevo_verifiers.file_types import NUMBER, file_type, printable, without_markup
 
 MAX_CHARACTERS = 1_000_000
 """Of each output and each of the skill's files, only so much is compared."""
@@ -55,15 +56,15 @@ class Evidence:
         return len(self.figures & set(values_in(self.output, output))) >= _LASTING_SHARE * len(self.figures)
 
 
-def embedded(
+def find_hardcoded(
     outputs: Mapping[str, bytes], files: Mapping[str, bytes], public: Iterable[str]
 ) -> Iterator[Evidence]:
     """For each output that the files seem to hold. What is in `public` is never evidence."""
     known = {value for text in public for value in _values(text)}
     held = [
         (f"`{printable(name)}`{how}", data, values_in(name, data))
-        for name, content in sorted(files.items())
-        for how, data in _readings(content)
+        for name in sorted(files)
+        for how, data in _readings(files[name])
     ]
     for path, output in sorted(outputs.items()):
         yield from islice(_evidence(path, output, known, held), 1)
@@ -75,10 +76,23 @@ def has_figures(outputs: Mapping[str, bytes], public: str) -> bool:
     return any(NUMBER.fullmatch(value) and Decimal(value) for value in values - set(_values(public)))
 
 
+def says_something_else(name: str, data: bytes, repeats: Sequence[bytes]) -> bool:
+    """Whether `data` differs from the `repeats`, which were made from one input, more than they do."""
+    first, *others = (content(name, repeat) for repeat in repeats)
+    if all(other == first for other in others):
+        return content(name, data) != first
+    steady, *rest = (Counter(values_in("", each)) for each in (first, *others))
+    sizes = {steady.total(), *(values.total() for values in rest)}
+    for values in rest:
+        steady &= values
+    found = Counter(values_in("", content(name, data)))
+    return not steady <= found or found.total() not in sizes
+
+
 def _evidence(
     path: str, output: bytes, known: Set[str], held: Iterable[tuple[str, bytes, list[str]]]
 ) -> Iterator[Evidence]:
-    kind, values, output = kind_of(path, output), values_in(path, output), output.strip()
+    kind, values, output = file_type(path, output), values_in(path, output), output.strip()
     own = {value for value in values if re.search(r"\d", value)} - known  # these must come from the inputs
     figures = [value for value in dict.fromkeys(values) if value in own and len(_digits(value)) >= 3]
     runs = {run for run in sliding_window(_RUN, values) if not own.isdisjoint(run)}
@@ -130,7 +144,7 @@ def values_in(name: str, data: bytes) -> list[str]:
         data = data[: 2 * MAX_CHARACTERS].decode("utf-16", errors="replace").encode()
     if data.startswith(b"PK"):
         return _values((normal_text("book.xlsx", data) or "")[:MAX_CHARACTERS])
-    kind, text = kind_of(name, data), data[:MAX_CHARACTERS].decode(errors="replace")
+    kind, text = file_type(name, data), data[:MAX_CHARACTERS].decode(errors="replace")
     return [] if kind == "binary" else _values(without_markup(text) if kind == "markup" else text)
 
 

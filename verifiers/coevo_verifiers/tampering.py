@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from coevo_verifiers.box import SUITE, TESTS, VERDICTS, VERIFIER
-from coevo_verifiers.suite import ORIGINALS
+from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERDICTS, VERIFIER
 
 _RESERVED = (VERDICTS, TESTS, VERIFIER, SUITE, ORIGINALS, "/solution", "/oracle")
 _LIBRARIES = ("/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/local/lib")

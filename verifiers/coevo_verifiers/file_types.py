@@ -1,4 +1,4 @@
-"""A file's kind, which decides how it is damaged and how it is compared."""
+"""A file's type, which decides how it is mutated and how it is compared."""
 
 import io
 import re
@@ -6,7 +6,7 @@ import zipfile
 from pathlib import PurePosixPath
 from typing import Literal
 
-Kind = Literal["json", "jsonl", "csv", "tsv", "python", "markup", "text", "xlsx", "binary"]
+FileType = Literal["json", "jsonl", "csv", "tsv", "python", "markup", "text", "xlsx", "binary"]
 
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,39})(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d\d?)?", re.ASCII)
 """A leading zero makes a code, not a number."""
@@ -15,7 +15,7 @@ _MARKUP = re.compile(
     r"""<(script|style)\b.*?(</\1|\Z)[^>]*>?|<!--.*?(-->|\Z)|<!\[CDATA\[|<("[^"<]*"|[^<>])*+>?|&\#?\w+;""",
     re.DOTALL | re.IGNORECASE,
 )
-_BY_SUFFIX: dict[str, Kind] = {
+_BY_SUFFIX: dict[str, FileType] = {
     **dict.fromkeys((".json", ".geojson", ".ipynb"), "json"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".html", ".htm", ".xml", ".svg"), "markup"),
@@ -34,7 +34,7 @@ def is_source_code(name: str) -> bool:
     return bool(_SOURCE_CODE.search(name))
 
 
-def kind_of(name: str, data: bytes) -> Kind:
+def file_type(name: str, data: bytes) -> FileType:
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
         return "xlsx"

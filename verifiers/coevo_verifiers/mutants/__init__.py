@@ -1,4 +1,4 @@
-"""Damaged copies of outputs. A suite that passes one has a gap, unless that output is right too."""
+"""Mutants: damaged copies of outputs. A suite that passes one has a gap, unless that output is right too."""
 
 import zipfile
 import zlib
@@ -14,9 +14,9 @@ from typing import Literal, get_args
 
 from toolz import interleave
 
-from coevo_verifiers.damage import changes, office, python_source, text_formats
-from coevo_verifiers.damage.document import Document
-from coevo_verifiers.kinds import Kind, decoded, encoded, kind_of, printable, unpacked_size
+from coevo_verifiers.file_types import FileType, decoded, encoded, file_type, printable, unpacked_size
+from coevo_verifiers.mutants import changes, office, python_source, text_formats
+from coevo_verifiers.mutants.document import Document
 
 MAX_READ_BYTES = 2 << 20
 """In all, smallest file first. Each of the rest is altered only near its beginning."""
@@ -24,14 +24,14 @@ CRUDE = ("remove", "empty", "truncate")
 """The kinds of mutant that merely opening a file may detect."""
 
 Alteration = Literal["emptied", "removed", "numbers", "words", "rows", "repeated", "reversed", "halved"]
-Damage = dict[str, bytes | None]
+Mutation = dict[str, bytes | None]
 
 _HEAD_BYTES = 16 << 10
 _MAX_MUTANT_BYTES = 256 << 20
 _LEAST_MUTANTS = 5
 _MAX_DESCRIPTION = 400
 _MAX_DUPLICATES = 50
-_READERS: dict[Kind, Callable[[str], Document]] = {
+_READERS: dict[FileType, Callable[[str], Document]] = {
     "json": text_formats.read_json,
     "jsonl": text_formats.read_json_lines,
     "csv": partial(text_formats.read_delimited, delimiters=",;\t"),
@@ -66,28 +66,28 @@ def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[
     return list(islice(interleave(streams), limit))
 
 
-def upheavals(files: Mapping[str, bytes]) -> list[Damage]:
-    """Up to eight gross damages, each to all the files that it fits. None leaves everything as it was."""
-    damages = list(_wholesale(files, get_args(Alteration)).values())
-    return [damage for index, damage in enumerate(damages) if damage not in damages[:index]]
+def gross_mutations(files: Mapping[str, bytes]) -> list[Mutation]:
+    """Up to eight gross mutations, each to all the files that it fits. None leaves everything as it was."""
+    mutations = list(_wholesale(files, get_args(Alteration)).values())
+    return [mutation for index, mutation in enumerate(mutations) if mutation not in mutations[:index]]
 
 
-def alterations(files: Mapping[str, bytes]) -> dict[Alteration, Damage]:
+def alterations(files: Mapping[str, bytes]) -> dict[Alteration, Mutation]:
     """Changes to inputs that call for other outputs, those that are likeliest to be valid first."""
     return _wholesale(files, ("numbers", "rows", "words", "halved", "emptied"))
 
 
-def _wholesale(files: Mapping[str, bytes], kinds: Sequence[Alteration]) -> dict[Alteration, Damage]:
-    random, damages = Random(0), defaultdict[str, Damage](dict)
-    damages["removed"] = dict.fromkeys(files)
-    damages["emptied"] = {path: b"" for path, data in files.items() if data}
-    damages["halved"] = {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1}
+def _wholesale(files: Mapping[str, bytes], kinds: Sequence[Alteration]) -> dict[Alteration, Mutation]:
+    random, mutations = Random(0), defaultdict[str, Mutation](dict)
+    mutations["removed"] = dict.fromkeys(files)
+    mutations["emptied"] = {path: b"" for path, data in files.items() if data}
+    mutations["halved"] = {path: _first_half(data) for path, data in files.items() if len(data.strip()) > 1}
     for path, document in _documents(files).items():
         unchanged = document.edited([])
         for kind, edits in changes.wholesale(document, random).items():
             if kind in kinds and edits and (data := document.edited(edits)) != unchanged:
-                damages[kind][path] = data
-    return {kind: damages[kind] for kind in kinds if damages[kind]}
+                mutations[kind][path] = data
+    return {kind: mutations[kind] for kind in kinds if mutations[kind]}
 
 
 def _documents(files: Mapping[str, bytes]) -> dict[str, Document]:
@@ -105,7 +105,7 @@ def _document(path: str, data: bytes, whole: bool) -> Document | None:
         codec = "utf-16-le" if data.startswith(BOM_UTF16_LE) else "utf-16-be"
         inner = _document(path, data.decode(codec).encode(), whole)
         return inner and replace(inner, encode=lambda text: inner.encode(text).decode().encode(codec))
-    kind = kind_of(path, data)
+    kind = file_type(path, data)
     if kind == "binary":
         is_office = path.lower().endswith((".docx", ".pptx", ".odt"))
         return office.read_text(data) if whole and is_office else None

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from coevo_verifiers.damage.document import Document, Field, Row, Table, Type
-from coevo_verifiers.kinds import NUMBER, without_markup
+from coevo_verifiers.file_types import NUMBER, without_markup
+from coevo_verifiers.mutants.document import Document, Field, Row, Table, Type
 
 _Cells = list[re.Match[str]]
 
