@@ -60,6 +60,7 @@ for _ in range(5):
 """
 
 
+@pytest.mark.thorough
 def test_it_starts_while_the_host_mounts_and_unmounts_as_docker_does(tmp_path):
     own_mounts = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     if subprocess.run([*own_mounts, "true"], check=False).returncode:

@@ -75,6 +75,7 @@ def test_packages_that_do_not_fit_are_installed_once_there_is_space(disk, publis
     assert (python.install(["tidy"]) / "tidy.py").exists()
 
 
+@pytest.mark.thorough
 def test_a_container_on_a_full_disk_has_no_result(base_image, tmp_path, monkeypatch):
     image = prepare(Settings(sandbox="docker", base_image=base_image), Environment(None), tmp_path, ())
     monkeypatch.setattr(container, "MIN_FREE_BYTES", 1 << 60)  # the engine's disk is not ours to fill

@@ -72,6 +72,7 @@ def test_nothing_that_a_sandbox_does_shows_in_the_next_or_in_the_users_files(unt
     assert digest_folder(inputs) == digest
 
 
+@pytest.mark.thorough
 @settings(max_examples=10)
 @given(st.lists(st.sampled_from(MISCHIEF), min_size=2, max_size=5))
 def test_nor_does_any_series_of_such_things(untouched, commands):

@@ -1,4 +1,4 @@
-"""Relaying a container's requests to the host, through a process in it whose input and output are held.
+"""Passing a container's requests to the host, through the input and output of a process in it.
 
 A socket in a bind mount would not reach an engine that runs in a virtual machine, as on macOS.
 """

@@ -31,7 +31,8 @@ class Service:
         self._name = name
         self._user = config.get("User") or ""
         self.command = [*(entrypoint or ()), *(environment.command or (_IDLE if entrypoint else ()))]
-        self._healthcheck = environment.healthcheck or (_own_healthcheck(config) if self.command else None)
+        own = self.command and healthcheck_command((config.get("Healthcheck") or {}).get("Test") or [])
+        self._healthcheck = environment.healthcheck or (Healthcheck(own, _HEALTHY_S) if own else None)
         self._wait_s = _SETTLE_S if environment.command or self._healthcheck else _HAND_OVER_S
 
     def start(self, api: docker.APIClient, container: str) -> None:
@@ -72,11 +73,6 @@ class Service:
         raise UnavailableError(
             f"{self._name}: its health check `{check.command}` did not pass in {check.seconds:g} s.\n{output}"
         )
-
-
-def _own_healthcheck(config: Mapping[str, Any]) -> Healthcheck | None:
-    command = healthcheck_command((config.get("Healthcheck") or {}).get("Test") or [])
-    return Healthcheck(command, _HEALTHY_S) if command else None
 
 
 def _drain(stream: Any, output: Output, ready: threading.Event, ended: threading.Event) -> None:

@@ -39,6 +39,7 @@ def test_a_dockerfile_on_an_aliased_base_sets_the_folder_the_variables_and_the_f
     assert (image.workdir, seen.split()) == ("/job", ["/job", "Dockerfile", "in", "ran", "/lent:/own"])
 
 
+@pytest.mark.thorough
 def test_an_image_is_built_once_for_each_content_even_by_many_threads(client, tmp_path, monkeypatch):
     recipe, tree = "FROM scratch\nCOPY . /app\n", {"input": File(uuid.uuid4().bytes)}
     for name in ("here", "there"):

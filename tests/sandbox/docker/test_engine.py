@@ -46,6 +46,7 @@ def owned_by(api, pid):
     return api.containers(all=True, filters={"label": f"{LABEL}={owner().rpartition(' ')[0]} {pid}"})
 
 
+@pytest.mark.thorough
 def test_a_killed_owners_containers_go_when_coevo_next_runs_and_a_live_ones_stay(api, base_image):
     command = [sys.executable, "-c", OWNER, base_image]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
