@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coevo.engine.driver import begin, go_on, require_room
+from coevo.engine.driver import require_room, resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.models.replay import Replay
 from coevo.roles import prior_work
@@ -50,7 +50,7 @@ def evolve(
     attempts = _attempts(from_trajectories, loaded)
     start, prior, others = _starting_point(loaded, settings, Path(skill) if skill else None, run)
     prior = replace(prior, briefing=f"{prior.briefing}\n\n{attempts}".strip())
-    result = begin(
+    result = start_run(
         loaded, settings, run, on_progress, start=start, prior=prior, inline=inline, look_alikes=others
     )
     return _banked(result)
@@ -82,7 +82,7 @@ def resume(
 
     `feedback` joins the task and becomes a test, and the skill is revised to follow it.
     """
-    return _banked(go_on(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
+    return _banked(resume_run(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
 
 
 def _attempts(sources: Paths, task: Task) -> str:

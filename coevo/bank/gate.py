@@ -12,7 +12,7 @@ from coevo.bank.version import Version
 from coevo.bank.view import stored_files
 from coevo.errors import some
 from coevo.files import Tree
-from coevo.harness.graders.regressions import failures, try_case
+from coevo.harness.graders.regressions import failures, run_regression
 from coevo.runs.records import Admission
 from coevo.runs.regressions import Regression
 from coevo.settings import Settings
@@ -75,7 +75,7 @@ class _Review:
 
 def failed_tests(skill: Tree, regressions: Iterable[Regression], settings: Settings) -> Iterator[str]:
     for each in regressions:
-        yield from (f"{each.title}: {line[:600]}" for line in failures(try_case(each, skill, settings)))
+        yield from (f"{each.title}: {line[:600]}" for line in failures(run_regression(each, skill, settings)))
 
 
 def admit(bank: Bank, offers: Sequence[Offer], settings: Settings) -> list[Admission]:

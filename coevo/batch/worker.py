@@ -12,7 +12,7 @@ from coevo.bank.finding import Finder
 from coevo.bank.starting_point import StartingPoint, bank_for, starting_point
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.disk import disk_errors
-from coevo.engine.driver import begin, go_on
+from coevo.engine.driver import resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.models.budget import HaltedError
@@ -74,11 +74,11 @@ def _run_and_note(batch: BatchFolder, job: Job, settings: Settings) -> None:
 def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgress) -> None:
     run = batch.run(job)
     if batch.has_begun(job):
-        register(go_on(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.budget))
+        register(resume_run(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.budget))
         return
     shutil.rmtree(run.path, ignore_errors=True)
     task, first = load_task(job.path, settings.allow_env), StartingPoint()
     if settings.bank:
         view = bank_for(task, settings).now().at(batch.info().bank_state)
         first = starting_point(Finder(view, batch.bank_index), task)
-    register(begin(task, settings, run, on_progress, batch.budget, first.start, first.prior))
+    register(start_run(task, settings, run, on_progress, batch.budget, first.start, first.prior))

@@ -34,12 +34,12 @@ from coevo.cli.terminal import GO_ON, interruptible
     help="An arm with the raw trajectories of this run, batch, evaluation or folder.",
 )
 @click.option("--model", "models", multiple=True, metavar="PROVIDER/NAME", help="A model for the agent.")
-@click.option("--labels/--no-labels", default=True, help="Have a model say why each trial went as it did.")
+@click.option("--labels/--no-labels", default=True, help="Have a model say why each rollout went as it did.")
 @click.option("--label-model", metavar="MODEL", help="By default the referee's, or else the first --model.")
 @options.api_base
 @click.option("--instances/--no-instances", default=True, help="Also try the task's hidden instances.")
-@click.option("--repeats", type=click.IntRange(1, 100), default=6, show_default=True, help="Trials a case.")
-@click.option("--jobs", type=click.IntRange(1, 256), default=4, show_default=True, help="Trials at a time.")
+@click.option("--repeats", type=click.IntRange(1, 100), default=6, show_default=True, help="Rollouts a case.")
+@click.option("--jobs", type=click.IntRange(1, 256), default=4, show_default=True, help="Rollouts at a time.")
 @click.option("--max-turns", type=int, help="Replies that an agent may use.")
 @options.filters
 @options.caps

@@ -1,4 +1,4 @@
-"""An evaluation in a terminal: a line for each trial, and a table for each model."""
+"""An evaluation in a terminal: a line for each rollout, and a table for each model."""
 
 import shlex
 from itertools import count
@@ -9,7 +9,7 @@ from rich.console import Console
 from coevo.cli.output import say, show
 from coevo.cli.terminal import line, table
 from coevo.evaluation import summary_text
-from coevo.evaluation.records import Evaluation, Trial
+from coevo.evaluation.records import Evaluation, RolloutResult
 
 
 class Watcher:
@@ -17,9 +17,13 @@ class Watcher:
         self._folder, self._planned, self._ended = folder, planned, count(1)
         say(f"evaluation: {folder}\ntrials: {planned}")
 
-    def add(self, trial: Trial) -> None:
-        what = f"{trial.case}, {trial.arm}, {trial.model}" + (f": {trial.reason}" if trial.reason else "")
-        say(f"{next(self._ended):>{len(str(self._planned))}}/{self._planned} {trial.outcome:<6} {line(what)}")
+    def add(self, rollout: RolloutResult) -> None:
+        what = f"{rollout.case}, {rollout.arm}, {rollout.model}" + (
+            f": {rollout.reason}" if rollout.reason else ""
+        )
+        say(
+            f"{next(self._ended):>{len(str(self._planned))}}/{self._planned} {rollout.outcome:<6} {line(what)}"
+        )
 
     def summarise(self, results: Evaluation) -> None:
         for model in results.design.models:

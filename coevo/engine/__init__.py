@@ -1,1 +1,1 @@
-"""The loop: its graph, its state, its steps and the judging that they rest on."""
+"""The loop: its graph, state, routes and steps."""

@@ -35,7 +35,7 @@ from coevo.task.load import load_task
 from coevo.task.model import Task
 
 
-def begin(
+def start_run(
     loaded: Task,
     settings: Settings,
     run: RunFolder,
@@ -92,7 +92,7 @@ def require_room(task: Task, run: RunFolder) -> None:
     task.require_outside(run.path, "--run-dir")
 
 
-def go_on(
+def resume_run(
     run: RunFolder,
     changes: dict[str, Any],
     on_progress: OnProgress | None,
@@ -103,7 +103,7 @@ def go_on(
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
     with disk_errors(), locked(run.path):
-        info = run.info() if feedback is None else _told(run.info(), feedback)
+        info = run.info() if feedback is None else _with_feedback(run.info(), feedback)
         if (result := run.result()) and not result.stopped and len(result.feedback) == len(info.feedback):
             return result
         if result and not result.stopped and not run.checkpoint.exists():
@@ -117,7 +117,7 @@ def go_on(
         return _finish(task, run, budget, on_progress)
 
 
-def _told(info: RunInfo, feedback: str) -> RunInfo:
+def _with_feedback(info: RunInfo, feedback: str) -> RunInfo:
     """The latest feedback, given again, is the same command typed again."""
     names = (*info.settings.secrets, *info.settings.allow_env)
     words = as_feedback(Secrets(os.environ.get(name, "") for name in names).mask_text(feedback))
@@ -175,10 +175,8 @@ def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) ->
             # Any input goes back to the start with the state as it is, and None goes on.
             # Only "sync" has a step on disk before the next begins.
             start = {"gap": None}
-            state = restored(
-                graph.invoke(None if saver.get_tuple(config) else start, config, durability="sync")
-            )
-            if len(state.feedback) < rules.feedback:
+            ended = graph.invoke(None if saver.get_tuple(config) else start, config, durability="sync")
+            if len(restored(ended).feedback) < rules.feedback:
                 graph.invoke(start, config, durability="sync")
         except (CapReachedError, HaltedError) as error:
             cause = monitor.error or error

@@ -66,9 +66,8 @@ def build_graph(services: Mapping[Any, Any], monitor: Monitor) -> StateGraph[Any
         if isinstance(onward, str):
             graph.add_edge(name, onward)
         elif onward:
-            graph.add_conditional_edges(
-                name, branch(onward), list(get_args(get_type_hints(onward)["return"]))
-            )
+            destinations = get_args(get_type_hints(onward)["return"])
+            graph.add_conditional_edges(name, branch(onward), list(destinations))
     graph.add_conditional_edges(START, branch(routes.at_start))
     graph.add_edge(["draft", "write_tests"], "trial")
     return graph

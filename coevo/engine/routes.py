@@ -98,11 +98,8 @@ def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "search
 
 
 def after_freezing(state: State, rules: Rules) -> Literal["describe", "examine"]:
-    if (
-        not (rules.tries_description and state.current_attempts)
-        or state.unfit
-        or state.was_rejected(state.attempt)
-    ):
+    worth_it = rules.tries_description and state.current_attempts and not state.unfit
+    if not worth_it or state.was_rejected(state.attempt):
         return "examine"
     return "describe" if state.attempt.receipt or state.passes(state.attempt) else "examine"
 
@@ -150,9 +147,8 @@ def best(state: State) -> Attempt:
 
 def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]:
     if not state.current_attempts:
-        return "unverified", "the generator handed in no usable skill" + (
-            " after the feedback" if state.feedback else ""
-        )
+        when = " after the feedback" if state.feedback else ""
+        return "unverified", f"the generator handed in no usable skill{when}"
     if rules.surrogate and (state.unfit or not state.suite):
         return "unverified", state.unfit or "the tester handed in no usable suite"
     attempt = state.attempt

@@ -11,7 +11,7 @@ from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.evaluation.folder import EvaluationFolder
 from coevo.evaluation.plan import Plan, make_plan
-from coevo.evaluation.records import Evaluation, Key, Trial
+from coevo.evaluation.records import Evaluation, Key, RolloutResult
 from coevo.evaluation.rollouts import PreparedCase, labelled
 from coevo.evaluation.scores import scores
 from coevo.models.budget import CapReachedError, HaltedError
@@ -46,7 +46,7 @@ def evaluate(
     category: Sequence[str] = (),
     run_dir: str | os.PathLike[str] | None = None,
     on_start: Callable[[Path, int], None] | None = None,
-    on_rollout: Callable[[Trial], None] | None = None,
+    on_rollout: Callable[[RolloutResult], None] | None = None,
 ) -> Evaluation:
     """Compare fresh agents with and without each of the `skills`, on a task or a folder of tasks.
 
@@ -93,28 +93,28 @@ class _Evaluating:
     refusal: InputError | None = None
     _cases: dict[str, Future[PreparedCase]] = field(default_factory=dict)
 
-    def results(self, keys: list[Key], jobs: int, on_rollout: Callable[[Trial], None]) -> Evaluation:
+    def results(self, keys: list[Key], jobs: int, on_rollout: Callable[[RolloutResult], None]) -> Evaluation:
         """Raises, with all work saved, if a key is dead, or if nothing was judged and no cap is the cause."""
         self._roll_out_all(keys, jobs, on_rollout)
-        trials, usage = tuple(filter(None, map(self.folder.trial, keys))), self.folder.usage()
+        rollouts, usage = tuple(filter(None, map(self.folder.rollout, keys))), self.folder.usage()
         stopped = self.work.budget.stopped or self.capped
-        if (trials or not self.capped) and not any(trial.judged for trial in trials):
-            raise self.refusal or UnavailableError(f"No trial was judged. {stopped or trials[0].reason}")
+        if (rollouts or not self.capped) and not any(rollout.judged for rollout in rollouts):
+            raise self.refusal or UnavailableError(f"No rollout was judged. {stopped or rollouts[0].reason}")
         results = Evaluation(
             design=self.plan.design,
             planned=len(keys),
             stopped=stopped,
             tokens=usage.tokens,
             cost=usage.cost,
-            scores=scores(self.plan.design, trials),
-            trials=trials,
+            scores=scores(self.plan.design, rollouts),
+            trials=rollouts,
         )
         save(self.folder.results_file, results)
         if self.work.budget.stopped:
             raise HaltedError
         return results
 
-    def _roll_out_all(self, keys: list[Key], jobs: int, on_rollout: Callable[[Trial], None]) -> None:
+    def _roll_out_all(self, keys: list[Key], jobs: int, on_rollout: Callable[[RolloutResult], None]) -> None:
         pool = ThreadPoolExecutor(jobs)
         try:
             # The queue is served in order, so no rollout waits for a case that has not been begun.
@@ -123,27 +123,27 @@ class _Evaluating:
                     subject = self.plan.subjects[key.task]
                     self._cases[key.case] = pool.submit(PreparedCase, subject, key.instance, self.work)
             for future in as_completed([pool.submit(self._one, key) for key in keys]):
-                if trial := future.result():
-                    on_rollout(trial)
+                if rollout := future.result():
+                    on_rollout(rollout)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _one(self, key: Key) -> Trial | None:
-        file, trial = self.folder.trial_dir(key) / TRIAL, self._judged(key)
+    def _one(self, key: Key) -> RolloutResult | None:
+        file, rollout = self.folder.rollout_dir(key) / TRIAL, self._judged(key)
         try:
-            if trial is None:
-                save(file, trial := self._try(key))
-            if self.labels and trial.judged and not trial.label:
+            if rollout is None:
+                save(file, rollout := self._try(key))
+            if self.labels and rollout.judged and not rollout.label:
                 given = self.plan.subjects[key.task].treatments[key.arm]
                 with suppress(UnavailableError):  # the verdict stands, and is reported as unlabelled
-                    save(file, trial := labelled(trial, given, self._part(key)))
+                    save(file, rollout := labelled(rollout, given, self._part(key)))
         except CapReachedError as error:
             self.capped = error.sentence
         except HaltedError:
             pass
-        return trial
+        return rollout
 
-    def _try(self, key: Key) -> Trial:
+    def _try(self, key: Key) -> RolloutResult:
         self.work.budget.check()
         try:
             return self._cases[key.case].result().roll_out(key, self._part(key))
@@ -151,14 +151,14 @@ class _Evaluating:
             raise
         except CoevoError as error:
             self.refusal = error if isinstance(error, InputError) else self.refusal
-            return Trial(**dict(key), outcome="error", reason=str(error))
+            return RolloutResult(**dict(key), outcome="error", reason=str(error))
 
     def _part(self, key: Key) -> WorkFolder:
-        part = self.work.part(self.folder.trial_dir(key).relative_to(self.folder.path))
+        part = self.work.part(self.folder.rollout_dir(key).relative_to(self.folder.path))
         if part.settings.replay and not (journal := part.settings.replay / JOURNAL_FILE).exists():
             raise UnavailableError(f"{journal} is missing. Replay needs the same tasks, arms and models.")
         return part.with_settings(fresh_agent_model=key.model)
 
-    def _judged(self, key: Key) -> Trial | None:
-        trial = self.folder.trial(key)
-        return trial if trial and trial.judged else None
+    def _judged(self, key: Key) -> RolloutResult | None:
+        rollout = self.folder.rollout(key)
+        return rollout if rollout and rollout.judged else None

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from coevo.errors import InputError
-from coevo.evaluation.records import Design, Evaluation, Key, Trial
+from coevo.evaluation.records import Design, Evaluation, Key, RolloutResult
 from coevo.models.journal import JOURNAL_FILE, has_replies
 from coevo.models.usage import Usage
 from coevo.runs.folder import TRIAL
@@ -17,7 +17,7 @@ class EvaluationFolder:
         self.path = path.expanduser().resolve()
         self.info_file = self.path / "eval.json"
         self.results_file = self.path / "results.json"
-        self._trials = self.path / "trials"
+        self._rollouts = self.path / "trials"
 
     def begin(self, design: Design) -> None:
         """For whoever holds the folder's lock."""
@@ -29,18 +29,14 @@ class EvaluationFolder:
         save(self.info_file, design)
 
     def own_inputs(self, task: str) -> Path:
-        return self._trials / task / "task"
+        return self._rollouts / task / "task"
 
-    def trial_dir(self, key: Key) -> Path:
-        case = (
-            self._trials / key.task / "instances" / key.instance
-            if key.instance
-            else self.own_inputs(key.task)
-        )
+    def rollout_dir(self, key: Key) -> Path:
+        case = self._rollouts / key.task / (f"instances/{key.instance}" if key.instance else "task")
         return case / quote(key.model, safe="") / key.arm / str(key.repeat)
 
-    def trial(self, key: Key) -> Trial | None:
-        return load_if_present(self.trial_dir(key) / TRIAL, Trial)
+    def rollout(self, key: Key) -> RolloutResult | None:
+        return load_if_present(self.rollout_dir(key) / TRIAL, RolloutResult)
 
     def results(self) -> Evaluation:
         if not self.results_file.exists():
@@ -51,4 +47,4 @@ class EvaluationFolder:
         return Usage.in_journals(self._journals())
 
     def _journals(self) -> Iterator[Path]:
-        return self._trials.rglob(JOURNAL_FILE)
+        return self._rollouts.rglob(JOURNAL_FILE)

@@ -39,11 +39,9 @@ class Plan:
         """An agent would be shown the other arms' results, and the logs of the hidden tests."""
         for subject in self.subjects.values():
             skills = (given.source for given in subject.treatments.values() if given and given.source)
-            if around := next(
-                (p for p in (*subject.task.folders, *skills) if folder.is_relative_to(p)), None
-            ):
+            for files in filter(folder.is_relative_to, (*subject.task.folders, *skills)):
                 raise InputError(
-                    f"{folder} lies in {around}, a task's or a skill's files. Use another --run-dir."
+                    f"{folder} lies in {files}, a task's or a skill's files. Use another --run-dir."
                 )
 
     def keys(self, repeats: int) -> Iterator[Key]:

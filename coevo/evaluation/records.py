@@ -17,10 +17,10 @@ class Design(Record):
     agent: str = AGENT
     suite: Text
     arms: dict[str, Text]
-    """Where each arm's aid came from."""
+    """Where each arm's treatment came from."""
     models: tuple[str, ...]
     digest: str
-    """Of the tasks, the aids, and the settings that decide how a trial goes."""
+    """Of the tasks, the treatments, and the settings that decide how a rollout goes."""
     judges: dict[Text, Literal["oracle", "frozen suite"]]
     notes: tuple[Text, ...]
 
@@ -38,7 +38,7 @@ class Key(Record):
         return f"{self.task}/{self.instance}" if self.instance else self.task
 
 
-class Trial(Key):
+class RolloutResult(Key):
     """trial.json"""
 
     outcome: Literal["passed", "failed", "error"]
@@ -47,7 +47,7 @@ class Trial(Key):
     finished: bool = False
     """Whether the agent handed in its work before its replies ran out."""
     opened: bool | None = None
-    """Whether the agent read its aid. None if it had none."""
+    """Whether the agent read its treatment. None if it had none."""
     ran: bool | None = None
     """Whether it ran a script of the skill. None if there was none to run."""
     tokens: int = 0
@@ -76,7 +76,7 @@ class Difference(Record):
 
 
 class Score(Record):
-    """Of one arm with one model. Trials that ended in an error are in `errors`, and in nothing else."""
+    """Of one arm with one model. Rollouts that ended in an error are in `errors`, and in nothing else."""
 
     model: str
     arm: str
@@ -99,10 +99,10 @@ class Evaluation(Record):
     design: Design
     planned: int
     stopped: Text | None
-    """Why some of the planned trials or labels are missing."""
+    """Why some of the planned rollouts or labels are missing."""
     labels: str = "model-labelled"
     tokens: int
     cost: float
     """In US dollars, with labels, and without models that have no known price."""
     scores: tuple[Score, ...]
-    trials: tuple[Trial, ...]
+    trials: tuple[RolloutResult, ...]

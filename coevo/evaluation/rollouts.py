@@ -4,7 +4,7 @@ from coevo.agent.trajectory import Trajectory
 from coevo.errors import InputError
 from coevo.evaluation import skill_use
 from coevo.evaluation.plan import Subject
-from coevo.evaluation.records import Key, Trial
+from coevo.evaluation.records import Key, RolloutResult
 from coevo.evaluation.treatments import MEMORY, Treatment
 from coevo.harness.agents.model import ModelAgent
 from coevo.harness.graders.oracle import OracleGrader
@@ -39,7 +39,7 @@ class PreparedCase:
         except RequirementError as error:
             raise InputError(f"A skill for {task.name}: {error}") from error
 
-    def roll_out(self, key: Key, work: WorkFolder) -> Trial:
+    def roll_out(self, key: Key, work: WorkFolder) -> RolloutResult:
         """The agent gets a copy of its own arm's treatment, and nothing else."""
         given, harness = self._treatments[key.arm], self._harness
         with temporary_folder(work.scratch) as scratch:
@@ -47,10 +47,8 @@ class PreparedCase:
             skill = Installed(given.skill, folder) if given and given.skill else None
             memory = [f"{MEMORY}/{name}" for name in given.files] if given and not skill else []
             prompt = fresh_agent.offer(skill, bool(given and given.preloaded), memory)
-            agent, mounts = (
-                ModelAgent(harness.role_setup(work.client()), prompt),
-                {MEMORY: folder} if memory else {},
-            )
+            agent = ModelAgent(harness.role_setup(work.client()), prompt)
+            mounts = {MEMORY: folder} if memory else {}
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
             if rollout.error:  # what it left is too large to keep, which is its own doing
                 judgement = OracleResult(reward=0, log=rollout.error.output)
@@ -59,7 +57,7 @@ class PreparedCase:
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
         write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())
         save(work.path / "judgement.json", judgement)
-        return Trial(
+        return RolloutResult(
             **dict(key),
             outcome="passed" if judgement.passed else "failed",
             finished=trace.done is not None,
@@ -87,10 +85,10 @@ class PreparedCase:
         return suite
 
 
-def labelled(trial: Trial, given: Treatment | None, work: WorkFolder) -> Trial:
+def labelled(rollout: RolloutResult, given: Treatment | None, work: WorkFolder) -> RolloutResult:
     """The labeller learns the verdict, and never sees the grader's log."""
-    trajectory, passed = load(work.path / TRAJECTORY, Trajectory), trial.outcome == "passed"
+    trajectory, passed = load(work.path / TRAJECTORY, Trajectory), rollout.outcome == "passed"
     label = labeller.label(
         work.client(), trajectory, passed, aided=given is not None, skill=given.body if given else None
     )
-    return trial.model_copy(update={"label": label})
+    return rollout.model_copy(update={"label": label})

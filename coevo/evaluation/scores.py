@@ -1,11 +1,11 @@
-"""From trials to pass rates and paired differences."""
+"""From rollouts to pass rates and paired differences."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal
 
-from coevo.evaluation.records import BASELINE, Design, Difference, Score, Trial
+from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score
 from coevo.runs.records import Rate
 
 ENOUGH_TASKS = 10
@@ -13,9 +13,9 @@ ENOUGH_TASKS = 10
 _ALPHA = 0.05
 
 
-def scores(design: Design, trials: Sequence[Trial]) -> tuple[Score, ...]:
-    def of(model: str, arm: str) -> list[Trial]:
-        return [trial for trial in trials if (trial.model, trial.arm) == (model, arm)]
+def scores(design: Design, rollouts: Sequence[RolloutResult]) -> tuple[Score, ...]:
+    def of(model: str, arm: str) -> list[RolloutResult]:
+        return [rollout for rollout in rollouts if (rollout.model, rollout.arm) == (model, arm)]
 
     return tuple(
         _score(model, arm, of(model, arm), of(model, BASELINE))
@@ -24,26 +24,26 @@ def scores(design: Design, trials: Sequence[Trial]) -> tuple[Score, ...]:
     )
 
 
-def difference(arm: Sequence[Trial], baseline: Sequence[Trial]) -> Difference | None:
-    """None if no trial has its pair."""
+def difference(arm: Sequence[RolloutResult], baseline: Sequence[RolloutResult]) -> Difference | None:
+    """None if no rollout has its pair."""
     from scipy import stats  # it takes a second
 
     unaided = {(t.case, t.repeat): t.outcome == "passed" for t in baseline if t.judged}
     gains = {
-        trial: int(trial.outcome == "passed") - unaided[trial.case, trial.repeat]
-        for trial in arm
-        if trial.judged and (trial.case, trial.repeat) in unaided
+        rollout: int(rollout.outcome == "passed") - unaided[rollout.case, rollout.repeat]
+        for rollout in arm
+        if rollout.judged and (rollout.case, rollout.repeat) in unaided
     }
     if not gains:
         return None
 
-    def means(group: Callable[[Trial], str]) -> dict[str, float]:
+    def means(group: Callable[[RolloutResult], str]) -> dict[str, float]:
         grouped = defaultdict(list)
-        for trial, gain in gains.items():
-            grouped[group(trial)].append(gain)
+        for rollout, gain in gains.items():
+            grouped[group(rollout)].append(gain)
         return {name: fmean(values) for name, values in sorted(grouped.items())}
 
-    by_task = means(lambda trial: trial.task)
+    by_task = means(lambda rollout: rollout.task)
     over_tasks = len(by_task) >= ENOUGH_TASKS
     units = sorted(by_task.values() if over_tasks else map(float, gains.values()))
     interval = None
@@ -59,7 +59,7 @@ def difference(arm: Sequence[Trial], baseline: Sequence[Trial]) -> Difference | 
         resampled="tasks" if over_tasks else "pairs",
         p_value=p_value,
         verdict=_verdict(interval, p_value),
-        worse=tuple(case for case, gain in means(lambda trial: trial.case).items() if gain < 0),
+        worse=tuple(case for case, gain in means(lambda rollout: rollout.case).items() if gain < 0),
     )
 
 
@@ -72,20 +72,22 @@ def _verdict(
     return "helps" if interval[0] > 0 else "harms"
 
 
-def _score(model: str, arm: str, trials: Sequence[Trial], baseline: Sequence[Trial]) -> Score:
-    judged = [trial for trial in trials if trial.judged]
-    labels = [trial.label for trial in judged if trial.label]
+def _score(
+    model: str, arm: str, rollouts: Sequence[RolloutResult], baseline: Sequence[RolloutResult]
+) -> Score:
+    judged = [rollout for rollout in rollouts if rollout.judged]
+    labels = [rollout.label for rollout in judged if rollout.label]
     return Score(
         model=model,
         arm=arm,
-        passed=_rate(trial.outcome == "passed" for trial in judged),
-        passed_on_instances=_rate(trial.outcome == "passed" for trial in judged if trial.instance),
-        errors=len(trials) - len(judged),
-        difference=None if arm == BASELINE else difference(trials, baseline),
-        opened=_rate(trial.opened for trial in judged),
-        ran=_rate(trial.ran for trial in judged),
-        mean_tokens=fmean(trial.tokens for trial in judged) if judged else None,
-        mean_seconds=fmean(trial.seconds for trial in judged) if judged else None,
+        passed=_rate(rollout.outcome == "passed" for rollout in judged),
+        passed_on_instances=_rate(rollout.outcome == "passed" for rollout in judged if rollout.instance),
+        errors=len(rollouts) - len(judged),
+        difference=None if arm == BASELINE else difference(rollouts, baseline),
+        opened=_rate(rollout.opened for rollout in judged),
+        ran=_rate(rollout.ran for rollout in judged),
+        mean_tokens=fmean(rollout.tokens for rollout in judged) if judged else None,
+        mean_seconds=fmean(rollout.seconds for rollout in judged) if judged else None,
         modes=Counter(label.mode for label in labels),
         effects=Counter(label.effect for label in labels),
     )

@@ -1,5 +1,6 @@
 """Results in words, the same in a terminal and on a page."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from coevo.evaluation.records import BASELINE, Evaluation, Score
@@ -9,7 +10,7 @@ COLUMNS = ("passed", "rate", "on instances", "errors", "opened", "ran", "tokens"
 
 
 def figures(score: Score) -> tuple[str, ...]:
-    """In the order of `COLUMNS`. Tokens and seconds are means over the judged trials."""
+    """In the order of `COLUMNS`. Tokens and seconds are means over the judged rollouts."""
     return (
         _share(score.passed),
         _number(score.passed.rate, ".0%"),
@@ -24,20 +25,16 @@ def figures(score: Score) -> tuple[str, ...]:
 
 def comparison(score: Score) -> str | None:
     if (found := score.difference) is None:
-        return None if score.arm == BASELINE else "not compared, since no trial has a judged pair."
-    facts = [
-        f"{100 * found.mean:+.0f} points against no skill, over {found.pairs} pair{'s' * (found.pairs > 1)}"
-    ]
+        return None if score.arm == BASELINE else "not compared, since no rollout has a judged pair."
+    pairs = f"{found.pairs} pair{'s' * (found.pairs > 1)}"
+    facts = [f"{100 * found.mean:+.0f} points against no skill, over {pairs}"]
     if found.interval:
         low, high = (100 * end for end in found.interval)
         facts.append(f"95% interval {low:+.0f} to {high:+.0f}, resampling {found.resampled}")
     worse = f" Worse on: {', '.join(found.worse)}." if found.worse else ""
     leans = found.interval and found.interval[0] * found.interval[1] > 0
-    unsure = (
-        f" Too few {found.resampled} differ to tell."
-        if leans and found.verdict not in ("helps", "harms")
-        else ""
-    )
+    unclear = found.verdict not in ("helps", "harms")
+    unsure = f" Too few {found.resampled} differ to tell." if leans and unclear else ""
     return f"{found.verdict} ({'; '.join(facts)}; sign test p = {found.p_value:.2g}).{unsure}{worse}"
 
 
@@ -49,21 +46,19 @@ def labels(score: Score) -> str:
 def notes(results: Evaluation) -> Iterator[str]:
     yield from results.design.notes
     if results.stopped:
-        yield f"{results.stopped} Trials done: {len(results.trials)} of {results.planned}."
-    if errors := [trial for trial in results.trials if not trial.judged]:
+        yield f"{results.stopped} Rollouts done: {len(results.trials)} of {results.planned}."
+    if errors := [rollout for rollout in results.trials if not rollout.judged]:
         first = errors[0].reason.partition("\n")[0]  # the rest may quote the hidden tests' log
-        yield f"Trials that ended in an error, and are in no rate: {len(errors)}. The first: {first}"
-    judged = [trial for trial in results.trials if trial.judged]
-    if 0 < (unlabelled := sum(trial.label is None for trial in judged)) < len(judged):
-        yield f"Judged trials with no label: {unlabelled}."
+        yield f"Rollouts that ended in an error, and are in no rate: {len(errors)}. The first: {first}"
+    judged = [rollout for rollout in results.trials if rollout.judged]
+    if 0 < (unlabelled := sum(rollout.label is None for rollout in judged)) < len(judged):
+        yield f"Judged rollouts with no label: {unlabelled}."
     elif unlabelled:
-        yield "No trial has a label."
+        yield "No rollout has a label."
 
 
 def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(
-        f"{n} {name}" for name, n in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    )
+    return ", ".join(f"{n} {name}" for name, n in Counter(dict(sorted(counts.items()))).most_common())
 
 
 def _share(rate: Rate) -> str:

@@ -95,14 +95,10 @@ class Harness:
 
     @contextmanager
     def temporary_rollout(
-        self,
-        agent: Agent,
-        skill: Installed | None,
-        case: Case | None = None,
-        mounts: Mapping[str, Path] | None = None,
+        self, agent: Agent, skill: Installed | None, case: Case | None = None
     ) -> Iterator[Rollout]:
         with self.sandboxes.scratch() as scratch:
-            yield self.roll_out(agent, skill, Path(scratch, "result.tar"), case, mounts)
+            yield self.roll_out(agent, skill, Path(scratch, "result.tar"), case)
 
     @contextmanager
     def grading(
@@ -147,7 +143,5 @@ class Harness:
 
 def setup_without_task(work: WorkFolder, role: AnyRole) -> RoleSetup:
     """For a role that works on no task, such as the editor of a bank's skills. Its sandboxes are empty."""
-    require_models(
-        work.settings, [role]
-    )  # first, since that is quicker to find out than a sandbox is to build
+    require_models(work.settings, [role])  # first, as a sandbox may be slow to build
     return Harness(Task.blank(work.scratch), work.settings, work.scratch).role_setup(work.client())

@@ -15,6 +15,8 @@ from coevo_verifiers.hardcoding import find_hardcoded
 from coevo_verifiers.mutants import Mutant, gross_mutations, mutants
 
 REPEATS = 3
+_FLAKY = "Its verdict on the same outputs varies."
+_NEVER_FAILS = "It passes however the outputs are damaged."
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,8 @@ class SuiteValidator:
                     return f"Say what must hold, and not which value must not: {', '.join(denials)}."
         sources = {name: file.data for name, file in added.items()}
         public = [self.harness.task.instruction, *(file.text for file in locked.values())]
-        if copied := next(
-            find_hardcoded(main_outputs(self.harness, outputs_of(self.harness, result)), sources, public),
-            None,
-        ):
+        outputs = main_outputs(self.harness, outputs_of(self.harness, result))
+        if copied := next(find_hardcoded(outputs, sources, public), None):
             return f"These outputs may be wrong, so take no expected value from them. {copied}."
         if objection := self.before_outputs(suite):
             return objection
@@ -68,26 +68,17 @@ class SuiteValidator:
         return "\n".join(f"{name}: {reason}" for name, reason in unfit.items() if name not in old) or None
 
     def unfit_tests(self, suite: Tree, result: Snapshot) -> tuple[dict[str, str], bool]:
-        """Flaky and idle tests, each with the reason; and whether the outputs pass."""
-        outputs = outputs_of(self.harness, result)
-        reports = SuiteGrader(self.harness, suite).check_repeatedly(
-            result, REPEATS, then=[dict.fromkeys(outputs)]
-        )
-        unfit = dict.fromkeys(
-            sorted(suite_checks.flaky(reports[:REPEATS])), "Its verdict on the same outputs varies."
-        )
+        """Tests that are flaky or never fail, each with the reason; and whether the outputs pass."""
+        outputs, grader = outputs_of(self.harness, result), SuiteGrader(self.harness, suite)
+        reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
+        unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
         if outputs and suite_checks.never_failing(reports):
-            damages = [
-                *gross_mutations(outputs),
-                *({mutant.path: mutant.data} for mutant in mutants(outputs)),
-            ]
-            reports += SuiteGrader(self.harness, suite).check_mutated(result, damages)
-            unfit |= dict.fromkeys(
-                sorted(suite_checks.never_failing(reports)), "It passes however the outputs are damaged."
-            )
+            changes = [*gross_mutations(outputs), *({mutant.path: mutant.data} for mutant in mutants(outputs))]
+            reports += grader.check_mutated(result, changes)
+            unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)
         return unfit, reports[0].passed
 
     def survivors(self, suite: Tree, result: Snapshot, damage: Sequence[Mutant]) -> list[Mutant]:
-        damages = [{mutant.path: mutant.data} for mutant in damage]
-        reports = SuiteGrader(self.harness, suite).check_mutated(result, damages, stop_at_first=True)
+        changes = [{mutant.path: mutant.data} for mutant in damage]
+        reports = SuiteGrader(self.harness, suite).check_mutated(result, changes, stop_at_first=True)
         return [mutant for mutant, report in zip(damage, reports, strict=True) if report.passed]

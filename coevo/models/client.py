@@ -10,13 +10,12 @@ from coevo.disk import space_reserved
 from coevo.errors import UnavailableError
 from coevo.models.budget import Budget, Caps, HaltedError
 from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question
-from coevo.models.notes import notes_on
 from coevo.models.pictures import Picture
 from coevo.models.provider import Provider, reachable_models
 from coevo.models.replay import Replay
 from coevo.models.reply import Cursor, Message, Reply
 from coevo.models.usage import Usage
-from coevo.models.window import Window
+from coevo.models.window import Window, notes_on
 from coevo.settings import AnyRole, Role, Settings, model_role
 from coevo.store import FORMAT
 
@@ -82,8 +81,7 @@ class Client:
         return min([replayed, *(reply.format for reply in self.journal.replies())])
 
     def notes(self) -> list[str]:
-        """Sentences for the user, on what a model was not shown."""
-        return notes_on(self.journal.exchanges())
+        return sorted({note for exchange in self.journal.exchanges() for note in notes_on(exchange)})
 
     @property
     def usage(self) -> Usage:

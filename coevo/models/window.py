@@ -1,6 +1,6 @@
 """Putting a question to a live model, within what it can take in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from coevo.errors import UnavailableError
 from coevo.models import summaries
@@ -107,3 +107,23 @@ def _room_in(window: int, reply_tokens: int) -> int:
 
 def _tokens(system: str) -> int:
     return FRAMING + count_tokens(system)
+
+
+def notes_on(exchange: Exchange) -> Iterator[str]:
+    """For the user, on what the model was not shown."""
+    role, model = f"The {exchange.place.role.replace('_', ' ')}", exchange.reply.model
+    if exchange.unseen == "blind":
+        yield (
+            f"{role} asked to look at an image or a PDF page, and was told that {model} cannot see. "
+            "If it can, set `vision = true` in coevo.toml, or COEVO_VISION=true."
+        )
+    if exchange.unseen == "refused":
+        yield (
+            f"{role} went on without an image that {model} refused. "
+            "If it cannot see, set `vision = false` in coevo.toml, or COEVO_VISION=false."
+        )
+    window = f"to fit the context window of {model} (--context-tokens). The transcripts hold all of it."
+    if exchange.summary:
+        yield f"{role}'s conversation was summarised {window}"
+    if exchange.cuts:
+        yield f"{role} was shown only part of a long prompt, {window}"

@@ -141,7 +141,8 @@ class RunFolder:
         replace_folder(self.suite_dir(number), suite)
 
     def suite(self, number: int) -> Tree:
-        return read_tree(self.suite_dir(number))
+        """A run that has no suite yet has the empty one, numbered 0."""
+        return read_tree(self.suite_dir(number)) if number else {}
 
 
 def new_folder(name: str) -> Path:

@@ -84,7 +84,7 @@ class Verdicts(Record):
     suite: bool | None
     oracle: bool
     revisions: int
-    """Usage by then."""
+    """Those spent by then."""
 
 
 class Feedback(Record):
@@ -147,6 +147,14 @@ class Check(Record):
     status: Literal["passed", "failed", "not run"]
     detail: str = ""
     """What it found, or why it was not run."""
+
+    @classmethod
+    def ran(cls, name: str, passed: bool, detail: str = "") -> Self:
+        return cls(name=name, status="passed" if passed else "failed", detail=detail)
+
+    @classmethod
+    def not_run(cls, name: str, reason: str) -> Self:
+        return cls(name=name, status="not run", detail=reason)
 
 
 class Summary(Record):

@@ -13,7 +13,7 @@ from coevo.bank.finding import Finder
 from coevo.bank.records import Use
 from coevo.bank.starting_point import bank_for, look_alikes, starting_from
 from coevo.bank.view import View
-from coevo.engine.driver import begin, go_on
+from coevo.engine.driver import resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.errors import InputError
 from coevo.files import digest
@@ -153,10 +153,10 @@ class _Solving:
                 raise InputError(
                     f"{self.folder.path} was begun with a live model. Replay in a new --run-dir."
                 )
-            return go_on(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
+            return resume_run(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
         first = starting_from(self.view, self.task, name, problem, oracle_calls)
-        return begin(
+        return start_run(
             self.task,
             settings,
             self._evolution,
@@ -176,13 +176,10 @@ class _Solving:
                 change.add_notes(name, [note])
 
     def _solved(self, **facts: Any) -> Solved:
-        usage, outputs = (
-            Usage.in_journals([self.folder.journal, self._evolution.journal]),
-            self.folder.outputs,
-        )
+        usage = Usage.in_journals([self.folder.journal, self._evolution.journal])
         return Solved(
             **facts,
-            outputs=outputs if any(outputs.glob("*")) else None,
+            outputs=self.folder.outputs if any(self.folder.outputs.glob("*")) else None,
             model_calls=usage.calls,
             tokens=usage.tokens,
             cost=usage.cost,

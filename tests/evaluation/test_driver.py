@@ -217,7 +217,7 @@ def test_no_judged_trial_is_an_error_and_no_difference(cli, model, task, status,
     model.script(fresh_agent=[Refusal(status)])
     ran = cli("eval", task, "--skill", make_skill("sums"), "--repeats=2", *ONE_AT_A_TIME)
     assert (ran.exit_code, ran.stdout, len(model.requests)) == (3, "", calls)
-    assert re.search(f"No trial was judged.*{said}", ran.stderr)
+    assert re.search(f"No rollout was judged.*{said}", ran.stderr)
 
 
 def test_a_cap_stops_it_and_a_higher_one_goes_on_but_a_changed_skill_does_not(cli, model, task):
@@ -225,7 +225,7 @@ def test_a_cap_stops_it_and_a_higher_one_goes_on_but_a_changed_skill_does_not(cl
     command = ("eval", task, "--skill", make_skill("sums"), "--repeats=2", *ONE_AT_A_TIME, "--run-dir=out")
     capped = cli(*command, "--max-tokens-total", 2 * TOKENS_PER_REPLY)
     assert (capped.exit_code, len(model.requests)) == (1, 2)
-    assert "Trials done: 2 of 4" in capped.stdout
+    assert "Rollouts done: 2 of 4" in capped.stdout
     assert (cli(*command).exit_code, len(model.requests)) == (0, 4)
     Path("sums/more.txt").write_text("new")
     assert "holds an evaluation of other tasks, skills or settings" in cli(*command).stderr

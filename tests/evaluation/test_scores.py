@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo.evaluation.records import Trial
+from coevo.evaluation.records import RolloutResult
 from coevo.evaluation.scores import ENOUGH_TASKS, difference
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "error"}
@@ -10,7 +10,9 @@ OUTCOMES = {"+": "passed", "-": "failed", "?": "error"}
 
 def trials(*tasks):
     return [
-        Trial(task=f"t{task}", instance=None, model="m", arm="a", repeat=repeat, outcome=OUTCOMES[sign])
+        RolloutResult(
+            task=f"t{task}", instance=None, model="m", arm="a", repeat=repeat, outcome=OUTCOMES[sign]
+        )
         for task, signs in enumerate(tasks)
         for repeat, sign in enumerate(signs)
     ]

@@ -15,6 +15,7 @@ from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.suite import Report, TestResult
 
 _NO_RESULT = "the skill made no result to check"
+_NONE_PASSED = "no outputs passed every check"
 
 
 def checks_of(state: State, grading: Grading, instances: Mapping[str, OracleResult]) -> tuple[Check, ...]:
@@ -39,18 +40,10 @@ def mutants_of(state: State, grading: Grading) -> tuple[MutantRecord, ...]:
     return load(file, Hardening).mutants if file and file.exists() else ()
 
 
-def _not_run(name: str, reason: str) -> Check:
-    return Check(name=name, status="not run", detail=reason)
-
-
-def _ran(name: str, passed: bool, detail: str) -> Check:
-    return Check(name=name, status="passed" if passed else "failed", detail=detail)
-
-
 def _counted(name: str, results: Sequence[TestResult], things: str) -> Check:
     failed = [result.name.removeprefix(PROBE) for result in results if result.status != "passed"]
     detail = f"{len(results) - len(failed)} of {len(results)} {things} pass"
-    return _ran(name, not failed, f"{detail}; not {some(failed)}" if failed else detail)
+    return Check.ran(name, not failed, f"{detail}; not {some(failed)}" if failed else detail)
 
 
 def _why_unchecked(state: State, grading: Grading) -> str:
@@ -61,83 +54,79 @@ def _why_unchecked(state: State, grading: Grading) -> str:
 
 def _suite(state: State, grading: Grading, report: Report | None) -> Check:
     if not grading.harness.settings.surrogate:
-        return _not_run("suite", "none was asked for")
+        return Check.not_run("suite", "none was asked for")
     if report is None or not state.suite:
-        return _not_run("suite", _why_unchecked(state, grading))
+        return Check.not_run("suite", _why_unchecked(state, grading))
     if report.problem:
-        return _ran("suite", False, report.problem)
-    return _counted(
-        "suite", [r for r in report.results if not r.name.startswith(PROBE)], "model-written tests"
-    )
+        return Check.ran("suite", False, report.problem)
+    tests = [result for result in report.results if not result.name.startswith(PROBE)]
+    return _counted("suite", tests, "model-written tests")
 
 
 def _mutants(state: State, grading: Grading) -> Check:
     mutants = mutants_of(state, grading)
     caught = f"the suite notices {sum(m.caught for m in mutants)} of {len(mutants)} damaged outputs"
     if altered := [mutant for mutant in mutants if mutant.kind not in CRUDE]:
-        return _ran("mutants", any(mutant.caught for mutant in altered), caught)
+        return Check.ran("mutants", any(mutant.caught for mutant in altered), caught)
     if mutants and state.unfit:
-        return _ran("mutants", False, caught)
+        return Check.ran("mutants", False, caught)
     if mutants:
-        return _not_run("mutants", f"the outputs have no values that coevo can alter; {caught}")
+        return Check.not_run("mutants", f"the outputs have no values that coevo can alter; {caught}")
     if not (state.suite and grading.harness.settings.max_mutants):
-        return _not_run("mutants", "none were asked for" if state.suite else "there is no suite")
+        return Check.not_run("mutants", "none were asked for" if state.suite else "there is no suite")
     hardened = grading.run.mutants(state.attempt.number).exists()
-    return _not_run("mutants", "the trial made no file" if hardened else "no outputs passed every check")
+    return Check.not_run("mutants", "the trial made no file" if hardened else _NONE_PASSED)
 
 
 def _examples(state: State, grading: Grading, report: Report | None) -> Iterator[Check]:
     results = [result for result in report.results if result.name.startswith(EXAMPLE)] if report else []
+    unchecked = _why_unchecked(state, grading)
     if examples := [result for result in results if not result.name.startswith(EARLIER)]:
         yield _counted("examples", examples, "examples")
     else:
-        yield _not_run(
-            "examples", _why_unchecked(state, grading) if grading.examples(state) else "the task has none"
-        )
+        yield Check.not_run("examples", unchecked if grading.examples(state) else "the task has none")
     if earlier := [result for result in results if result.name.startswith(EARLIER)]:
         check = _counted("earlier tests", earlier, "sets of tests that the skill came with")
         broken = " ".join(" ".join(result.message.split()) for result in earlier if result.message)
         yield check.model_copy(update={"detail": broken or check.detail})
     elif grading.regressions:
         reason = "none of the skill's own tests passed before the run either"
-        yield _not_run("earlier tests", reason if report else _why_unchecked(state, grading))
+        yield Check.not_run("earlier tests", reason if report else unchecked)
 
 
 def _probes(state: State, grading: Grading) -> Iterator[Check]:
     if (findings := findings_of(state, grading)) is None:
-        reason = (
-            "an earlier release ran the trial" if state.attempt.outputs else _why_unchecked(state, grading)
-        )
-        yield from (_not_run(name, reason) for name in PROBES)
+        reason = "an earlier release ran it" if state.attempt.outputs else _why_unchecked(state, grading)
+        yield from (Check.not_run(name, reason) for name in PROBES)
         return
-    retired = retired_in(grading.run.suite(state.suite)) if state.suite else {}
+    retired = retired_in(grading.run.suite(state.suite))
     for check in findings.checks:
         if check.status == "failed" and (why := retired.get(PROBES[check.name].test)):
-            yield _not_run(check.name, f"its finding was set aside. {why}")
+            yield Check.not_run(check.name, f"its finding was set aside. {why}")
         else:
             yield check
 
 
 def _fresh_agent(state: State) -> Check:
     if (rehearsed := state.attempt.rehearsed) is None:
-        return _not_run(
-            "fresh agent", "no outputs passed every check" if state.suite else "there is no suite"
-        )
+        return Check.not_run("fresh agent", _NONE_PASSED if state.suite else "there is no suite")
     verb = "passed" if rehearsed else "failed"
-    return _ran("fresh agent", rehearsed, f"with only the task and the skill, it {verb} the suite")
+    return Check.ran("fresh agent", rehearsed, f"with only the task and the skill, it {verb} the suite")
 
 
 def _hidden_tests(state: State, grading: Grading) -> Check:
     attempt = state.attempt
     if attempt.receipt or state.was_rejected(attempt):
-        return _ran("hidden tests", bool(attempt.receipt and attempt.receipt.passed), "")
+        return Check.ran("hidden tests", bool(attempt.receipt and attempt.receipt.passed))
     if not grading.harness.task.hidden_tests:
-        return _not_run("hidden tests", "the task has none")
-    return _not_run("hidden tests", _NO_RESULT if attempt.outputs is None else "the run ended without them")
+        return Check.not_run("hidden tests", "the task has none")
+    return Check.not_run(
+        "hidden tests", _NO_RESULT if attempt.outputs is None else "the run ended without them"
+    )
 
 
 def _instances(state: State, instances: Mapping[str, OracleResult]) -> Check:
     if judged := [judgement.passed for judgement in instances.values() if judgement.reward is not None]:
-        return _ran("hidden instances", all(judged), f"{sum(judged)} of {len(judged)} pass")
+        return Check.ran("hidden instances", all(judged), f"{sum(judged)} of {len(judged)} pass")
     reason = "none could be run" if state.attempt.scripted else "the skill has no command"
-    return _not_run("hidden instances", reason)
+    return Check.not_run("hidden instances", reason)

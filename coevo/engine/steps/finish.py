@@ -42,9 +42,7 @@ def freeze(state: State, run: RunFolder) -> State:
         replace_folder(run.outputs, {})
         if state.attempt.outputs:
             Snapshot(run.trial(state.attempt.number)).copy_files(run.outputs)
-        frozen.freeze(
-            run.frozen, candidate.card.name, candidate.files(), run.suite(state.suite) if state.suite else {}
-        )
+        frozen.freeze(run.frozen, candidate.card.name, candidate.files(), run.suite(state.suite))
     return state
 
 
@@ -55,13 +53,8 @@ def finish(
     if oracle and routes.needs_final_verdict(state, rules):
         state = with_verdict(state, grading.run, rules, oracle)
     runs = bool(state.attempts) and state.attempt.scripted and state.attempt.outputs is not None
-    _conclude(
-        state,
-        grading,
-        roles,
-        rules,
-        _run_instances(grading, grading.installed(state.attempt)) if runs else {},
-    )
+    instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
+    _conclude(state, grading, roles, rules, instances)
     return state
 
 
@@ -106,30 +99,26 @@ def _conclude(
         verdicts=state.verdicts,
         tokens=usage.tokens,
         cost=usage.cost,
-        notes=tuple(notes_on(state, run, roles, grading, instances)),
+        notes=tuple(notes_on(state, roles, grading, instances)),
         origin=run.info().origin,
         assumptions=run.candidate(attempt.number).card.assumptions if attempt else (),
         feedback=state.feedback,
         triggering=described.triggering if described else None,
         checks=checks_of(state, grading, instances) if attempt else (),
     )
-    reworded = described.description if described else ""
-    skill = (
-        frozen.attest(run.frozen, _manifest(state, run, roles, harness, summary), reworded)
-        if attempt
-        else None
-    )
-    number, outputs = (attempt.number, _outputs(run, harness)) if attempt else (None, None)
+    skill, number, outputs = None, None, None
+    if attempt:
+        manifest = _manifest(state, run, roles, harness, summary)
+        skill = frozen.attest(run.frozen, manifest, described.description if described else "")
+        number, outputs = attempt.number, _outputs(run, harness)
     for conversation in roles.client.journal.conversations():
         name = f"{conversation[0].place.role}-{conversation[0].place.conversation}"
         trajectory = Trajectory.of(conversation, session=f"{run.path.name} {name}")
         write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
     # These may quote the user's data, so they stay out of the evidence, which is exported.
     summary = summary.model_copy(update={"notes": (*summary.notes, *remarks(state, roles))})
-    save(
-        run.result_file,
-        Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs),
-    )
+    result = Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs)
+    save(run.result_file, result)
 
 
 def _outputs(run: RunFolder, harness: Harness) -> Path | None:

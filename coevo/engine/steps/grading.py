@@ -54,14 +54,12 @@ class Grading:
         return partial(self.harness.show, result=result)
 
     def grade(self, suite: Tree, attempt: Attempt, result: Snapshot) -> Report:
-        return SuiteGrader(self.harness, suite).grade(
-            Rollout(CommandAgent(), self.installed(attempt), result)
-        )
+        rollout = Rollout(CommandAgent(), self.installed(attempt), result)
+        return SuiteGrader(self.harness, suite).grade(rollout)
 
     def scored(self, state: State, attempt: Attempt) -> tuple[State, Report]:
-        report = load(self.run.probes(attempt.number), Report)
-        if state.suite:
-            suite = self.run.suite(state.suite)
+        report, suite = load(self.run.probes(attempt.number), Report), self.run.suite(state.suite)
+        if suite:
             report = merged(self.grade(suite, attempt, self.result(attempt)), report, suite)
         save(self.run.check(attempt.number, state.suite), report)
         sound = not any(failure.name.startswith(PROBE) for failure in report.failures)
@@ -99,6 +97,13 @@ def fail(state: State, run: RunFolder, failure: Failure, text: str) -> State:
     """`text` is what the generator is told."""
     write_atomically(run.diagnosis(len(state.past_failures) + 1), text + "\n")
     return replace(state, failure=failure)
+
+
+def failed_tests(state: State, run: RunFolder, report: Report) -> State:
+    names = [failure.name for failure in report.failures]
+    by_probes = all(name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names)
+    failure = Failure("memorised" if by_probes and not report.problem else "tests", signature(report))
+    return fail(state, run, failure, failure_reports.failed_tests(report, None))
 
 
 def rejected(state: State, run: RunFolder) -> State:

@@ -27,7 +27,7 @@ def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading
     survivors = grading.validator(state).survivors(run.suite(state.suite), result, damage)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
     if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
-        before, state = state.suite, _send_back(state, run, roles, grading, damage, unanswered or survivors)
+        before, state = state.suite, _send_back(state, roles, grading, damage, unanswered or survivors)
         if state.suite != before:
             if (state := check(state, run, grading)).failure:  # a new test has found a real fault
                 return state
@@ -62,14 +62,10 @@ def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> li
 
 
 def _send_back(
-    state: State,
-    run: RunFolder,
-    roles: RoleSetup,
-    grading: Grading,
-    damage: Sequence[Mutant],
-    survivors: Sequence[Mutant],
+    state: State, roles: RoleSetup, grading: Grading, damage: Sequence[Mutant], survivors: Sequence[Mutant]
 ) -> State:
-    locked, result = run.suite(state.suite), grading.result(state.attempt)
+    run, result = grading.run, grading.result(state.attempt)
+    locked = run.suite(state.suite)
     reminded = False
 
     def objection(harder: Tree, excuses: Mapping[Mutant, str]) -> str | None:
@@ -79,10 +75,8 @@ def _send_back(
         left = grading.validator(state).survivors(harder, result, survivors)
         if _is_blind(damage, left):
             return "The suite notices no change to the outputs' content. They cannot all be right: check it."
-        numbers = [
-            str(n) for n, mutant in enumerate(survivors, 1) if mutant in left and mutant not in excuses
-        ]
-        if numbers and not reminded:  # only once: a suite that is better in part is worth with_attempt
+        numbers = [str(n) for n, each in enumerate(survivors, 1) if each in left and each not in excuses]
+        if numbers and not reminded:  # only once: a suite that is better in part is worth having
             reminded = True
             return f"These still pass, and you gave no reason why they may: {', '.join(numbers)}."
         return None

@@ -18,8 +18,9 @@ from coevo_verifiers.oracle import OracleResult
 
 
 def notes_on(
-    state: State, run: RunFolder, roles: RoleSetup, grading: Grading, instances: Mapping[str, OracleResult]
+    state: State, roles: RoleSetup, grading: Grading, instances: Mapping[str, OracleResult]
 ) -> Iterator[str]:
+    run = grading.run
     yield from _notes_on_run(run, roles, grading.harness)
     yield from _notes_on_search(run)
     yield from _notes_on_instances(instances)

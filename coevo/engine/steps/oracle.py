@@ -29,10 +29,8 @@ def consult(
     if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
         return rejected(state, run)
     if state.unsettled:
-        disputed = latest_report(state, run).failures
-        return _overrule(
-            state, run, grading, disputed, "It was provisional, and the oracle passed outputs that fail it."
-        )
+        reason = "It was provisional, and the oracle passed outputs that fail it."
+        return _overrule(state, grading, latest_report(state, run).failures, reason)
     return state
 
 
@@ -67,23 +65,20 @@ def reconsider(
         return replace(state, chosen=None)
     refuted = [failure for failure in report.failures if not failure.runs_skill]  # of these very outputs
     return _overrule(
-        replace(state, failure=None), run, grading, refuted, "The oracle passed outputs that fail it."
+        replace(state, failure=None), grading, refuted, "The oracle passed outputs that fail it."
     )
 
 
-def _overrule(
-    state: State, run: RunFolder, grading: Grading, tests: Iterable[TestResult], reason: str
-) -> State:
-    reasons = {test.name: reason for test in tests}
-    state = lock(state, run, retire(run.suite(state.suite), reasons), state.tester)
+def _overrule(state: State, grading: Grading, tests: Iterable[TestResult], reason: str) -> State:
+    suite = retire(grading.run.suite(state.suite), {test.name: reason for test in tests})
+    state = lock(state, grading.run, suite, state.tester)
     return grading.scored(state, state.attempt)[0]
 
 
 def _judged_result(state: State, run: RunFolder, rules: Rules) -> Snapshot:
     rehearsal = run.rehearsal(state.attempt.number)
-    return Snapshot(
-        rehearsal if rules.judges_rehearsals and rehearsal.exists() else run.trial(state.attempt.number)
-    )
+    judged = rules.judges_rehearsals and rehearsal.exists()
+    return Snapshot(rehearsal if judged else run.trial(state.attempt.number))
 
 
 def with_verdict(state: State, run: RunFolder, rules: Rules, oracle: OracleGrader | None) -> State:

@@ -6,7 +6,7 @@ from coevo.engine import routes
 from coevo.engine.routes import Rules
 from coevo.engine.state import Attempt, Failure, State
 from coevo.engine.steps.description import as_frozen
-from coevo.engine.steps.grading import Grading, contestable, fail, rejected, signature
+from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, rejected, signature
 from coevo.files import digest, texts_in
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.agents.model import ModelAgent
@@ -80,11 +80,7 @@ def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grad
     if rules.surrogate:
         return state
     state, report = grading.scored(state, state.attempt)
-    if report.failures:
-        return fail(
-            state, run, Failure("tests", signature(report)), failure_reports.failed_tests(report, None)
-        )
-    return state
+    return failed_tests(state, run, report) if report.failures else state
 
 
 def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
@@ -122,13 +118,9 @@ def _used_by(state: State, agent: ModelAgent, rollout: Rollout) -> State:
 
 def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grading: Grading) -> Report:
     run, harness, attempt = grading.run, grading.harness, state.attempt
-    public = [
-        roles.instruction,
-        *texts_in(roles.background.values()),
-        *map(str, roles.notes_for("generator")),
-    ]
-    suite = run.suite(state.suite) if state.suite else {}
-    probes = ProbeGrader(harness, suite, public, run.checks(attempt.number)).grade(rollout)
+    research = map(str, roles.notes_for("generator"))
+    public = [roles.instruction, *texts_in(roles.background.values()), *research]
+    probes = ProbeGrader(harness, run.suite(state.suite), public, run.checks(attempt.number)).grade(rollout)
     if rules.replays_format_1:
         if not rules.surrogate:
             return joined()

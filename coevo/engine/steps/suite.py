@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from coevo.engine.routes import Rules
-from coevo.engine.state import Failure, State
-from coevo.engine.steps.grading import Grading, contestable, fail, latest_report, lock, signature
+from coevo.engine.state import State
+from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, latest_report, lock
 from coevo.harness.graders.suite import retire
-from coevo.harness.probes.findings import EXAMPLE, PROBE
+from coevo.harness.probes.findings import PROBE
 from coevo.models.reply import Cursor
 from coevo.roles import failure_reports, referee
 from coevo.roles.setup import RoleSetup
@@ -25,23 +25,15 @@ def write_tests(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gr
 
 def validate(state: State, run: RunFolder, roles: RoleSetup, grading: Grading) -> State:
     """Repeated until outputs pass the suite, since a test's first failure may hide what follows it."""
-    unfit, passed = grading.validator(state).unfit_tests(
-        run.suite(state.suite), grading.result(state.attempt)
-    )
+    suite, result = run.suite(state.suite), grading.result(state.attempt)
+    unfit, passed = grading.validator(state).unfit_tests(suite, result)
     state = replace(state, vetted=passed)
     return _replace_tests(state, run, roles, grading, unfit) if unfit else state
 
 
 def check(state: State, run: RunFolder, grading: Grading) -> State:
     state, report = grading.scored(state, state.attempt)
-    if report.passed:
-        return state
-    names = [failure.name for failure in report.failures]
-    memorised = not report.problem and all(
-        name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names
-    )
-    failure = Failure("memorised" if memorised else "tests", signature(report))
-    return fail(state, run, failure, failure_reports.failed_tests(report, None))
+    return state if report.passed else failed_tests(state, run, report)
 
 
 def diagnose(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:

@@ -28,9 +28,8 @@ class ExampleGrader:
 
     def _run(self, rollout: Rollout, example: Case, inputs: Files) -> Files | Completed:
         wanted = {path for naming in (example, *example.renamed) for path in naming.expected}
-        with self.harness.temporary_rollout(
-            rollout.agent, rollout.skill, replace(example, inputs=inputs)
-        ) as again:
+        case = replace(example, inputs=inputs)
+        with self.harness.temporary_rollout(rollout.agent, rollout.skill, case) as again:
             return again.error or again.snapshot.read(wanted)
 
 

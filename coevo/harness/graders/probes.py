@@ -8,12 +8,10 @@ from coevo.files import Tree
 from coevo.harness.harness import Harness
 from coevo.harness.probes import changed_inputs, reruns, stored_answers
 from coevo.harness.probes.experiment import Experiment
-from coevo.harness.probes.findings import PROBES, REPEATABLE, USES_ITS_INPUTS, WORKS_ELSEWHERE, Findings
+from coevo.harness.probes.findings import PROBES, Findings
 from coevo.harness.rollout import Rollout
 from coevo.store import save, temporary_folder
 from coevo_verifiers.suite import Report, TestResult
-
-_NO_COMMAND = "the skill has no command, and only an agent can apply it"
 
 
 @dataclass(frozen=True)
@@ -31,13 +29,8 @@ class ProbeGrader:
         assert rollout.skill is not None
         with temporary_folder(self.harness.scratch) as scratch:
             tried = Experiment(self.harness, rollout.skill, rollout.snapshot, self.suite, scratch)
-            if tried.scripted:
-                uses = stored_answers.uses_its_inputs(tried)
-                again = [reruns.repeatable(tried), reruns.works_elsewhere(tried)]
-            else:
-                uses, *again = (
-                    p.not_run(_NO_COMMAND) for p in (USES_ITS_INPUTS, REPEATABLE, WORKS_ELSEWHERE)
-                )
+            uses = stored_answers.uses_its_inputs(tried)
+            again = [reruns.repeatable(tried), reruns.works_elsewhere(tried)]
             stores = stored_answers.stores_no_answer(tried, self.public, uses.check.status == "passed")
             found = [uses, stores, changed_inputs.keeps_its_inputs(tried), *again]
         checks = tuple(finding.check for finding in found)

@@ -39,18 +39,17 @@ class RegressionGrader:
         return joined(*(self._grade(key, rollout.skill.candidate.files()) for key in self.regressions))
 
     def _grade(self, key: str, skill: Tree) -> Report:
-        report = try_case(case := self.regressions[key], skill, self.settings)
+        report = run_regression(regression := self.regressions[key], skill, self.settings)
         if not (
-            report.passed or case.manifest
-        ):  # a skill's own tests may never have passed, as with no network
-            if not (before := try_case(case, self.start, self.settings)).passing:
+            report.passed or regression.manifest
+        ):  # its own tests may never have passed, as with no network
+            if not (before := run_regression(regression, self.start, self.settings)).passing:
                 return joined()
             broken = {test.name for test in before.failures}
-            report = report.model_copy(
-                update={"results": [t for t in report.results if t.name not in broken]}
-            )
+            kept = [test for test in report.results if test.name not in broken]
+            report = report.model_copy(update={"results": kept})
         found = "\n".join(failures(report))
-        failure = found and f"An earlier use of the skill, {case.title}, no longer works:\n{found}"
+        failure = found and f"An earlier use of the skill, {regression.title}, no longer works:\n{found}"
         return verdict(f"{EARLIER}{key}]", failure, skill_log=found and report.skill_log)
 
 
@@ -75,22 +74,22 @@ def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
             raise InputError(f"{name}: {error}") from error
 
 
-def try_case(case: Regression, skill: Tree, settings: Settings) -> Report:
-    """The case's own command is run, so whoever relies on that command is protected too."""
-    if case.manifest is None:
+def run_regression(regression: Regression, skill: Tree, settings: Settings) -> Report:
+    """The regression's own command is run, so whoever relies on that command is protected too."""
+    if regression.manifest is None:
         kept = {name: file for name, file in skill.items() if not name.startswith(OWN_TESTS)}
-        return _own_tests({**kept, **case.files}, settings)
+        return _own_tests({**kept, **regression.files}, settings)
     Variables().passing(settings.secrets)  # one that is not set is no fault of the skill
     with temporary_folder() as folder:
-        write_tree(folder, case.task)
+        write_tree(folder, regression.task)
         try:
             task = load_task(folder, settings.allow_env)
             if task.environment.needs_docker and settings.sandbox == "bubblewrap":
                 settings = settings.updated({"sandbox": "docker"})
-            report = recheck(Frozen(case.manifest, skill, case.files), task, settings)
+            report = recheck(Frozen(regression.manifest, skill, regression.files), task, settings)
         except InputError as error:
             return Report(results=(), log="", problem=str(error))
-    withheld = [f"--secret {name}" for name in case.manifest.variables if name not in settings.secrets]
+    withheld = [f"--secret {name}" for name in regression.manifest.variables if name not in settings.secrets]
     if withheld and not report.passed:
         problem = ", and ".join(filter(None, [report.problem, f"it was run without {' '.join(withheld)}"]))
         return report.model_copy(update={"problem": problem})

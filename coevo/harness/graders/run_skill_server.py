@@ -37,9 +37,8 @@ class RunSkillServer:
         try:
             outcome = self._run(_REQUEST.validate_json(request))
         except ValidationError:
-            outcome = {
-                "failure": f"inputs are limited to {MAX_TREE_BYTES // MIB} MiB and {MAX_TREE_FILES} files"
-            }
+            limits = f"{MAX_TREE_BYTES // MIB} MiB and {MAX_TREE_FILES} files"
+            outcome = {"failure": f"inputs are limited to {limits}"}
         except TransferError as error:
             outcome = {"failure": f"these inputs cannot be used: {error}"}
         except Exception as error:  # noqa: BLE001 (raised again on the step's own thread)

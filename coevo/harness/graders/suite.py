@@ -44,12 +44,8 @@ class SuiteGrader:
 
     def check(self, result: Snapshot | None, *options: str, **sandbox_options: Any) -> Report:
         """The suite's report on a result or, given None, on the untouched inputs."""
-        harness = self.harness
-        if (
-            result
-            and set(options) <= {OUTPUTS_ONLY}
-            and (known := harness.steady_reports.get(self._key(result)))
-        ):
+        harness, may_be_known = self.harness, set(options) <= {OUTPUTS_ONLY}
+        if result and may_be_known and (known := harness.steady_reports.get(self._key(result))):
             return known
         try:
             with self._sandbox(result, **sandbox_options) as sandbox:

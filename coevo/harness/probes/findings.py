@@ -10,6 +10,7 @@ from coevo_verifiers.suite import Report, TestResult
 
 PROBE = "coevo::"
 EXAMPLE = f"{PROBE}example"
+NO_COMMAND = "the skill has no command, and only an agent can apply it"
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class Probe:
     """What a failure is called among the suite's tests, where it can be appealed."""
 
     def passed(self, detail: str = "", note: str = "") -> Finding:
-        return Finding(Check(name=self.name, status="passed", detail=detail), note)
+        return Finding(Check.ran(self.name, True, detail), note)
 
     def failed(self, detail: str) -> Finding:
-        return Finding(Check(name=self.name, status="failed", detail=detail))
+        return Finding(Check.ran(self.name, False, detail))
 
     def not_run(self, reason: str, note: str = "") -> Finding:
-        return Finding(Check(name=self.name, status="not run", detail=reason), note)
+        return Finding(Check.not_run(self.name, reason), note)
 
 
 STORES_NO_ANSWER = Probe("stores no answer", f"{PROBE}embeds_no_results")

@@ -9,7 +9,7 @@ from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Case
 from coevo.harness.outputs import main_outputs
 from coevo.harness.probes.experiment import Experiment, Rerun
-from coevo.harness.probes.findings import REPEATABLE, WORKS_ELSEWHERE, Finding
+from coevo.harness.probes.findings import NO_COMMAND, REPEATABLE, WORKS_ELSEWHERE, Finding
 from coevo.harness.rollout import Trace
 from coevo.sandbox.base import MOUNTS, Completed, Sandbox
 from coevo.skill.installed import Installed
@@ -21,6 +21,8 @@ _REPEAT_SECONDS = 5
 
 
 def repeatable(tried: Experiment) -> Finding:
+    if not tried.scripted:
+        return REPEATABLE.not_run(NO_COMMAND)
     deadline, varying = time.monotonic() + _REPEAT_SECONDS, set[str]()
     for number in range(MAX_REPEATS):
         if number >= len(tried.repeats) and number and (varying or time.monotonic() > deadline):
@@ -43,9 +45,9 @@ def repeatable(tried: Experiment) -> Finding:
 
 def works_elsewhere(tried: Experiment) -> Finding:
     """Comes after `repeatable`, so that an output which varies anyway is not blamed on the move."""
-    workdir = tried.harness.sandboxes.workdir
-    skill = tried.skill
-    assert skill.candidate.card.command is not None
+    workdir, skill = tried.harness.sandboxes.workdir, tried.skill
+    if skill.candidate.card.command is None:
+        return WORKS_ELSEWHERE.not_run(NO_COMMAND)
     command = skill.candidate.card.command.model_copy(update={"workdir": workdir}).relative()
     skill = replace(skill, parent=f"{MOUNTS}/my skills", candidate=skill.candidate.with_card(command=command))
     agent = _Elsewhere(workdir)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from coevo.harness.outputs import is_named, main_outputs
 from coevo.harness.probes.experiment import Experiment, Rerun
-from coevo.harness.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, Finding
+from coevo.harness.probes.findings import NO_COMMAND, STORES_NO_ANSWER, USES_ITS_INPUTS, Finding
 from coevo.skill.candidate import SKILL_FILE
 from coevo_verifiers.hardcoding import Evidence, find_hardcoded, has_figures, says_something_else
 from coevo_verifiers.mutants import Alteration
@@ -20,6 +20,8 @@ _NOTHING_MADE = "the rollout made no file"
 
 
 def uses_its_inputs(tried: Experiment) -> Finding:
+    if not tried.scripted:
+        return USES_ITS_INPUTS.not_run(NO_COMMAND)
     if not tried.data:
         return USES_ITS_INPUTS.not_run(_SOURCE_CODE if tried.outputs else _NOTHING_MADE)
     if not (inputs := tried.inputs).files:
@@ -36,11 +38,8 @@ def uses_its_inputs(tried: Experiment) -> Finding:
     objections = (tried.objection(how, m.outputs) for how, m in unmoved.items() if how in _OF_VALUES)
     if test := next(filter(None, objections), None):
         return USES_ITS_INPUTS.failed(f"{same}, though {test} then fails. Compute them from the inputs.")
-    if (
-        "removed" in unmoved
-        and inputs.named
-        and has_figures(main_outputs(tried.harness, tried.data), tried.harness.task.instruction)
-    ):
+    figures = has_figures(main_outputs(tried.harness, tried.data), tried.harness.task.instruction)
+    if "removed" in unmoved and inputs.named and figures:
         return USES_ITS_INPUTS.failed(f"{same}, even with no inputs at all. Compute them from the inputs.")
     return USES_ITS_INPUTS.not_run(
         "no alteration of the inputs called for other outputs",
@@ -79,9 +78,8 @@ def _follows(tried: Experiment, made: Rerun) -> bool:
 
     def differs() -> bool:
         repeats = [tried.outputs, *(r.outputs for r in tried.repeats if isinstance(r, Rerun))]
-        return any(
-            is_named(tried.harness, path) for path in made.outputs.keys() - tried.outputs.keys()
-        ) or any(
+        new = made.outputs.keys() - tried.outputs.keys()
+        return any(is_named(tried.harness, path) for path in new) or any(
             path not in made.outputs
             or says_something_else(path, made.outputs[path], [each[path] for each in repeats if path in each])
             for path in main_outputs(tried.harness, tried.data)
@@ -105,6 +103,4 @@ def _confirmed(tried: Experiment, found: Sequence[Evidence]) -> Iterator[Evidenc
 
 
 def _accusation(evidence: Evidence) -> str:
-    return (
-        f"{evidence}. A skill must work its results out from the inputs, since the next inputs will differ."
-    )
+    return f"{evidence}. A skill must work its results out from the inputs, since the next ones will differ."
