@@ -15,15 +15,12 @@ from coevo.evaluation.records import Evaluation, RolloutResult
 class Watcher:
     def start(self, folder: Path, planned: int) -> None:
         self._folder, self._planned, self._ended = folder, planned, count(1)
-        say(f"evaluation: {folder}\ntrials: {planned}")
+        say(f"evaluation: {folder}\nrollouts: {planned}")
 
     def add(self, rollout: RolloutResult) -> None:
-        what = f"{rollout.case}, {rollout.arm}, {rollout.model}" + (
-            f": {rollout.reason}" if rollout.reason else ""
-        )
-        say(
-            f"{next(self._ended):>{len(str(self._planned))}}/{self._planned} {rollout.outcome:<6} {line(what)}"
-        )
+        what = f"{rollout.case}, {rollout.arm}, {rollout.model}" + (rollout.reason and f": {rollout.reason}")
+        number = f"{next(self._ended):>{len(str(self._planned))}}/{self._planned}"
+        say(f"{number} {rollout.outcome:<6} {line(what)}")
 
     def summarise(self, results: Evaluation) -> None:
         for model in results.design.models:

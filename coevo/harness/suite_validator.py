@@ -73,7 +73,10 @@ class SuiteValidator:
         reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
         unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
         if outputs and suite_checks.never_failing(reports):
-            changes = [*gross_mutations(outputs), *({mutant.path: mutant.data} for mutant in mutants(outputs))]
+            changes = [
+                *gross_mutations(outputs),
+                *({mutant.path: mutant.data} for mutant in mutants(outputs)),
+            ]
             reports += grader.check_mutated(result, changes)
             unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)
         return unfit, reports[0].passed
