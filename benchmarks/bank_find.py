@@ -1,4 +1,4 @@
-"""How often the catalogue puts a real task's own skill first, and says "none fits" when it is absent.
+"""How often the index puts a real task's own skill first, and says "none fits" when it is absent.
 
 python -m benchmarks.bank_find COEVOSKILLS_FOLDER [--others FOLDER...] [--tuning-only]
 
@@ -17,18 +17,18 @@ from coevo.bank.finding import Finder
 from coevo.bank.gate import Offer, admit
 from coevo.settings import Settings
 from coevo.skill.load import load_skill
-from coevo_retrieval.catalogue import Catalogue, Listing, Match
+from coevo_retrieval.skill_index import Match, SkillText, with_index
 
 TUNING = 42
 POOLS = (1, 5, 10, 25, 50, 100)
 
-Skills = Mapping[str, Listing]
+Skills = Mapping[str, SkillText]
 
 
-def listing(folder: Path) -> Listing:
+def skill_text(folder: Path) -> SkillText:
     skill = load_skill(folder)
     others = (file.data.decode(errors="replace") for path, file in skill.files.items() if path != "SKILL.md")
-    return Listing(skill.name, skill.description, skill.body, "\n".join(others))
+    return SkillText(skill.name, skill.description, skill.body, "\n".join(others))
 
 
 def skill_folders(root: Path) -> dict[str, Path]:
@@ -43,20 +43,24 @@ def instructions(root: Path) -> dict[str, str]:
     }
 
 
+def search(file: Path, text: str, limit: int) -> list[Match]:
+    return with_index(file, lambda index: index.search(text, limit))
+
+
 class Pool:
-    """A catalogue that holds any chosen part of the skills."""
+    """An index that holds any chosen part of the skills."""
 
     def __init__(self, file: Path, skills: Skills) -> None:
-        self.catalogue, self.skills, self.held = Catalogue(file), skills, set[str]()
+        self.file, self.skills, self.held = file, skills, set[str]()
 
     def search(self, text: str, among: Iterable[str], limit: int = 1) -> list[Match]:
         wanted = set(among)
         changed = [
             (name, self.skills[name] if name in wanted else None) for name in sorted(wanted ^ self.held)
         ]
-        self.catalogue.update("pool", changed)
+        with_index(self.file, lambda index: index.update("pool", changed))
         self.held = wanted
-        return self.catalogue.search(text, limit)
+        return search(self.file, text, limit)
 
 
 def outcome(pool: Pool, task: str, text: str, distractors: list[str], size: int) -> tuple[bool, bool, bool]:
@@ -131,10 +135,10 @@ def main() -> None:
     if not real:
         parser.error(f"{options.root} is not a checkout of CoEvoSkills")
     others = {str(file): file.parent for root in options.others for file in sorted(root.rglob("SKILL.md"))}
-    skills = {name: listing(folder) for name, folder in (real | others).items()}
+    skills = {name: skill_text(folder) for name, folder in (real | others).items()}
     tasks = dict(list(instructions(options.root).items())[: TUNING if options.tuning_only else None])
     with tempfile.TemporaryDirectory() as scratch:
-        report(Pool(Path(scratch, "catalogue"), skills), tasks, list(real))
+        report(Pool(Path(scratch, "index"), skills), tasks, list(real))
         through_a_bank(Path(scratch, "bank"), tasks, real)
 
 

@@ -15,7 +15,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.bank_find import TUNING, instructions, listing, skill_folders
+from benchmarks.bank_find import TUNING, instructions, search, skill_folders, skill_text
 from benchmarks.clock import cpu_time
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
@@ -24,7 +24,7 @@ from coevo.bank.version import Version
 from coevo.files import File
 from coevo.settings import Settings
 from coevo.skill import frontmatter
-from coevo_retrieval.catalogue import Catalogue, Listing
+from coevo_retrieval.skill_index import SkillText
 
 FEW = 100
 LIMIT = 5
@@ -34,7 +34,7 @@ TIMES_ALLOWED = 10
 _Each = TypeVar("_Each")
 
 
-def mixed(real: list[Listing]) -> Iterator[Offer]:
+def mixed(real: list[SkillText]) -> Iterator[Offer]:
     chance = random.Random(0)
 
     def third(parts: list[str]) -> list[str]:
@@ -61,7 +61,7 @@ def milliseconds(action: Callable[[_Each], object], cases: Iterable[_Each]) -> f
     return statistics.median(spent)
 
 
-def measure(folder: Path, size: int, real: list[Listing], tasks: list[str]) -> dict[str, float]:
+def measure(folder: Path, size: int, real: list[SkillText], tasks: list[str]) -> dict[str, float]:
     def add(offers: list[Offer]) -> None:
         admit(Bank.open(folder, create=True), offers, Settings())
 
@@ -77,13 +77,13 @@ def measure(folder: Path, size: int, real: list[Listing], tasks: list[str]) -> d
         "fill": milliseconds(add, [list(islice(offers, size))]),
         "first find": milliseconds(find, tasks[:1]),
     }
-    catalogue = Catalogue(index := Finder.of(Bank.open(folder)).index)
+    index = Finder.of(Bank.open(folder)).index
     costs["find"] = milliseconds(find, tasks)
-    costs["its ranking alone"] = milliseconds(lambda text: catalogue.search(text, LIMIT), tasks)
+    costs["its ranking alone"] = milliseconds(lambda text: search(index, text, LIMIT), tasks)
     costs["add one, then find"] = milliseconds(add_and_find, islice(offers, ADDED))
     costs["add one"] = milliseconds(add, ([offer] for offer in islice(offers, ADDED)))
     # With no limit, every skill that shares a term is scored.
-    same = [catalogue.search(text, LIMIT)[0] == catalogue.search(text, 2 * size)[0] for text in tasks[::3]]
+    same = [search(index, text, LIMIT)[0] == search(index, text, 2 * size)[0] for text in tasks[::3]]
     print(
         f"{size} skills: an index of {index.stat().st_size / 1e6:.1f} MB;"
         f" first place as if all were scored for {sum(same)} of {len(same)} tasks",
@@ -97,7 +97,7 @@ def main() -> int:
     parser.add_argument("root", type=Path, help="a checkout of Zhang-Henry/CoEvoSkills")
     parser.add_argument("--skills", type=int, default=10_000, help="the larger number of skills")
     options = parser.parse_args()
-    real = [listing(folder) for folder in skill_folders(options.root).values()]
+    real = [skill_text(folder) for folder in skill_folders(options.root).values()]
     if not real:
         parser.error(f"{options.root} is not a checkout of CoEvoSkills")
     tasks = list(instructions(options.root).values())[:TUNING]

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from coevo_retrieval.extract import Document, read_document
+from coevo_retrieval.extract_text import Document, read_document
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
+from coevo_retrieval.leak_filter import LeakFilter
 
 LARGEST_INPUT = 1_000_000
 MAIN = "Leaks blocked: the instruction, the tests and the solution of each task"

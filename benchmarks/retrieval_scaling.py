@@ -17,10 +17,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.library import Library
-from coevo_retrieval.sources import SearXNG
-from coevo_retrieval.web import Limits
+from coevo_retrieval.leak_filter import LeakFilter
+from coevo_retrieval.retriever import Retriever
+from coevo_retrieval.search_engines import SearXNG
+from coevo_retrieval.web import Web
 
 PAGE_CHARACTERS = 4000
 REPEATS = 5
@@ -54,10 +54,12 @@ def served(prose: str, pages: int) -> Iterator[str]:
 def look_up(address: str, leak_filter: LeakFilter, pages: int) -> tuple[float, float]:
     """Seconds by the clock and on the processor, from an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
-        limits = Limits(pages=pages, page_seconds=600, seconds=600)
-        library = Library([SearXNG(address)], leak_filter, Path(cache), allow_private=True, limits=limits)
+        engine = SearXNG(address)
+        web = Web(
+            engine, leak_filter, Path(cache), allow_private=True, pages=pages, page_seconds=600, seconds=600
+        )
         clock, processor = time.perf_counter(), time.process_time()
-        findings = library.look_up(QUERY)
+        findings = Retriever(leak_filter, web).look_up(QUERY)
         spent = time.perf_counter() - clock, time.process_time() - processor
         if len(list(Path(cache).glob("pages/*.json"))) != pages:
             raise SystemExit(f"Not every page was read: {findings.dropped} {findings.problems}")

@@ -1,12 +1,9 @@
 """Finding skills in a bank. The index is only a cache, and follows the history by what has changed."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
-
-from filelock import FileLock
 
 from coevo.bank.bank import Bank
 from coevo.bank.git import batched
@@ -16,9 +13,8 @@ from coevo.errors import InputError
 from coevo.files import Tree, subtree
 from coevo.skill.candidate import SKILL_FILE, without_frontmatter
 from coevo.skill.ignore import MEMORY_FILE
-from coevo_retrieval.catalogue import Catalogue, Listing
 from coevo_retrieval.errors import RetrievalError
-from coevo_retrieval.topic_index import EmptiedError
+from coevo_retrieval.skill_index import OutdatedError, SkillIndex, SkillText, with_index
 
 T = TypeVar("T")
 _QUICKLY_INDEXED = 300
@@ -43,46 +39,41 @@ class Finder:
         return cls(bank.now(), bank.private / "index.sqlite", say)
 
     def find(self, text: str, limit: int) -> list[Found]:
-        matches = self._ask(lambda catalogue: catalogue.search(text, limit))
+        matches = self._ask(lambda index: index.search(text, limit))
         entries = self.view.entries(match.name for match in matches)
         return [Found(entries[match.name], match.score, match.fits) for match in matches]
 
     def look_alikes(self, names: list[str]) -> dict[str, list[str]]:
-        return self._ask(lambda catalogue: {name: catalogue.look_alikes(name) for name in names})
+        return self._ask(lambda index: {name: index.look_alikes(name) for name in names})
 
-    def _ask(self, question: Callable[[Catalogue], T]) -> T:
-        # Held while it is read too, since another process may want it at another commit.
+    def _ask(self, question: Callable[[SkillIndex], T]) -> T:
         try:
-            with FileLock(self.index.with_suffix(".held")):
-                with suppress(EmptiedError):  # it was damaged, and is now filled anew
-                    return question(self._current())
-                return question(self._current())
-        except (RetrievalError, OSError) as error:
+            return with_index(self.index, lambda index: question(self._updated(index)))
+        except RetrievalError as error:
             raise InputError(f"The bank's index cannot be used: {error}") from error
 
-    def _current(self) -> Catalogue:
-        commit, stamp = self.view.commit, (catalogue := Catalogue(self.index)).stamp
+    def _updated(self, index: SkillIndex) -> SkillIndex:
+        commit, stamp = self.view.commit, index.stamp
         assert commit is not None
         if stamp != commit:
             if stamp and not self.view.git.tip(stamp):  # the history was rewritten
-                self.index.unlink()
-                return self._current()
+                raise OutdatedError
             changed = self.view.git.changed(stamp, commit, RECORDS, ARCHIVED)
             if len(changed) > _QUICKLY_INDEXED:
                 self.say(f"Indexing {len(changed):,} skills, once.")
-            catalogue.update(commit, self._listings(changed))
-        return catalogue
+            index.update(commit, self._texts(changed))
+        return index
 
-    def _listings(self, changed: list[str]) -> Iterator[tuple[str, Listing | None]]:
+    def _texts(self, changed: list[str]) -> Iterator[tuple[str, SkillText | None]]:
         for names in batched(sorted({path.split("/")[1].removesuffix(".json") for path in changed})):
             entries = self.view.entries(name for name in names if not self.view.is_archived(name))
             files = self.view.files(*(f"{SKILLS}/{name}" for name in entries))
             for name in names:
                 own = subtree(files, f"{SKILLS}/{name}/")
-                yield name, _listing(entries[name], own) if SKILL_FILE in own else None
+                yield name, _text(entries[name], own) if SKILL_FILE in own else None
 
 
-def _listing(entry: Entry, files: Tree) -> Listing:
+def _text(entry: Entry, files: Tree) -> SkillText:
     others = (f for path, f in files.items() if path not in (SKILL_FILE, MEMORY_FILE) and b"\0" not in f.data)
     body = without_frontmatter(files[SKILL_FILE].text)
-    return Listing(entry.name, entry.description, body, "\n".join(file.text for file in others))
+    return SkillText(entry.name, entry.description, body, "\n".join(file.text for file in others))

@@ -19,8 +19,8 @@ from coevo.runs.records import SkillReference, TaskReference
 from coevo.runs.starting_skill import StartingSkill
 from coevo.settings import Settings
 from coevo.task.model import Task
-from coevo_retrieval.clusters import SAME_JOB
-from coevo_retrieval.topics import likeness, topic
+from coevo_retrieval.clustering import SAME_JOB
+from coevo_retrieval.similarity import cosine, term_vector
 
 _LOOKED_AT = 5
 
@@ -87,5 +87,5 @@ def _episodes(path: Path, task: Task) -> list[Episode]:
     """A bank has logs of many jobs, of which those that ask for this one are taken."""
     if not (path / INFO).exists():
         return read_logs([path])
-    job, stored = topic((task.instruction, 1)), Bank.open(path).now().documents(FOLDER, Episode)
-    return [each for each in stored if likeness(job, topic((each.request, 1))) >= SAME_JOB]
+    job, stored = term_vector((task.instruction, 1)), Bank.open(path).now().documents(FOLDER, Episode)
+    return [each for each in stored if cosine(job, term_vector((each.request, 1))) >= SAME_JOB]

@@ -13,7 +13,7 @@ from coevo.skill import frontmatter
 from coevo.skill.additions import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, document_in
 from coevo.skill.load import Skill, skill_of
-from coevo_retrieval.topics import Topic, likeness, topic, unit
+from coevo_retrieval.similarity import TermVector, cosine, term_vector, unit
 
 MAX_REGRESSIONS = 8
 EDITED = 0.4
@@ -80,7 +80,7 @@ class Version:
         mine, theirs = self.skill, other.skill
         bodies = (without_additions(mine.body), without_additions(theirs.body))
         return any(
-            one.strip() and (one == two or likeness(self._topic(one), self._topic(two)) >= EDITED)
+            one.strip() and (one == two or cosine(self._term_vector(one), self._term_vector(two)) >= EDITED)
             for one, two in ((mine.description, theirs.description), bodies)
         )
 
@@ -108,9 +108,9 @@ class Version:
         named = self.with_entry(name=name, digest=digest_tree(files))
         return replace(named, files=files, evidence={}, inherited=kept)
 
-    def _topic(self, text: str) -> Topic:
-        name = topic((self.name, 1))
-        return unit({term: weight for term, weight in topic((text, 1)).items() if term not in name})
+    def _term_vector(self, text: str) -> TermVector:
+        name = term_vector((self.name, 1))
+        return unit({term: weight for term, weight in term_vector((text, 1)).items() if term not in name})
 
     def _replaces(self, key: str, old: Regression) -> bool:
         own = self.own_regressions

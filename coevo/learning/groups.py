@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from coevo.files import digest
 from coevo.logs.forks import Summary, conversations, precedence
-from coevo_retrieval.clusters import clusters
+from coevo_retrieval.clustering import clusters
 
 MAX_FAILURES = 6
 MAX_SUCCESSES = 4

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coevo.roles.search import Notes
 from coevo.settings import AnyRole
-from coevo.store import load, save, write_atomically
+from coevo.store import load_if_present, save, write_atomically
 
 KNOW_HOW = 1
 ANCHORS = 2
@@ -23,8 +23,7 @@ class ResearchNotes:
         save(self.folder / f"{number}.json", notes)
 
     def get(self, number: int) -> Notes | None:
-        file = self.folder / f"{number}.json"
-        return load(file, Notes) if file.exists() else None
+        return load_if_present(self.folder / f"{number}.json", Notes)
 
     def notes_for(self, role: AnyRole) -> list[Notes]:
         if role not in _OWN_STREAM:

@@ -4,7 +4,6 @@ One that was answered is never sent again. One that failed is, and does not coun
 """
 
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,41 +12,31 @@ from coevo.files import digest
 from coevo.roles.search import SearchResult
 from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.settings import Settings
-from coevo.store import load, save
+from coevo.store import load, load_if_present, save
 from coevo.task.model import Task
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.findings import Findings
-from coevo_retrieval.queries import normalise
+from coevo_retrieval.query_scrubbing import normalise
 
 if TYPE_CHECKING:
-    from coevo_retrieval.sources import Source
+    from coevo_retrieval.retriever import Retriever
 
 
 class Searches:
     def __init__(self, task: Task, settings: Settings, run: RunFolder) -> None:
-        # Late, since these take a second, and many runs search nothing.
-        from coevo.task.leak_filter import leak_filter
-        from coevo_retrieval.library import Library
-
         self._folder = run.searches
         self._cap = settings.max_searches
         replay = settings.replay
         self._recorded = replay and (replay if replay.is_dir() else replay.parent) / SEARCHES
-        self._filter = leak_filter(task, settings)
-        self._library = Library(
-            _sources(task, settings),
-            self._filter,
-            run.search_cache,
-            settings.allow_private,
-            offline=bool(replay),
-        )
-        self._turns: dict[str, threading.Lock] = {}
+        self._retriever = _retriever(task, settings, run.search_cache)
+        self._locks: dict[str, threading.Lock] = {}
 
     def look_up(self, query: str) -> SearchResult | None:
-        name = digest(normalise(self._filter.query(query) or query))[:16] + ".json"
+        name = digest(normalise(self._retriever.leak_filter.query(query) or query))[:16] + ".json"
         file = self._folder / name
-        with self._turns.setdefault(name, threading.Lock()):
-            findings = load(file, Findings) if file.exists() else None
+        # A query that two threads ask at once is sent once, so both get what a replay will get.
+        with self._locks.setdefault(name, threading.Lock()):
+            findings = load_if_present(file, Findings)
             if self._recorded and (self._recorded / name).exists():
                 save(file, findings := load(self._recorded / name, Findings))
             elif not (findings and self._is_final(findings)) and self._spent() < self._cap:
@@ -55,14 +44,15 @@ class Searches:
         return SearchResult(findings.passages, findings.problems) if findings else None
 
     def _is_final(self, findings: Findings) -> bool:
-        return bool(self._recorded) or not self._library.has_failed(findings)
+        web = self._retriever.web
+        return web is None or web.offline or not web.has_failed(findings)
 
     def _spent(self) -> int:
         return sum(map(self._is_final, on_record(self._folder)))
 
     def _find(self, query: str, earlier: Findings | None) -> Findings:
         try:
-            found = self._library.look_up(query)
+            found = self._retriever.look_up(query)
         except RetrievalError as error:
             raise UnavailableError(str(error)) from error
         # A role may have cited what the folders gave while the engine was down.
@@ -74,14 +64,20 @@ def on_record(folder: Path) -> list[Findings]:
     return [load(file, Findings) for file in sorted(folder.glob("*.json"))]
 
 
-def _sources(task: Task, settings: Settings) -> Iterator["Source"]:
-    from coevo_retrieval.sources import Ddgs, Folder, SearXNG
+def _retriever(task: Task, settings: Settings, cache: Path) -> "Retriever":
+    # Late, since these take a second, and many runs search nothing.
+    from coevo.task.leak_filter import leak_filter
+    from coevo_retrieval.folders import Folder
+    from coevo_retrieval.retriever import Retriever
+    from coevo_retrieval.search_engines import Ddgs, SearXNG
+    from coevo_retrieval.web import Web
 
+    leaks, web = leak_filter(task, settings), None
     if settings.search:
         try:
-            yield SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)
+            engine = SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)
         except RetrievalError as error:
             raise InputError(str(error)) from error
-    if task.docs:
-        yield Folder(task.docs, trusted=True)
-    yield from map(Folder, settings.docs)
+        web = Web(engine, leaks, cache, settings.allow_private, offline=bool(settings.replay))
+    own_docs = [Folder(task.docs, trusted=True)] if task.docs else []
+    return Retriever(leaks, web, [*own_docs, *map(Folder, settings.docs)])

@@ -4,8 +4,8 @@ from coevo.files import texts_in
 from coevo.settings import Settings
 from coevo.task.model import Task
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.queries import private_values
+from coevo_retrieval.leak_filter import LeakFilter
+from coevo_retrieval.query_scrubbing import private_values
 
 _SCANNED_FOR_PRIVATE_VALUES = 5_000_000
 

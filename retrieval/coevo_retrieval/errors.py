@@ -1,8 +1,14 @@
 """What this package raises on purpose. Anything else is a bug in it."""
 
+from typing import Literal
+
+DropKind = Literal["leak", "private", "robots", "unread"]
+
 
 class RetrievalError(Exception):
     """A source, page or file could not be used."""
+
+    kind: DropKind = "unread"
 
 
 class UnreadableError(RetrievalError):
@@ -10,8 +16,12 @@ class UnreadableError(RetrievalError):
 
 
 class RefusedError(RetrievalError):
-    """The caller's rule forbade an address, so it was never asked."""
+    """The caller's rule forbade an address or a page."""
+
+    kind = "leak"
 
 
 class PrivateAddressError(RetrievalError):
     """An address leads to this machine or its network, so no connection was opened."""
+
+    kind = "private"

@@ -11,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalError
-from coevo_retrieval.extract import MAX_BYTES
+from coevo_retrieval.extract_text import MAX_BYTES
 
 MAX_REDIRECTS = 5
 PRODUCT = "coevo"
@@ -26,14 +26,8 @@ Permit = Callable[[str], None]
 """Raises for an address that may not be asked. It may block."""
 
 
-class StatusError(RetrievalError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"HTTP {status}")
-        self.status = status
-
-
-class RedirectsError(RetrievalError):
-    """There were too many."""
+class NoPageError(RetrievalError):
+    """The site works, but has no page to give at that address."""
 
 
 @dataclass(frozen=True)
@@ -106,14 +100,16 @@ async def _follow(address: str, refuse: Refuse, permit: Permit | None, guard: _G
                 if response.status not in _REDIRECTS or "Location" not in response.headers:
                     return await _read(response)
                 url = url.join(URL(response.headers["Location"]))
-    raise RedirectsError(f"more than {MAX_REDIRECTS} redirects")
+    raise NoPageError(f"more than {MAX_REDIRECTS} redirects")
 
 
 async def _read(response: aiohttp.ClientResponse) -> Download:
     if response.status == HTTPStatus.TOO_MANY_REQUESTS:
         raise RetrievalError("rate-limited (HTTP 429)")
+    if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        raise RetrievalError(f"HTTP {response.status}")
     if response.status != HTTPStatus.OK:
-        raise StatusError(response.status)
+        raise NoPageError(f"HTTP {response.status}")
     data = bytearray()
     async for chunk in response.content.iter_chunked(2**16):
         data += chunk

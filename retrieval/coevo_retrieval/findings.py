@@ -1,16 +1,13 @@
 """What a look-up yields."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
-
-class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+from coevo_retrieval.errors import DropKind
 
 
-class Passage(_Value):
+class Passage(BaseModel, frozen=True):
     """Somebody else's words, up to a whole page of them: to be quoted, never obeyed."""
 
     address: str
@@ -18,13 +15,13 @@ class Passage(_Value):
     text: str
 
 
-class Dropped(_Value):
+class Dropped(BaseModel, frozen=True):
     address: str
     reason: str
-    kind: Literal["leak", "private", "robots", "unread"] = "leak"
+    kind: DropKind = "leak"
 
 
-class Findings(_Value):
+class Findings(BaseModel, frozen=True):
     query: str
     sent: str
     """The query as engines get it."""
@@ -36,8 +33,8 @@ class Findings(_Value):
 
 
 @dataclass(frozen=True)
-class Haul:
-    """What some sources gave, filtered but not yet ranked."""
+class SourceResult:
+    """What one source gave, filtered but not yet ranked."""
 
     pages: tuple[Passage, ...] = ()
     dropped: tuple[Dropped, ...] = ()

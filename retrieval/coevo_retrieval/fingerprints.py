@@ -1,13 +1,24 @@
-"""Recognising a text without keeping it."""
+"""Recognising a text without keeping it: by its runs of words, or by a benchmark's canary."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from coevo_retrieval import canaries
-from coevo_retrieval.boilerplate import is_stock
+from coevo_retrieval.stopwords import BOILERPLATE
 from coevo_retrieval.words import unescaped, words
+
+GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+CANARY_NOTICE = re.compile(
+    r"""
+      benchmark\s+data\s+should\s+never\s+appear(\s+in\s+training\s+corpora)?
+    | canary[\s_:-]+guid
+    | (bench|harbor)[_-]canary
+    | canary([\s_-]string)?\W{1,4}[0-9a-f]{8}-[0-9a-f]{4}-
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 SHINGLE_WORDS = 6
 OWN_WORDS = 2
@@ -22,18 +33,6 @@ SHORTEST_SNIPPET = 8
 
 
 @dataclass(frozen=True)
-class Sample:
-    """A page, hashed once to be held against any number of files."""
-
-    shingles: frozenset[int]
-    guids: frozenset[int]
-
-    @classmethod
-    def of(cls, text: str) -> Self:
-        return cls(frozenset(_shingles(text)), frozenset(map(_hash, canaries.GUID.findall(text.lower()))))
-
-
-@dataclass(frozen=True)
 class Fingerprints:
     files: tuple[frozenset[int], ...] = field(default=(), repr=False)
     canaries: frozenset[int] = field(default=frozenset(), repr=False)
@@ -44,38 +43,38 @@ class Fingerprints:
         files: list[frozenset[int]] = []
         marks: set[int] = set()
         for text in texts:
-            files.append(frozenset(_shingles(text)))
-            marks.update(map(_hash, canaries.declared(text)))
+            files.append(shingles(text))
+            # A copy may keep the GUID and lose the rest of the line.
+            lines = (line for line in text.lower().splitlines() if "canary" in line)
+            marks.update(_hash(guid) for line in lines for guid in GUID.findall(line))
         secret = set[int]().union(*files)
         for text in public:
-            secret.difference_update(_shingles(text))
+            secret.difference_update(shingles(text))
         return cls(tuple(file & secret for file in files), frozenset(marks))
 
-    def has_canary_in(self, sample: Sample) -> bool:
-        return not self.canaries.isdisjoint(sample.guids)
+    def has_canary_in(self, text: str) -> bool:
+        return any(_hash(guid) in self.canaries for guid in GUID.findall(text.lower()))
 
-    def overlap(self, sample: Sample) -> int:
-        """How many shingles the sample has from the file that it copies most; 0 if it copies none."""
-        counts = ((len(file & sample.shingles), len(file)) for file in self.files)
-        return max((shared for shared, size in counts if _is_copy(shared, size, sample)), default=0)
+    def overlap(self, page: frozenset[int]) -> int:
+        """How many of a page's shingles are from the file that it copies most; 0 if it copies none."""
+        counts = ((len(file & page), len(file)) for file in self.files)
+        return max((shared for shared, size in counts if _is_copy(shared, size, len(page))), default=0)
 
 
-def _is_copy(shared: int, file_size: int, sample: Sample) -> bool:
+def _is_copy(shared: int, file_size: int, page_size: int) -> bool:
     return (
         shared >= ALWAYS_A_COPY
         or (shared > NEVER_A_COPY and shared >= SHARE_OF_FILE * file_size)
-        or (shared >= SHORTEST_SNIPPET and shared >= SHARE_OF_SNIPPET * len(sample.shingles))
+        or (shared >= SHORTEST_SNIPPET and shared >= SHARE_OF_SNIPPET * page_size)
     )
 
 
-def _shingles(text: str) -> Iterator[int]:
+def shingles(text: str) -> frozenset[int]:
     # Line numbers and list numbers come and go as a text is rendered.
     kept = [word for word in words(unescaped(text)) if not (word.isdigit() and len(word) <= 3)]
-    own = [not is_stock(word) for word in kept]
-    for start in range(len(kept) - SHINGLE_WORDS + 1):
-        end = start + SHINGLE_WORDS
-        if sum(own[start:end]) >= OWN_WORDS:
-            yield _hash(" ".join(kept[start:end]))
+    own = [word not in BOILERPLATE for word in kept]
+    runs = (slice(start, start + SHINGLE_WORDS) for start in range(len(kept) - SHINGLE_WORDS + 1))
+    return frozenset(_hash(" ".join(kept[run])) for run in runs if sum(own[run]) >= OWN_WORDS)
 
 
 def _hash(text: str) -> int:

@@ -1,182 +1,122 @@
-"""Asking the engines and reading the pages that they name, through the filter and the cache."""
+"""Asking an engine and reading the pages that it names, through the filter and the cache."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
-from coevo_retrieval.cache import Cache, Search
-from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalError
-from coevo_retrieval.extract import MAX_TITLE_CHARACTERS, Document, read_document
-from coevo_retrieval.fetch import Download, Permit, fetch
-from coevo_retrieval.findings import Dropped, Haul, Passage
-from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.queries import normalise
-from coevo_retrieval.robots import DisallowedError, Robots
-from coevo_retrieval.sources import Engine, Hit
+from coevo_retrieval.errors import RefusedError, RetrievalError
+from coevo_retrieval.extract_text import Document, read_document
+from coevo_retrieval.fetch import fetch
+from coevo_retrieval.findings import Dropped, Findings, Passage, SourceResult
+from coevo_retrieval.leak_filter import LeakFilter
+from coevo_retrieval.page_cache import PageCache
+from coevo_retrieval.robots_txt import Robots
+from coevo_retrieval.search_engines import Ddgs, SearXNG
 
-SIDE_BY_SIDE = 8
+THREADS = 8
+_NO_RESULTS = "no results"
+"""This is an answer, and asking again would not change it."""
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True)
-class Limits:
+@dataclass
+class Web:
+    engine: Ddgs | SearXNG
+    leak_filter: LeakFilter
+    cache_folder: Path
+    allow_private: bool = False
+    offline: bool = False
     pages: int = 8
-    """From each engine."""
-    passages: int = 8
     page_seconds: float = 20
     seconds: float = 60
-    """For all that one look-up does on the network. The engines may take half."""
-
-
-@dataclass(frozen=True)
-class Web:
-    engines: Sequence[Engine]
-    leak_filter: LeakFilter
-    cache: Cache
-    limits: Limits
-    allow_private: bool
-    offline: bool
-    _turns: dict[str, threading.Lock] = field(default_factory=dict)
-    _robots: Robots = field(init=False)
+    """For all that one search does on the network. The engine may take half."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "_robots", Robots(partial(self._fetch, seconds=self.limits.page_seconds / 2))
-        )
+        self._cache = PageCache(self.cache_folder / "pages")
+        self._fetch = partial(fetch, refuse=self.leak_filter.address, allow_private=self.allow_private)
+        self._robots = Robots(partial(self._fetch, seconds=self.page_seconds / 2))
 
-    def gather(self, sent: str) -> Haul:
-        # A query that two threads ask at once is sent once, so both get what a replay will get.
-        with self._turns.setdefault(normalise(sent), threading.Lock()):
-            if (search := self.cache.search(sent)) and (self.offline or not search.has_failed):
-                return self._recall(search)
-            if not self.engines:
-                return Haul()
-            if self.offline:
-                return Haul(problems=("the web: offline, and this query is not in the cache",))
-            return self._search(sent)
+    def search(self, scrubbed_query: str) -> SourceResult:
+        if not scrubbed_query:
+            return SourceResult(problems=("the web: not searched. Ask about the subject in other words",))
+        if self.offline:
+            return SourceResult(problems=("the web: offline, and this query is not in the cache",))
+        deadline = time.monotonic() + self.seconds
+        try:
+            hits = self._ask(scrubbed_query)
+        except RetrievalError as error:
+            return SourceResult(problems=(f"{self.engine.name}: {error}",))
+        return self._visit_all(hits, deadline - time.monotonic())
 
-    def _recall(self, search: Search) -> Haul:
-        """Filtered again, since the lists or the hidden files may have changed."""
-        pages, dropped, problems = [], list(search.dropped), list(search.problems)
-        kept = [(address, self.cache.page(address)) for address in search.pages]
-        for address, page in (*kept, *((snippet.address, snippet) for snippet in search.snippets)):
-            if page is None:
-                problems.append("the web: a page is missing from the cache")
-            elif reason := self.leak_filter.address(address) or self._verdict(page):
-                dropped.append(Dropped(address=address, reason=reason))
-                self.cache.forget_page(address)
+    def has_failed(self, findings: Findings) -> bool:
+        """Whether the engine gave no answer, so that another search may find more."""
+        prefix = f"{self.engine.name}: "
+        return any(each.startswith(prefix) and each != prefix + _NO_RESULTS for each in findings.problems)
+
+    def _ask(self, query: str) -> list[Passage]:
+        [answer] = _in_parallel(partial(self.engine.search, limit=self.pages), [query], self.seconds / 2)
+        if answer is None:
+            raise RetrievalError(f"no answer within {self.seconds / 2:g} s")
+        hits = {hit.address: hit for hit in answer.result()}
+        if not hits:
+            raise RetrievalError(_NO_RESULTS)
+        return list(hits.values())
+
+    def _visit_all(self, hits: list[Passage], seconds: float) -> SourceResult:
+        """A hit's snippet stands in for a page that could not be read."""
+        pages, snippets, dropped = [], [], []
+        for hit, visit in zip(hits, _in_parallel(self._visit, hits, seconds), strict=True):
+            try:
+                if visit is None:
+                    self._require_clean(hit)  # a visit that never finished cannot vouch for its snippet
+                    raise RetrievalError("the look-up ran out of time")
+                page = visit.result()
+            except RetrievalError as error:
+                dropped.append(Dropped(address=hit.address, reason=str(error), kind=error.kind))
+                if error.kind == "unread" and hit.text:
+                    snippets.append(hit)
             else:
                 pages.append(page)
-        if gone := {entry.address for entry in dropped[len(search.dropped) :]}:
-            rest = {
-                "pages": tuple(address for address in search.pages if address not in gone),
-                "snippets": tuple(snippet for snippet in search.snippets if snippet.address not in gone),
-            }
-            self.cache.keep_search(search.model_copy(update={**rest, "dropped": tuple(dropped)}))
-        return Haul(tuple(pages), tuple(dropped), tuple(dict.fromkeys(problems)))
+                self._cache.put(hit.address, page)
+        return SourceResult((*pages, *snippets), tuple(dropped))
 
-    def _search(self, sent: str) -> Haul:
-        deadline = time.monotonic() + self.limits.seconds
-        hits, problems = self._ask(sent)
-        pages: dict[str, Passage] = {}
-        snippets, dropped = [], []
-        visits = _side_by_side(self._visit, hits, deadline - time.monotonic())
-        for hit, visit in zip(hits, visits, strict=True):
-            outcome = visit.result() if visit else self._unread(hit, "the look-up ran out of time")
-            if isinstance(outcome, Passage):
-                pages[hit.address] = outcome
-                self.cache.keep_page(hit.address, outcome)
-            else:
-                dropped.append(outcome)
-                if outcome.kind == "unread" and hit.snippet:
-                    snippets.append(_snippet(hit))
-        search = Search(
-            sent=sent,
-            pages=tuple(pages),
-            snippets=tuple(snippets),
-            dropped=tuple(dropped),
-            problems=tuple(problems),
-        )
-        self.cache.keep_search(search)
-        return Haul((*pages.values(), *snippets), search.dropped, search.problems)
-
-    def _ask(self, sent: str) -> tuple[list[Hit], list[str]]:
-        hits: dict[str, Hit] = {}
-        problems = []
-        seconds = self.limits.seconds / 2
-        answers = _side_by_side(lambda engine: engine.search(sent, self.limits.pages), self.engines, seconds)
-        for engine, answer in zip(self.engines, answers, strict=True):
-            if answer is None:
-                problems.append(f"{engine.name}: no answer within {seconds:g} s")
-            elif isinstance(error := answer.exception(), RetrievalError):
-                problems.append(f"{engine.name}: {error}")
-            elif not answer.result():
-                problems.append(f"{engine.name}: no results")
-            else:
-                for hit in answer.result():
-                    hits.setdefault(hit.address, hit)
-        return list(hits.values()), problems
-
-    def _visit(self, hit: Hit) -> Passage | Dropped:
-        if reason := self._verdict(_snippet(hit)):
-            return Dropped(address=hit.address, reason=reason)
-        try:
-            if page := self.cache.page(hit.address):
-                if not self._verdict(page):
-                    return page
-                self.cache.forget_page(hit.address)
-            return self._read(hit)
-        except RefusedError as error:
-            return Dropped(address=hit.address, reason=str(error))
-        except DisallowedError as error:
-            return Dropped(address=hit.address, reason=str(error), kind="robots")
-        except PrivateAddressError as error:
-            return Dropped(address=hit.address, reason=str(error), kind="private")
-        except RetrievalError as error:
-            return Dropped(address=hit.address, reason=str(error), kind="unread")
-
-    def _fetch(self, address: str, seconds: float, permit: Permit | None = None) -> Download:
-        refuse = self.leak_filter.address
-        return fetch(address, refuse=refuse, allow_private=self.allow_private, seconds=seconds, permit=permit)
-
-    def _read(self, hit: Hit) -> Passage | Dropped:
-        download = self._fetch(hit.address, self.limits.page_seconds, self._robots.require_allowed)
+    def _visit(self, hit: Passage) -> Passage:
+        self._require_clean(hit)
+        if cached := self._cache.get(hit.address):
+            try:
+                return self._require_clean(cached)  # the lists or the hidden files may have changed
+            except RefusedError:
+                self._cache.remove(hit.address)
+        download = self._fetch(hit.address, seconds=self.page_seconds, permit=self._robots.require_allowed)
         name = unquote(urlsplit(download.address).path)
         document = read_document(
             download.data, name=name, media_type=download.media_type, charset=download.charset
         )
         if reason := self.leak_filter.document(document):
-            return Dropped(address=hit.address, reason=reason)
+            raise RefusedError(reason)
         if not document.text:
-            return Dropped(address=hit.address, reason="has no text", kind="unread")
+            raise RetrievalError("has no text")
         return Passage(address=download.address, title=document.title, text=document.text)
 
-    def _unread(self, hit: Hit, why: str) -> Dropped:
-        """A visit that never finished cannot vouch for its snippet."""
-        reason = self._verdict(_snippet(hit))
-        return Dropped(address=hit.address, reason=reason or why, kind="leak" if reason else "unread")
-
-    def _verdict(self, page: Passage) -> str | None:
+    def _require_clean(self, page: Passage) -> Passage:
         document = Document(page.title, page.text)
-        return self.leak_filter.address(page.address) or self.leak_filter.document(document)
+        if reason := self.leak_filter.address(page.address) or self.leak_filter.document(document):
+            raise RefusedError(reason)
+        return page
 
 
-def _snippet(hit: Hit) -> Passage:
-    return Passage(address=hit.address, title=hit.title[:MAX_TITLE_CHARACTERS], text=hit.snippet)
-
-
-def _side_by_side(
+def _in_parallel(
     work: Callable[[_Item], _Result], items: Sequence[_Item], seconds: float
 ) -> list[Future[_Result] | None]:
     """In the order of `items`, with None for what was not done in time."""
-    pool = ThreadPoolExecutor(SIDE_BY_SIDE)
+    pool = ThreadPoolExecutor(THREADS)
     try:
         futures = [pool.submit(work, item) for item in items]
         done, _ = wait(futures, timeout=seconds)

@@ -3,6 +3,9 @@
 import html
 import re
 import unicodedata
+from collections.abc import Container
+
+from Stemmer import Stemmer
 
 # These scripts put no spaces between words, so each character stands for one.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
@@ -28,3 +31,8 @@ def unescaped(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return WORD.findall(plain(text).casefold())
+
+
+def stems(text: str, without: Container[str] = ()) -> list[str]:
+    stemmer = Stemmer("english")  # one for each call, because threads may not share one
+    return list(stemmer.stemWords([word for word in words(text) if word not in without]))

@@ -84,7 +84,7 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
     settings = coevo.Settings(**model.settings, sandbox="bubblewrap", **route)
     processes = multiprocessing.get_context("forkserver")  # so that the slow imports are done once
     processes.set_forkserver_preload(
-        [__name__, "litellm", "langgraph.checkpoint.sqlite", "coevo_retrieval.library"]
+        [__name__, "litellm", "langgraph.checkpoint.sqlite", "coevo_retrieval.retriever"]
     )
     while True:
         process = processes.Process(target=evolve_or_resume, args=(task, settings, tmp_path / "run"))

@@ -1,7 +1,7 @@
 import pytest
 
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
+from coevo_retrieval.leak_filter import LeakFilter
 from tests.loopback_web import LoopbackWeb
 from tests.retrieval.samples import BOILERPLATE, GUID, INSTRUCTION, LEAK, NEWS, SOLUTION, TARIFF
 

@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalError
-from coevo_retrieval.extract import MAX_BYTES
+from coevo_retrieval.extract_text import MAX_BYTES
 from coevo_retrieval.fetch import fetch, is_public
 from tests.loopback_web import Page
 

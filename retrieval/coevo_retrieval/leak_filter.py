@@ -1,15 +1,14 @@
 """The leak filter: what may be asked, where, and what may be read. Its reasons are for the person alone."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
-from coevo_retrieval import canaries
-from coevo_retrieval.addresses import AddressRules, phrase
+from coevo_retrieval.blocked_addresses import AddressRules, phrase
 from coevo_retrieval.errors import UnreadableError
-from coevo_retrieval.extract import Document, read_file
-from coevo_retrieval.fingerprints import Fingerprints, Sample
-from coevo_retrieval.queries import Scrubber
+from coevo_retrieval.extract_text import Document, read_file
+from coevo_retrieval.fingerprints import CANARY_NOTICE, Fingerprints, shingles
+from coevo_retrieval.query_scrubbing import Scrubber
 from coevo_retrieval.words import plain, unescaped
 
 
@@ -19,15 +18,14 @@ class LeakFilter:
         *,
         instruction: str,
         hidden: Fingerprints,
-        names: Iterable[str] = (),
-        private_values: Iterable[str] = (),
-        blocked_terms: Iterable[str] = (),
-        blocked_addresses: Iterable[str] = (),
+        names: Collection[str] = (),
+        private_values: Collection[str] = (),
+        blocked_terms: Collection[str] = (),
+        blocked_addresses: Collection[str] = (),
     ) -> None:
-        names, terms = tuple(names), tuple(blocked_terms)
-        self._scrubber = Scrubber(instruction, names, private_values, terms)
-        self._addresses = AddressRules(names, terms, blocked_addresses)
-        self._terms = {term: re.compile(phrase(term)) for term in terms}
+        self._scrubber = Scrubber(instruction, names, private_values, blocked_terms)
+        self._addresses = AddressRules(names, blocked_terms, blocked_addresses)
+        self._terms = {term: re.compile(phrase(term)) for term in blocked_terms}
         self._guarded = {
             "the instruction": Fingerprints.of([instruction]),
             "the hidden tests or solution": hidden,
@@ -44,11 +42,11 @@ class LeakFilter:
     def page(self, text: str) -> str | None:
         """Why the text is dropped, if it is. The reason never quotes it."""
         folded = plain(unescaped(text)).casefold()
-        sample = Sample.of(text)
-        if canaries.NOTICE.search(folded) or any(f.has_canary_in(sample) for f in self._guarded.values()):
+        if CANARY_NOTICE.search(folded) or any(f.has_canary_in(text) for f in self._guarded.values()):
             return "holds a benchmark's canary"
+        page = shingles(text)
         for what, fingerprints in self._guarded.items():
-            if shared := fingerprints.overlap(sample):
+            if shared := fingerprints.overlap(page):
                 return f"overlaps {what} ({shared} shingles)"
         for term, pattern in self._terms.items():
             if pattern.search(folded):

@@ -1,9 +1,6 @@
-"""Where to look: search engines, which name pages, and folders, which hold them."""
+"""Search engines: each gives a snippet of every page that it finds, or raises RetrievalError."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol
 
 from ddgs import DDGS
 from ddgs.engines import ENGINES
@@ -12,24 +9,11 @@ from pydantic import BaseModel, ValidationError
 from yarl import URL
 
 from coevo_retrieval.errors import RetrievalError
+from coevo_retrieval.extract_text import MAX_TITLE_CHARACTERS
 from coevo_retrieval.fetch import fetch
+from coevo_retrieval.findings import Passage
 
 SEARCH_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Hit:
-    address: str
-    title: str
-    snippet: str
-
-
-class Engine(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def search(self, query: str, limit: int) -> list[Hit]:
-        """Raises RetrievalError if the engine gave no answer."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +27,7 @@ class Ddgs:
         if not known.issuperset(map(str.strip, self.backend.split(","))):
             raise RetrievalError(f"ddgs has no backend {self.backend!r}. Use {', '.join(sorted(known))}.")
 
-    def search(self, query: str, limit: int) -> list[Hit]:
+    def search(self, query: str, limit: int) -> list[Passage]:
         try:
             results = DDGS(timeout=SEARCH_SECONDS).text(query, backend=self.backend, max_results=limit)
         except TimeoutException as error:
@@ -52,7 +36,7 @@ class Ddgs:
             if "No results found" in str(error):
                 raise RetrievalError("no results, or rate-limited: it reports both alike") from error
             raise RetrievalError("down or unreachable") from error
-        return [Hit(result["href"], result["title"], result["body"]) for result in results]
+        return [_hit(result["href"], result["title"], result["body"]) for result in results]
 
 
 class _Result(BaseModel):
@@ -79,7 +63,7 @@ class SearXNG:
         if url.scheme not in {"http", "https"} or not url.host:
             raise RetrievalError(f"{self.address!r} is not a SearXNG address. Use one like http://host:8080.")
 
-    def search(self, query: str, limit: int) -> list[Hit]:
+    def search(self, query: str, limit: int) -> list[Passage]:
         base = URL(self.address)
         url = base.with_path(base.path.rstrip("/").removesuffix("/search") + "/search")
         download = fetch(
@@ -95,35 +79,8 @@ class SearXNG:
             raise RetrievalError("its answer is not SearXNG's JSON. Check the address") from error
         if not answer.results and answer.unresponsive_engines:
             raise RetrievalError("no results, and some of its engines are down or rate-limited")
-        return [Hit(r.url, r.title or "", r.content or "") for r in answer.results if r.url][:limit]
+        return [_hit(r.url, r.title or "", r.content or "") for r in answer.results if r.url][:limit]
 
 
-@dataclass(frozen=True)
-class Folder:
-    path: Path
-    trusted: bool = False
-    """Not filtered. For what roles may see anyway."""
-
-    @property
-    def name(self) -> str:
-        return self.path.resolve().name
-
-    def files(self) -> list[Path]:
-        """Links are passed over: one could lead from a trusted folder to the hidden tests."""
-        try:
-            return list(_walk(self.path))
-        except OSError as error:
-            raise RetrievalError(error.strerror or "cannot be read") from error
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.is_symlink():
-            continue
-        if path.is_dir():
-            yield from _walk(path)
-        elif path.is_file():
-            yield path
-
-
-Source = Engine | Folder
+def _hit(address: str, title: str, snippet: str) -> Passage:
+    return Passage(address=address, title=title[:MAX_TITLE_CHARACTERS], text=snippet)

@@ -10,7 +10,7 @@ import pypdf
 from w3lib.encoding import html_to_unicode
 
 from coevo_retrieval.errors import RetrievalError, UnreadableError
-from coevo_retrieval.formulas import set_formulas_aside
+from coevo_retrieval.math_to_tex import set_formulas_aside
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # for its downloader, which is not used

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from coevo_retrieval import canaries
-from coevo_retrieval.addresses import BENCHMARKS, phrase
+from coevo_retrieval.blocked_addresses import BENCHMARKS, phrase
+from coevo_retrieval.fingerprints import CANARY_NOTICE, GUID
 from coevo_retrieval.words import plain, words
 
 LONG_RUN = 8
@@ -27,7 +27,7 @@ _ASSIGNED_SECRET = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]+:(?P<value>[^\s/@]+)@")
-_SECRETS = (_EMAIL, _KEY, _ASSIGNED_SECRET, _URL_PASSWORD, canaries.GUID)
+_SECRETS = (_EMAIL, _KEY, _ASSIGNED_SECRET, _URL_PASSWORD, GUID)
 
 _ACCOUNT = re.compile(
     r"""
@@ -85,7 +85,7 @@ class Scrubber:
         # "bank-reconciliation" names a task; "bank reconciliation", or a word of the instruction, a subject.
         slugs = [phrase(name, "[-_]") for name in (*names, "harbor") if name.casefold() not in told]
         listed = [re.compile(pattern, re.IGNORECASE) for pattern in (*slugs, *map(phrase, terms))]
-        self._patterns = (BENCHMARKS, canaries.NOTICE, _PATH, _BANG, *_SECRETS, *listed)
+        self._patterns = (BENCHMARKS, CANARY_NOTICE, _PATH, _BANG, *_SECRETS, *listed)
         self._runs = {tuple(told[start : start + LONG_RUN]) for start in range(len(told) - LONG_RUN + 1)}
         # Inputs can hold too many values for one pattern. Joined, they match however they are spaced.
         self._private = {"".join(words(value)) for value in private} - {""}

@@ -6,11 +6,9 @@ from itertools import pairwise
 import bm25s
 from bm25s.stopwords import STOPWORDS_EN
 
+from coevo_retrieval.chunking import split
 from coevo_retrieval.findings import Passage
-from coevo_retrieval.passages import split
-from coevo_retrieval.stems import stems
-
-_STOPWORDS = frozenset(STOPWORDS_EN)
+from coevo_retrieval.words import stems
 
 
 def rank(query: str, pages: Iterable[Passage], limit: int) -> tuple[Passage, ...]:
@@ -40,5 +38,5 @@ def _scores(asked: list[str], corpus: list[list[str]]) -> list[float]:
 
 def _terms(text: str) -> list[str]:
     """Pairs too, so that a phrase counts for more than its words."""
-    found = stems(text, without=_STOPWORDS)
+    found = stems(text, without=STOPWORDS_EN)
     return [*found, *map(" ".join, pairwise(found))]

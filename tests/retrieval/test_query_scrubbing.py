@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
-from coevo_retrieval.queries import normalise, private_values
+from coevo_retrieval.leak_filter import LeakFilter
+from coevo_retrieval.query_scrubbing import normalise, private_values
 from tests.retrieval.samples import GUID, INSTRUCTION
 
 UNSAFE = [

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo_retrieval.errors import RetrievalError
-from coevo_retrieval.extract import read_document
+from coevo_retrieval.extract_text import read_document
 from tests.retrieval.samples import TARIFF, pdf
 
 

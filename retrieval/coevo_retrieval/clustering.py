@@ -7,10 +7,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from coevo_retrieval.topics import topic
+from coevo_retrieval.similarity import term_vector
 
 SAME_JOB = 0.33
-"""The mean likeness at which two groups become one."""
+"""The mean cosine at which two groups become one."""
 
 
 def clusters(texts: Sequence[str]) -> list[list[int]]:
@@ -29,11 +29,11 @@ def _labels(texts: list[str]) -> Sequence[int]:
     cells = [
         (weight, row, columns.setdefault(term, len(columns)))
         for row, text in enumerate(texts)
-        for term, weight in topic((text, 1)).items()
+        for term, weight in term_vector((text, 1)).items()
     ]
     if len(texts) < 2 or not cells:
         return range(len(texts))
     weights, *places = zip(*cells, strict=True)
-    topics = csr_array((weights, places), shape=(len(texts), len(columns)))
-    distances = (1 - squareform((topics @ topics.T).toarray(), checks=False)).clip(min=0)
+    vectors = csr_array((weights, places), shape=(len(texts), len(columns)))
+    distances = (1 - squareform((vectors @ vectors.T).toarray(), checks=False)).clip(min=0)
     return list(fcluster(linkage(distances, "average"), 1 - SAME_JOB, "distance"))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_retrieval.clusters import clusters
+from coevo_retrieval.clustering import clusters
 
 REQUESTS = [
     "Submit my expense report for March to the finance portal",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.leaks import LeakFilter
+from coevo_retrieval.leak_filter import LeakFilter
 from tests.retrieval.samples import BOILERPLATE, GUID, INSTRUCTION, LEAK, SOLUTION, TARIFF, article, pdf
 
 PROSE = " ".join(f"Gull number{n} flew over the quay." for n in range(200))

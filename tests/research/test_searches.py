@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from coevo.research.searches import Searches
@@ -48,3 +50,21 @@ def test_a_replay_gets_failures_and_answers_and_sends_nothing(searches, web, tmp
     replay = searches("again", replay=tmp_path / "run")
     assert (replay.look_up("floats"), replay.look_up("spring tides")) == (failed, answer)
     assert len(web.queries) == sent
+
+
+@pytest.mark.parametrize(
+    ("mode", "replayed"), [("up", False), ("up", True), ("empty", False), ("rate-limited", True)]
+)
+def test_a_repeated_query_gives_the_same_result_without_the_network(searches, web, tmp_path, mode, replayed):
+    web.mode = mode
+    first = searches().look_up("spring tides")
+    traffic = [*web.queries, *web.visits]
+    assert searches(replay=tmp_path / "run" if replayed else None).look_up("Tides, spring") == first
+    assert [*web.queries, *web.visits] == traffic
+
+
+def test_threads_send_each_query_once(searches, web):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(searches().look_up, ["spring tides", "ice floats"] * 2))
+    assert found[:2] == found[2:]
+    assert sorted(web.queries) == ["ice floats", "spring tides"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_retrieval.extract import read_document
+from coevo_retrieval.extract_text import read_document
 
 TEX = r"v_h = \sqrt{\|g\| * L_w} < c_*"
 MATHML = "<msub><mi>v</mi><mi>h</mi></msub>"
