@@ -12,7 +12,7 @@ from coevo.bank.change import Change
 from coevo.bank.git import BRANCH, Git
 from coevo.bank.records import ARCHIVED, INFO, BankInfo
 from coevo.bank.view import View
-from coevo.errors import InputError
+from coevo.errors import InputError, file_errors
 from coevo.files import LITTER, File
 from coevo.settings import Settings
 from coevo.store import as_file, read_text, write_atomically
@@ -44,13 +44,11 @@ class Bank:
     @classmethod
     def open(cls, path: Path, create: bool = False) -> Self:
         bank = cls(path)
-        try:
+        with file_errors(path):
             bank._require_bank(create)
             if not bank._member.exists() or bank._unfinished.exists():
                 with bank.locked():  # which starts a new bank, or finishes a killed writer's work
                     pass
-        except OSError as error:
-            raise InputError(f"{path} cannot be used as a bank: {error.strerror}.") from error
         return bank
 
     def now(self) -> View:
@@ -67,11 +65,9 @@ class Bank:
     @contextmanager
     def locked(self) -> Iterator[View]:
         """Be the one writer. Whatever a killed one left is put right first."""
-        try:
+        with file_errors(self.path):
             self.private.mkdir(parents=True, exist_ok=True)
             lock = (self.private / "lock").open("w")
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be written: {error.strerror}.") from error
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             git = Git(self.path, lock.fileno())

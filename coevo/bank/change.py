@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel
-
 from coevo.bank.records import ARCHIVED, LESSONS, PENDING
 from coevo.bank.version import Version
 from coevo.bank.view import View, memory_of, paths_of, stored_files
 from coevo.files import File
 from coevo.skill import memory
-from coevo.store import as_file
+from coevo.store import Record, as_file
 
 
 @dataclass
@@ -26,7 +24,7 @@ class Change:
         self.writes.pop(path, None)
         self.writes[path] = file
 
-    def save(self, path: str, record: BaseModel) -> None:
+    def save(self, path: str, record: Record) -> None:
         self.write(path, as_file(record))
 
     def put(self, version: Version, notes: Iterable[str] = ()) -> None:

@@ -42,16 +42,15 @@ def hand_edits(view: View, writes: Writes) -> Iterator[str]:
     for unit in _units(writes, view.member):
         folder = view.git.folder / unit
         if unit.startswith(f"{SKILLS}/") and not unit.endswith(EVIDENCE) and folder.is_dir():
-            stays = f"{unit}/{SKILL_FILE}" in wanted  # or else its ignored files would go with it
+            new = subtree(wanted, f"{unit}/")
             try:
-                found = read_folder(folder, None if stays else lambda _: False)
+                # If the skill goes, its ignored files would go with it.
+                found = read_folder(folder, None if SKILL_FILE in new else lambda _: False)
                 known = _contents(subtree(view.files(unit), f"{unit}/"))
             except InputError as error:
                 yield str(error)
                 continue
-            if _contents(found) != known and not _is_taken_in(
-                found, folder.name, subtree(wanted, f"{unit}/")
-            ):
+            if _contents(found) != known and not _is_taken_in(found, folder.name, new):
                 changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})
                 yield (
                     f"{folder} has been changed by hand ({some(changed)}). To test and keep that, run "

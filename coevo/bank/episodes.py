@@ -21,13 +21,14 @@ def store(bank: Bank, episodes: Sequence[Episode], message: str) -> list[tuple[S
         after = dict(before)
         for episode in episodes:
             after[episode.path] = after.get(episode.path, episode).merged(episode)
+        stored: list[tuple[Status, Episode]] = []
         for path, episode in after.items():
-            if episode != before.get(path):
+            if episode == before.get(path):
+                stored.append(("unchanged", episode))
+            else:
                 put(change, episode)
-    return [
-        ("added" if path not in before else "unchanged" if episode == before[path] else "updated", episode)
-        for path, episode in after.items()
-    ]
+                stored.append(("updated" if path in before else "added", episode))
+    return stored
 
 
 def put(change: Change, episode: Episode) -> None:

@@ -1,7 +1,6 @@
 """Making one skill of two that look alike."""
 
 import shutil
-from pathlib import Path
 
 from coevo.bank.bank import Bank
 from coevo.bank.gate import Offer, admit, failed_tests
@@ -60,7 +59,7 @@ def _edit(
         failures[:] = failed_tests(edit.skill.files(), regressions, place.settings) if edit.skill else ()
         return "\n".join(failures) or None
 
-    mounts: dict[str, Path] = {_OTHER: place.scratch / "other", _INPUTS: place.scratch / "inputs"}
+    mounts = {_OTHER: place.scratch / "other", _INPUTS: place.scratch / "inputs"}
     write_tree(mounts[_OTHER], other.files)
     write_tree(mounts[_INPUTS], {})
     commands = {}

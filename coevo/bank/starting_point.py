@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from coevo.bank.bank import Bank
@@ -70,17 +70,14 @@ def earlier_attempts(sources: Sequence[Path], task: Task) -> str:
         task.require_apart(path, "--from-trajectories")
     episodes = [episode for path in paths for episode in _episodes(path, task)]
     kinds = ([each for each in episodes if each.outcome == outcome] for outcome in ("success", "failure"))
-    chosen = [episode for pair in zip_longest(*kinds) for episode in pair if episode][
-        : prior_work.MAX_ATTEMPTS
-    ]
+    in_turns = islice(filter(None, chain.from_iterable(zip_longest(*kinds))), prior_work.MAX_ATTEMPTS)
+    chosen = [prior_work.Attempt(each.outcome, each.chain) for each in in_turns]
     if not chosen:
         raise InputError(
             f"{', '.join(map(str, sources))}: no attempt has a known outcome. Name runs, evaluations or "
             "trials with a reward. Or label the logs with `coevo logs import`, and name that bank."
         )
-    return prior_work.from_attempts(
-        [prior_work.Attempt(episode.outcome, episode.chain) for episode in chosen]
-    )
+    return prior_work.from_attempts(chosen)
 
 
 def _episodes(path: Path, task: Task) -> list[Episode]:

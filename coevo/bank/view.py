@@ -149,7 +149,7 @@ class View:
     def pending_version(self, key: str) -> Version:
         if (entry := self.pending().get(key)) and (version := self.version(entry.name, f"{PENDING}/{key}/")):
             return version
-        raise InputError(f"{self.git.folder}: {key} is not pending. See `coevo bank list --pending`.")
+        raise InputError(f"{self.git.folder} has no pending version {key}. See `coevo bank list --pending`.")
 
     @cached_property
     def archived_by(self) -> dict[str, set[str]]:

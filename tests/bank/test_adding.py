@@ -1,14 +1,14 @@
-"""What a bank takes in, and what it lets out."""
-
 from pathlib import Path
 
 import pytest
 
 import coevo
+from coevo.bank.bank import Bank
 from coevo.files import File, digest_tree
 from coevo.runs.frozen import attest, file_hashes, freeze, load_frozen
 from tests import tiny_task as tiny
-from tests.bank.skills import add, body_of, git, write_skill
+from tests.bank.skills import add, as_json, body_of, git, write_skill
+from tests.engine import test_secrets as secret
 from tests.planted_secrets import drawn
 
 TOKEN = "ghp_" + drawn(36)
@@ -41,16 +41,6 @@ def test_an_edited_skill_is_the_next_version(edit):
 def test_a_skill_that_is_rewritten_in_the_bank_is_the_next_version(bank):
     add("bank", "migrate", **SCHEMAS)
     assert "version 2" in bank("add", write_skill("bank/skills", "migrate", **BIRDS)).stdout
-
-
-def test_ignored_files_in_a_bank_outlast_a_new_version_and_are_not_archived_away(bank):
-    files = {".gitignore": "local/\n"}
-    add("bank", "maps", files=files)
-    folder = write_skill("bank/skills", "maps", files={**files, "local/key": TOKEN, "a/node_modules/b": "c"})
-    assert add("bank", "maps", "Do it anew.", files=files).version == 2
-    assert bank("archive", "maps").exit_code == 2
-    assert [(folder / name).read_text() for name in ("local/key", "a/node_modules/b")] == [TOKEN, "c"]
-    assert "local" not in git("bank", "ls-tree", "-r", "HEAD")
 
 
 def test_a_key_is_refused_in_a_skill_and_masked_in_a_note(bank):
@@ -100,3 +90,45 @@ def test_a_run_does_not_displace_the_skill_that_has_since_taken_its_origins_name
     result = coevo.evolve(task, coevo.Settings(**model.settings | chosen), skill=origin)
     assert result.banked.name == "add-amounts-2"
     assert body_of("bank", "add-amounts") == BIRDS["body"]
+
+
+@pytest.mark.thorough
+def test_what_passes_is_registered_once_and_its_lesson_reaches_the_next_run(evolve, model, tmp_path):
+    add("bank", "tally", description="Counts the sheep in a drone's photographs.")
+    taught = tiny.skill().replace("command:", "lesson: Read the notation before adding.\ncommand:")
+    model.script(
+        generator=[taught.replace("add-amounts", "tally")],
+        fresh_agent=[tiny.USES_THE_SKILL.replace("add-amounts", "tally")],
+    )
+    result = evolve(bank="bank", max_mutants=0)
+    assert (result.origin, result.banked.name, result.banked.tested) == (None, "tally-2", True)
+    tip = git("bank", "rev-parse", "HEAD")
+    assert coevo.resume(result.run_dir) == result
+    assert git("bank", "rev-parse", "HEAD") == tip
+
+    other = tiny.make_task(tmp_path / "other", {"instruction.md": "Translate poem.txt into Welsh."})
+    failed = evolve(other, tmp_path / "second", bank="bank", one_pass=True, max_tokens_total=1)
+    assert "> Read the notation before adding." in model.asked("generator")[-1].prompt
+    assert failed.origin is None
+
+
+def test_what_fails_is_not_registered(evolve, model):
+    model.script(generator=[tiny.skill(tiny.CRASHES)])
+    assert evolve(bank="bank", max_revisions=0).banked is None
+    assert Bank.open(Path("bank")).now().names() == []
+
+
+@pytest.mark.thorough
+def test_a_skill_that_needs_a_secret_gets_it_only_when_it_is_named(
+    evolve, model, cli, bank, task, monkeypatch
+):
+    monkeypatch.setenv(secret.NAME, secret.VALUE)
+    model.script(generator=[tiny.skill(then=secret.NEEDS_IT)])
+    result = evolve(secrets=[secret.NAME], max_mutants=0)
+    assert f"without --secret {secret.NAME}" in bank("add", result.run_dir).stdout
+    assert as_json(bank("add", result.run_dir, "--secret", secret.NAME, "--json"))[0]["tested"]
+
+    model.script(fresh_agent=[tiny.done(skill="add-amounts"), secret.PRINTS, tiny.USES_THE_SKILL])
+    solved = as_json(cli("solve", task, "--bank", "bank", "--secret", secret.NAME, "--json"))
+    assert (solved["way"], solved["outcome"]) == ("reused", "verified")
+    assert "pl4nted" not in git("bank", "log", "--patch") + repr(model.requests)

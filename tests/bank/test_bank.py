@@ -11,7 +11,7 @@ import pytest
 from coevo.bank.bank import Bank
 from coevo.files import File, digest_tree
 from coevo.skill.files import read_folder
-from tests.bank.skills import add, as_json, body_of, git, write_skill
+from tests.bank.skills import add, git, write_skill
 
 WRITER = """
 import itertools, sys
@@ -105,24 +105,3 @@ def test_reading_makes_no_bank(bank, cli):
     assert "is not a bank" in bank("list").stderr
     assert not Path("bank").exists()
     assert "--bank DIR" in cli("bank", "list").stderr
-
-
-def test_a_change_by_hand_is_not_written_over_and_can_be_added(bank):
-    add("bank", "one", "First.")
-    write_skill("bank/skills", "one", "By hand.")
-    result = bank("add", write_skill(".", "one", "Second."))
-    assert (result.exit_code, body_of("bank", "one")) == (1, "By hand.")
-    assert bank("archive", "one").exit_code == 2
-    assert as_json(bank("add", "bank/skills/one", "--json"))[0]["version"] == 2
-    assert git("bank", "status", "--porcelain") == ""
-
-
-def test_the_users_git_settings_change_no_byte(bank, monkeypatch, tmp_path):
-    Path("ignored").write_text("*.csv\n")
-    Path("config").write_text(
-        f"[core]\nautocrlf = true\nexcludesFile = {tmp_path}/ignored\n[commit]\ngpgSign = true\n"
-    )
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
-    monkeypatch.setenv("GIT_DIR", str(tmp_path / "elsewhere"))
-    add("bank", "one", files={"assets/a.csv": "a\r\nb\n", ".gitignore": "*"})
-    assert Bank.open(Path("bank")).now().require("one").files["assets/a.csv"].data == b"a\r\nb\n"

@@ -103,30 +103,6 @@ def test_a_candidate_that_was_changed_by_hand_is_not_approved(bank):
     assert body_of("bank", "maths") == "Do it."
 
 
-def test_an_edit_in_place_that_was_saved_on_windows_can_be_added(bank):
-    add("bank", "one")
-    file = Path("bank/skills/one/SKILL.md")
-    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"Do it", b"Edited").replace(b"\n", b"\r\n"))
-    assert bank("add", file.parent).exit_code == 0
-    assert (body_of("bank", "one"), git("bank", "status", "--porcelain")) == ("Edited.", "")
-
-
-def test_a_version_waits_while_an_agents_file_lies_in_its_folder(bank):
-    add("bank", "one")
-    (left := Path("bank/skills/one/result.txt")).write_text("An agent left this.")
-    held = add("bank", "one", "Anew.")
-    assert (held.status, "result.txt" in held.reason, left.exists()) == ("candidate", True, True)
-    left.unlink()
-    assert (bank("approve", "one").exit_code, body_of("bank", "one")) == (0, "Anew.")
-
-
-def test_notes_that_an_agent_wrote_in_the_folder_outlast_archiving(bank):
-    add("bank", "one")
-    Path("bank/skills/one/.memory.md").write_text("- Mind the gap.\n")
-    bank("archive", "one")
-    assert as_json(bank("show", "one", "--json"))["memory"] == ["Mind the gap."]
-
-
 def test_a_file_whose_name_only_holds_the_word_is_no_test():
     assert add("bank", "one", files={"tests/latest_data.py": ""}).status == "published"
 

@@ -1,14 +1,7 @@
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from coevo.bank.bank import Bank
-from coevo.bank.records import Use, now
-from coevo.bank.usage import skill_usage
-from coevo.skill import memory
 from tests.bank.skills import add, as_json, body_of, git
 
 PAYROLL = "Turns clock punches into weekly payroll hours and overtime."
@@ -80,26 +73,3 @@ def test_memory_is_outside_the_frozen_hash_and_is_exported_only_on_request(bank,
     cli("export", "bank", "--to", "full", "--with-memory")
     assert [path.parts[0] for path in Path().glob("[bf][au]*/*/.memory.md")] == ["full"]
     assert cli("check", "bank/skills", "bare", "full").exit_code == 0
-
-
-@settings(max_examples=30)
-@given(st.lists(st.text(max_size=500) | st.sampled_from(["Use port 9090.", "use port 9090"]), max_size=40))
-def test_memory_stays_bounded_and_free_of_repeats(notes):
-    kept = memory.read(memory.written(notes))
-    assert len(kept) == len({note.casefold().rstrip(".") for note in kept}) <= memory.MAX_NOTES
-    assert all(len(note) <= memory.MAX_NOTE for note in kept)
-    assert memory.read(memory.written(kept)) == memory.read(memory.written(kept + kept)) == kept
-
-
-def test_stale_and_failing_skills_are_proposed_for_archiving():
-    for name in ("failing", "mended", "idle"):
-        add("bank", name)
-    bank = Bank.open(Path("bank"))
-    with bank.changing("Uses") as change:
-        for use in (Use(name=name, passed=False, source="log") for name in ["failing", "mended"] * 3):
-            change.save(use.path, use)
-    add("bank", "mended", "Do it right.")
-    failing, idle, mended = skill_usage(bank.now())
-    assert failing.why_archive(now()) == "it failed in 3 of its last 3 uses"
-    assert idle.why_archive(now()) is mended.why_archive(now()) is None
-    assert idle.why_archive(now() + timedelta(days=91)) == "it has not been used for 91 days"

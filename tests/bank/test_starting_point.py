@@ -6,9 +6,9 @@ import coevo
 from coevo.bank import adding, maintenance
 from coevo.bank.bank import Bank
 from tests import tiny_task as tiny
-from tests.bank.skills import SETTINGS, add, as_json, git
+from tests.bank.skills import SETTINGS, as_json
 from tests.engine import test_feedback as told
-from tests.engine import test_secrets as secret
+from tests.learning import team
 
 PLAIN = {"environment/numbers.txt": "10\n~7\n20\n"}
 """With no brackets, so that a skill that has lost them passes all but the earlier case."""
@@ -19,26 +19,6 @@ def stocked(finished):
     bank = Bank.open(Path("bank"), create=True)
     assert adding.add(bank, [finished.skill], None, SETTINGS)[0].tested
     return bank
-
-
-@pytest.mark.thorough
-def test_what_passes_is_registered_once_and_its_lesson_reaches_the_next_run(evolve, model, tmp_path):
-    add("bank", "tally", description="Counts the sheep in a drone's photographs.")
-    taught = tiny.skill().replace("command:", "lesson: Read the notation before adding.\ncommand:")
-    model.script(
-        generator=[taught.replace("add-amounts", "tally")],
-        fresh_agent=[tiny.USES_THE_SKILL.replace("add-amounts", "tally")],
-    )
-    result = evolve(bank="bank", max_mutants=0)
-    assert (result.origin, result.banked.name, result.banked.tested) == (None, "tally-2", True)
-    tip = git("bank", "rev-parse", "HEAD")
-    assert coevo.resume(result.run_dir) == result
-    assert git("bank", "rev-parse", "HEAD") == tip
-
-    other = tiny.make_task(tmp_path / "other", {"instruction.md": "Translate poem.txt into Welsh."})
-    failed = evolve(other, tmp_path / "second", bank="bank", one_pass=True, max_tokens_total=1)
-    assert "> Read the notation before adding." in model.asked("generator")[-1].prompt
-    assert failed.origin is None
 
 
 @pytest.mark.thorough
@@ -57,12 +37,6 @@ def test_a_run_starts_from_the_skill_that_fits_and_may_not_break_its_earlier_use
     assert "Mind the tilde." not in model.seen_by("tester") + model.seen_by("fresh_agent")
     version = stocked.now().require("add-amounts")
     assert (version.entry.version, version.entry.how, len(version.regressions)) == (2, "refined", 2)
-
-
-def test_what_fails_is_not_registered(evolve, model):
-    model.script(generator=[tiny.skill(tiny.CRASHES)])
-    assert evolve(bank="bank", max_revisions=0).banked is None
-    assert Bank.open(Path("bank")).now().names() == []
 
 
 @pytest.mark.thorough
@@ -132,17 +106,25 @@ def test_feedback_gives_the_next_version_and_a_later_run_of_the_task_may_not_und
     assert not evolve(task, tmp_path / "again", max_revisions=0, **quick).passed
 
 
-@pytest.mark.thorough
-def test_a_skill_that_needs_a_secret_gets_it_only_when_it_is_named(
-    evolve, model, cli, bank, task, monkeypatch
-):
-    monkeypatch.setenv(secret.NAME, secret.VALUE)
-    model.script(generator=[tiny.skill(then=secret.NEEDS_IT)])
-    result = evolve(secrets=[secret.NAME], max_mutants=0)
-    assert f"without --secret {secret.NAME}" in bank("add", result.run_dir).stdout
-    assert as_json(bank("add", result.run_dir, "--secret", secret.NAME, "--json"))[0]["tested"]
+@pytest.mark.usefixtures("needs_bubblewrap")
+def test_successes_and_failures_reach_the_generator_alone_each_with_its_outcome(cli, model, task, finished):
+    failed = team.write_log("logs", "s", 1, tiny.INSTRUCTION, team.bash("echo 47 > total.txt"))
+    for log in (failed, team.release_failure("logs", 2)):
+        cli("logs", "import", log, "--bank", "labelled", "--outcome", "failure")
+    sources = ("--from-trajectories", "labelled", "--from-trajectories", finished.run_dir)
+    assert cli("evolve", task, *sources, "--max-mutants", 0).exit_code == 0
+    told = model.seen_by("generator")
+    assert told.index("Attempt 1: success") < told.index("Attempt 2: failure") < told.index("echo 47")
+    assert "release notes" not in told
+    assert "echo 47" not in model.seen_by("tester") + model.seen_by("fresh_agent")
 
-    model.script(fresh_agent=[tiny.done(skill="add-amounts"), secret.PRINTS, tiny.USES_THE_SKILL])
-    solved = as_json(cli("solve", task, "--bank", "bank", "--secret", secret.NAME, "--json"))
-    assert (solved["way"], solved["outcome"]) == ("reused", "verified")
-    assert "pl4nted" not in git("bank", "log", "--patch") + repr(model.requests)
+
+@pytest.mark.usefixtures("needs_bubblewrap")
+def test_attempts_with_no_outcome_are_refused_before_any_call(cli, model, task):
+    ran = cli("evolve", task, "--from-trajectories", team.traffic_failure("logs", 1))
+    assert (ran.exit_code, "no attempt has a known outcome" in ran.stderr, model.requests) == (2, True, [])
+
+
+@pytest.mark.usefixtures("needs_bubblewrap")
+def test_the_hidden_files_are_no_attempt(cli, task):
+    assert "hidden files" in cli("evolve", task, "--from-trajectories", task).stderr

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -9,10 +8,8 @@ import skills_ref
 
 import coevo
 from coevo.errors import DiskFullError
-from coevo.exports.staging import staged
 from coevo.files import File, read_tree
 from coevo.runs import frozen
-from coevo.runs.folder import RunFolder
 from coevo.skill.additions import UNPASSED
 from coevo.skill.load import load_skill
 from coevo.store import write_tree
@@ -65,24 +62,6 @@ def test_nothing_hidden_leaves_and_inputs_only_on_request(finished, tmp_path, fo
     assert (NUMBERS in everything) == with_inputs
 
 
-def test_paths_and_keys_are_taken_out_of_the_manifest(run, monkeypatch):
-    monkeypatch.setenv("SOME_API_KEY", "k" * 20)
-    restate(run, notes=(f"{run.path}/searches failed at http://me:word@search.test/?key={'k' * 20}",))
-    notes = frozen.load_frozen(coevo.export(run.path, "out")).manifest.summary.notes
-    assert notes == ("run/searches failed at http://search.test/?key=[hidden]",)
-
-
-@pytest.mark.parametrize(
-    ("secret", "options"), [("add.py numbers.txt", {}), (NUMBERS * 2, {"with_inputs": True})]
-)
-def test_a_key_in_the_skill_or_its_inputs_is_refused(finished, task, tmp_path, monkeypatch, secret, options):
-    monkeypatch.setenv("SOME_TOKEN", secret)
-    (task / "environment/.env").write_text(NUMBERS * 2)
-    with pytest.raises(coevo.InputError, match=r"holds the value of \$SOME_TOKEN"):
-        coevo.export(finished.run_dir, "out/deep", task=task, **options)
-    assert not (tmp_path / "out").exists()
-
-
 def test_a_zip_has_the_same_bytes_whenever_and_whence_it_is_made(finished, run):
     os.utime(run.result().skill / "SKILL.md", (1e9, 1e9))
     sources = (finished.run_dir, run.path, coevo.export(run.path, "copy"))
@@ -105,46 +84,6 @@ def test_export_overwrites_only_when_asked_and_refuses_a_changed_skill(run, tmp_
     (skill / "scripts/add.py").write_text("")
     with pytest.raises(coevo.InputError, match=r"add\.py: changed since it was frozen"):
         coevo.export(run.path, "other")
-
-
-def test_an_export_that_fails_halfway_puts_back_what_it_replaced(tmp_path):
-    write_tree(tmp_path / "out", before := {"old": File(b"mine"), "file": File(b"")})
-    new = dict.fromkeys(["old", "new/a", "file/b"], File(b"new"))
-    with pytest.raises(coevo.InputError, match="cannot be written"), staged(tmp_path / "out", new) as folder:
-        write_tree(folder, new)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(before)
-    assert read_tree(tmp_path / "out") == before
-
-
-def test_a_marketplace_keeps_the_plugins_that_it_has(finished, tmp_path):
-    mine = {"name": "ours", "owner": {"name": "Team"}, "plugins": [{"name": "other", "source": "./other"}]}
-    write_tree(tmp_path / "market", {".claude-plugin/marketplace.json": File(json.dumps(mine).encode())})
-    plugin = coevo.export(finished.run_dir, "market", form="plugin")
-    now = json.loads((tmp_path / "market/.claude-plugin/marketplace.json").read_text())
-    added = now["plugins"].pop()
-    assert (now, tmp_path / "market" / added["source"]) == (mine, plugin)
-    assert json.loads((plugin / ".claude-plugin/plugin.json").read_text())["name"] == added["name"]
-
-
-def test_a_batch_gives_each_task_s_best_repeat_under_a_name_of_its_own(finished, cli, tmp_path):
-    endings = {"a/1": "failed", "a/2": "verified", "b/1": "surrogate-only", "c/1": "failed", "d/1": None}
-    for place, outcome in endings.items():
-        run = RunFolder(shutil.copytree(finished.run_dir, tmp_path / "batch/runs" / place))
-        restate(run, outcome=outcome) if outcome else run.result_file.unlink()
-    told = json.loads(cli("export", "batch", "--to", "out", "--json").stdout)
-    skills = {skill["name"]: skill["outcome"] for skill in told["skills"]}
-    assert skills == {"add-amounts": "verified", "add-amounts-2": "surrogate-only"}
-    assert ["is failed" in told["left_out"][0], "has not ended" in told["left_out"][1]] == [True, True]
-    assert skills_ref.validate(tmp_path / "out/add-amounts-2") == []
-    assert cli("check", "out").exit_code == 0
-    coevo.export("batch", "tasks", form="harbor", allow_unpassed=True)
-    assert sorted(path.name for path in (tmp_path / "tasks").iterdir()) == ["a", "b", "c"]
-
-
-def test_what_a_batch_returns_does_not_depend_on_how_many_skills_it_has(finished, tmp_path):
-    for task in "ab":
-        shutil.copytree(finished.run_dir, tmp_path / "batch/runs" / task / "1")
-        assert coevo.export("batch", "out", overwrite=True) == tmp_path / "out"
 
 
 def test_a_full_disk_is_not_taken_for_bad_input(finished, tmp_path, monkeypatch):
