@@ -65,7 +65,7 @@ def _status(progress: Progress) -> str:
     tests = "{}/{}".format(*progress.tests) if progress.tests else "-"
     cost = "cost unknown" if progress.cost is None else f"${progress.cost:.2f}"
     return (
-        f"{steps:<37} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
+        f"{steps:<28} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
         f"tests {tests:<7} {progress.tokens:>9,} tokens  {cost}"
     )
 

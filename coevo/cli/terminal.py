@@ -13,8 +13,8 @@ from coevo.errors import UnavailableError
 
 GO_ON = "The work is saved. Run the same command again to go on."
 STEP_LABELS = {
-    "find_know_how": "research the job",
-    "find_anchors": "research the tests",
+    "find_know_how": "research",
+    "find_anchors": "research tests",
     "trial": "run the skill",
     "vet": "check the tests",
     "check": "run the tests",
