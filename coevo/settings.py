@@ -18,20 +18,9 @@ Mode = Literal["oracle", "open"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
 CONFIG_FILE = Path("coevo.toml")
-ADJUSTABLE = frozenset(
-    {
-        "model",
-        "api_base",
-        "model_timeout",
-        "model_attempts",
-        "max_reply_tokens",
-        "context_tokens",
-        "vision",
-        "max_tokens_total",
-        "max_cost",
-    }
-    | {f"{role}_model" for role in get_args(Role)}
-)
+_MODELS = {"model", "api_base", *(f"{role}_model" for role in get_args(Role))}
+_CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision"}
+ADJUSTABLE = frozenset({*_MODELS, *_CALLS, "max_tokens_total", "max_cost"})
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
 MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 """What says where a run happens, and nothing of its route."""

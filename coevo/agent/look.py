@@ -24,7 +24,7 @@ size=$(wc -c < "$file") || exit 1
 mkdir -p {folder} && cat < "$file" > {copy}"""
 
 
-class UnseenError(Exception):
+class PictureError(Exception):
     """A file cannot be shown. The message goes back to the role."""
 
 
@@ -32,8 +32,8 @@ def look(sandbox: Sandbox, step: Look, folder: str) -> tuple[Picture, str]:
     """The picture, and a caption for it. A copy of the file lies in `folder` for a moment."""
     try:
         return _draw(_fetch(sandbox, step.path, folder), step)
-    except UnseenError as error:
-        raise UnseenError(f"{step.path} cannot be shown: {error}.") from error
+    except PictureError as error:
+        raise PictureError(f"{step.path} cannot be shown: {error}.") from error
 
 
 def _fetch(sandbox: Sandbox, path: str, folder: str) -> bytes:
@@ -43,7 +43,7 @@ def _fetch(sandbox: Sandbox, path: str, folder: str) -> bytes:
     try:
         copied = sandbox.run(_COPY.format(**paths, limit=MAX_TREE_BYTES, mib=MAX_TREE_BYTES // MIB))
         if not copied.ok:
-            raise UnseenError(copied.output.strip() or copied.status)
+            raise PictureError(copied.output.strip() or copied.status)
         return sandbox.read_file(copy) or b""
     finally:
         sandbox.run_on("rm -f --", [copy])
@@ -58,10 +58,10 @@ def _draw(data: bytes, step: Look) -> tuple[Picture, str]:
         env = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         drawn = run_limited(command, _DRAWING, env=env, cwd=folder)
         if not drawn.ok:
-            raise UnseenError(f"it could not be drawn ({drawn.status})")
+            raise PictureError(f"it could not be drawn ({drawn.status})")
         said = json.loads((folder / "said.json").read_bytes())
         if "problem" in said:
-            raise UnseenError(said["problem"])
+            raise PictureError(said["problem"])
         title = f"{step.path}, page {step.page} of {said['pages']}" if said["pages"] else step.path
         width, height = said["size"]
         picture = Picture(title, (folder / "picture").read_bytes(), said["kind"], width * height)

@@ -20,7 +20,7 @@ MAX_REFUSALS = 4
 MAX_STEPS = 40
 """Blocks in one reply."""
 MAX_LOOKS = 4
-"""Images in one reply."""
+"""Pictures in one reply."""
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coevo.agent.actions import Look, Run, Write
-from coevo.agent.look import UnseenError, look
+from coevo.agent.look import PictureError, look
 from coevo.files import File, Tree
 from coevo.models.pictures import Picture
 from coevo.requirements import RequirementError, declared
@@ -35,7 +35,7 @@ class Workspace:
                 picture, caption = look(self.sandbox, step, self.folder)
                 return Observation(True, f"[looking at {caption}]", picture)
             return self._run(step.command) if isinstance(step, Run) else self._write(step)
-        except (TransferError, RequirementError, UnseenError) as error:
+        except (TransferError, RequirementError, PictureError) as error:
             return Observation(False, f"[failed] {error}")
 
     def _run(self, command: str) -> Observation:
@@ -51,11 +51,11 @@ class Workspace:
 class AuthorWorkspace(Workspace):
     """Commands can import the packages that the folder's files declare, as soon as they declare them."""
 
-    def __init__(self, sandbox: Sandbox, folder: str, sandboxes: Sandboxes, shelf: Path) -> None:
+    def __init__(self, sandbox: Sandbox, folder: str, sandboxes: Sandboxes, site_packages: Path) -> None:
         super().__init__(sandbox, folder)
         self._sandboxes = sandboxes
-        self._shelf = shelf
-        self._stocked: tuple[str, ...] = ()
+        self._site_packages = site_packages
+        self._installed: tuple[str, ...] = ()
 
     def files(self) -> Tree:
         """The folder's files, once the packages that they declare are known to install."""
@@ -65,19 +65,19 @@ class AuthorWorkspace(Workspace):
 
     def _run(self, command: str) -> Observation:
         try:
-            self._stock(declared(self.sandbox.read(self.folder)))
+            self._install(declared(self.sandbox.read(self.folder)))
         except (TransferError, RequirementError) as error:
             # The command still runs, since it may be the one that mends this.
             return Observation(False, f"[packages not installed] {error}\n{super()._run(command).text}")
         return super()._run(command)
 
-    def _stock(self, requirements: tuple[str, ...]) -> None:
-        if requirements != self._stocked:
+    def _install(self, requirements: tuple[str, ...]) -> None:
+        if requirements != self._installed:
             packages = self._sandboxes.python.install(requirements)
-            for entry in self._shelf.iterdir():  # the shelf itself is mounted, and must stay
+            for entry in self._site_packages.iterdir():  # the folder itself is mounted, and must stay
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-            shutil.copytree(packages, self._shelf, dirs_exist_ok=True)
-            self._stocked = requirements
+            shutil.copytree(packages, self._site_packages, dirs_exist_ok=True)
+            self._installed = requirements
 
 
 @contextmanager
@@ -86,9 +86,9 @@ def author_workspace(
 ) -> Iterator[AuthorWorkspace]:
     env = {"PYTHONPATH": sandboxes.pytest.tools} if for_tests else {}  # so that a test file can be imported
     with (
-        sandboxes.scratch() as shelf,
-        sandboxes.open(packages=Path(shelf), mounts=mounts, for_tests=for_tests, env=env) as sandbox,
+        sandboxes.scratch() as site_packages,
+        sandboxes.open(packages=Path(site_packages), mounts=mounts, for_tests=for_tests, env=env) as sandbox,
     ):
         sandbox.run(f"mkdir -p {folder}")
         sandbox.write(folder, files)
-        yield AuthorWorkspace(sandbox, folder, sandboxes, Path(shelf))
+        yield AuthorWorkspace(sandbox, folder, sandboxes, Path(site_packages))

@@ -99,7 +99,7 @@ def _offer(version: Version, run: RunFolder, result: Result) -> Offer:
     if not result.tests_passed == result.tests_total > 0:
         return Offer(version, proof=f"the hidden tests of {task}")
     own = [each for each in version.own_regressions.values() if each.manifest]
-    passed = {each.digest for each in (*own, *PriorWork.of(run).cases.values())}
+    passed = {each.digest for each in (*own, *PriorWork.of(run).regressions.values())}
     return Offer(version, passed, proof="" if own else f"the suite of {task}")
 
 

@@ -71,7 +71,7 @@ def earlier_attempts(sources: Sequence[Path], task: Task) -> str:
     episodes = [episode for path in paths for episode in _episodes(path, task)]
     kinds = ([each for each in episodes if each.outcome == outcome] for outcome in ("success", "failure"))
     in_turns = islice(filter(None, chain.from_iterable(zip_longest(*kinds))), prior_work.MAX_ATTEMPTS)
-    chosen = [prior_work.Attempt(each.outcome, each.chain) for each in in_turns]
+    chosen = [(each.outcome, each.chain) for each in in_turns]
     if not chosen:
         raise InputError(
             f"{', '.join(map(str, sources))}: no attempt has a known outcome. Name runs, evaluations or "

@@ -13,7 +13,7 @@ from coevo.bank.version import Version, why_unusable
 from coevo.errors import InputError
 from coevo.files import File, Tree, subtree
 from coevo.runs.frozen import EVIDENCE
-from coevo.runs.regressions import as_tree, cases_in
+from coevo.runs.regressions import as_tree, regressions_in
 from coevo.skill import memory
 from coevo.skill.ignore import MEMORY_FILE
 from coevo.skill.spec import slug
@@ -106,7 +106,7 @@ class View:
             self._parse(at.record, files[at.record], Entry),
             _skill_at(at.skill, files),
             evidence=subtree(files, f"{at.evidence}/"),
-            inherited=cases_in(subtree(files, f"{at.regressions}/")),
+            inherited=regressions_in(subtree(files, f"{at.regressions}/")),
         )
 
     def skill_files(self, name: str) -> Tree:

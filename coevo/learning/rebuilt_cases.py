@@ -10,6 +10,7 @@ from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
 from coevo.roles import rebuilder
+from coevo.roles.submission import CASE
 from coevo.store import temporary_folder, write_tree
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
 from coevo.task.model import Task
@@ -34,7 +35,7 @@ def rebuild(work: WorkFolder, episode: Episode) -> Tree:
                 found = audit(as_task(files, folder), work.settings.updated({"max_mutants": 0})).problems
             except InputError as error:
                 found = (str(error),)
-            return "\n".join(found).replace(str(folder), rebuilder.FOLDER) or None
+            return "\n".join(found).replace(str(folder), CASE) or None
 
     setup = setup_without_task(work, "rebuilder")
     return rebuilder.rebuild(setup, episode.as_text(_SHOWN_CHARACTERS), objection) or {}

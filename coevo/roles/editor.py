@@ -1,17 +1,15 @@
 """The editor changes or writes a skill of a bank. It works from another skill or from logs, not a task."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coevo.agent.actions import RefusedError
 from coevo.agent.done_block import fields, keyword, refuse_for
-from coevo.agent.loop import Agent
-from coevo.agent.workspace import author_workspace
 from coevo.models.reply import Cursor
 from coevo.roles.generator import skill_files
 from coevo.roles.setup import RoleSetup
-from coevo.roles.submission import SKILL, Submission
+from coevo.roles.submission import SKILL, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
 from coevo.skill.rules import faults
@@ -40,30 +38,19 @@ class Editor:
     ) -> Edit | None:
         """None if it gave up. A skill that it starts from keeps its name and its tests."""
 
-        def accept(done: str) -> Edit:
-            said = fields(done, ("decision", "name", "description", "reason", "evidence"))
+        def accept(work: Submission) -> Edit:
+            said = fields(work.done, ("decision", "name", "description", "reason", "evidence"))
             decision = keyword(said, "decision")
             if decision not in ("change", "skip") or not said.get("reason"):
                 raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
-            work = Submission(done, workspace, agent.format)
             skill = self._skill(start, said, work) if decision == "change" else None
             edit = Edit(skill, said["reason"], said.get("evidence", ""))
             refuse_for(objection(edit))
             return edit
 
-        values = {
-            "sandboxes": self.setup.sandboxes,
-            "max_turns": self.setup.max_turns,
-            "folder": SKILL,
-            "search": None,
-        }
-        system = render("editor/system.md", **values)
-        briefing = render("editor/skill.md", start=start, **values)
-        agent = Agent(self.setup.client, Cursor(role="editor"), system, briefing, self.setup.max_turns)
-        with author_workspace(
-            self.setup.sandboxes, SKILL, start.sources() if start else {}, mounts
-        ) as workspace:
-            return agent.work(workspace, prompt, accept)
+        setup, files = replace(self.setup, background=mounts), start.sources() if start else {}
+        briefing = render("editor/skill.md", start=start, folder=SKILL, sandboxes=setup.sandboxes)
+        return run_role(setup, Cursor(role="editor"), files, prompt, accept, briefing=briefing)[0]
 
     def _skill(self, start: Candidate | None, said: Mapping[str, str], work: Submission) -> Candidate:
         files = skill_files(work, start)

@@ -68,7 +68,7 @@ class Generator:
             refuse_for(*found, *_uncredited(candidate, sources))
             return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
 
-        return run_role(self.setup, cursor, start.sources() if start else {}, None, prompt, accept)
+        return run_role(self.setup, cursor, start.sources() if start else {}, prompt, accept)
 
 
 def skill_files(work: Submission, start: Candidate | None) -> Tree:

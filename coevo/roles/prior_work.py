@@ -1,7 +1,6 @@
 """What the generator is told of earlier work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from coevo.roles.templates import render
 
@@ -9,15 +8,10 @@ MAX_ATTEMPTS = 12
 _SHOWN_CHARACTERS = 60_000
 
 
-@dataclass(frozen=True)
-class Attempt:
-    outcome: str
-    text: str
-
-
 def from_bank(lessons: Sequence[str], memory: Sequence[str], commands: Sequence[str], problem: str) -> str:
     return render("generator/bank.md", lessons=lessons, memory=memory, commands=commands, problem=problem)
 
 
-def from_attempts(attempts: Sequence[Attempt]) -> str:
+def from_attempts(attempts: Sequence[tuple[str, str]]) -> str:
+    """Each is an outcome and a log."""
     return render("generator/attempts.md", attempts=attempts, share=_SHOWN_CHARACTERS // len(attempts))

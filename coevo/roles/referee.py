@@ -44,5 +44,5 @@ def rule(
         return Ruling(_KINDS[ruling], reason, tests)
 
     prompt = render("referee/rule.md", contested=contested, argument=argument, folder=SUITE)
-    ruling, _ = run_role(setup, cursor, suite, outputs, prompt, accept)
+    ruling, _ = run_role(setup, cursor, suite, prompt, accept, outputs)
     return ruling or Ruling("undecided", "The referee gave no ruling.")

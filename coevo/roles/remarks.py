@@ -9,18 +9,8 @@ from coevo.agent.done_block import fields
 
 MAX_CHARACTERS = 2000
 _SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")
-_OTHER = (
-    "also_right",
-    "retire",
-    "untestable",
-    "found",
-    "gap",
-    "lesson",
-    "assumptions",
-    "command",
-    "name",
-    "description",
-)
+_OF_THE_TESTER = ("also_right", "retire", "untestable", "found", "gap")
+_OF_THE_GENERATOR = ("lesson", "assumptions", "command", "name", "description")
 
 
 def remark(reply: str) -> str:
@@ -32,7 +22,7 @@ def remark(reply: str) -> str:
         if token.type == "inline":
             said.append(token.content)
         elif token.type == "fence" and token.info.strip().lower() == "done":
-            entries = fields(token.content, (*_SPOKEN, *_OTHER))
+            entries = fields(token.content, (*_SPOKEN, *_OF_THE_TESTER, *_OF_THE_GENERATOR))
             said += [text for name, text in entries.items() if name in _SPOKEN]
     text = " ".join(" ".join(said).split())
     return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}..."

@@ -9,6 +9,7 @@ from coevo.files import digest
 from coevo.roles.templates import render
 from coevo.store import Record
 from coevo_retrieval.findings import Passage
+from coevo_retrieval.query_scrubbing import normalise
 
 LABEL = re.compile(r"\bS[0-9a-f]{5}\b")
 LONGEST_QUOTATION = 30
@@ -48,21 +49,25 @@ class SearchTool:
     look_up: LookUp
     allowance: int
     seen: dict[str, Passage] = field(default_factory=dict)
+    asked: set[str] = field(default_factory=set)
 
     def __call__(self, query: str) -> Observation:
-        answer = self.look_up(query) if self.allowance else None
-        if answer is None:
+        result = self.look_up(query) if self.allowance else None
+        if result is None:
             return Observation(False, "[no searches are left: go on with what you have]")
         self.allowance -= 1
-        found = _labelled(answer.passages)
-        new = {name: passage for name, passage in found.items() if name not in self.seen}
+        found = _labelled(result.passages)
+        # After a resume, a query may find passages although the model was shown a failure for it.
+        is_repeated = normalise(query) in self.asked
+        new = {name: passage for name, passage in found.items() if is_repeated or name not in self.seen}
         self.seen |= new
+        self.asked.add(normalise(query))
         text = render(
             "research/results.md",
             query=query,
             passages=new,
             shown_before=[name for name in found if name not in new],
-            problems=answer.problems,
+            problems=result.problems,
             left=self.allowance,
         )
         return Observation(False, text)  # not ok, so that a `done` written before reading it is set aside
@@ -76,9 +81,8 @@ def copied(text: str, passages: Iterable[Passage]) -> Passage | None:
 
 def _runs(text: str) -> Iterator[tuple[str, ...]]:
     words = re.findall(r"[^\W\d_]+", text.casefold())
-    return (
-        tuple(words[start : start + LONGEST_QUOTATION]) for start in range(len(words) - LONGEST_QUOTATION + 1)
-    )
+    starts = range(len(words) - LONGEST_QUOTATION + 1)
+    return (tuple(words[start : start + LONGEST_QUOTATION]) for start in starts)
 
 
 def _labelled(passages: Iterable[Passage]) -> dict[str, Passage]:

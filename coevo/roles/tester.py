@@ -110,10 +110,10 @@ class Tester:
         prompt = render(
             "tester/feedback.md", folder=SUITE, has_outputs=bool(self.outputs), words=words, existing=existing
         )
-        return run_role(self.setup, self.cursor.next_conversation(), self.suite, self.outputs, prompt, accept)
+        return run_role(self.setup, self.cursor.next_conversation(), self.suite, prompt, accept, self.outputs)
 
     def _run(self, prompt: str, accept: Callable[[Submission], T]) -> tuple[T | None, Cursor]:
-        return run_role(self.setup, self.cursor, self.suite, self.outputs, prompt, accept)
+        return run_role(self.setup, self.cursor, self.suite, prompt, accept, self.outputs)
 
     def _extended(self, work: Submission, validate: Validator = lambda _: None) -> Tree:
         """Files can be added to a suite. None can be changed, and only the engine retires a test."""

@@ -1,6 +1,6 @@
 """What a run would use, and what would leave the machine. Finding out makes no call and writes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -71,7 +71,7 @@ def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_atte
         sandbox=settings.sandbox,
         network=has_network(task, settings),
         secrets=settings.secrets,
-        leaves=(*_to_models(models, settings, has_attempts), *_to_others(task, settings)),
+        leaves=tuple(_outflows(task, settings, models.values(), has_attempts)),
         warnings=tuple(_warnings(task, settings)),
     )
 
@@ -97,20 +97,17 @@ def _files(task: Task, inline: InlineTask | None) -> dict[str, Files]:
     }
 
 
-def _to_models(models: Mapping[AnyRole, str], settings: Settings, has_attempts: bool) -> Iterator[Outflow]:
+def _outflows(task: Task, settings: Settings, models: Iterable[str], has_attempts: bool) -> Iterator[Outflow]:
     what = (
         "the instruction and any feedback; the names and first lines of those files, and small ones whole; "
-        "whatever the roles' commands print of them, which can be all; images that they look at; "
+        "whatever the roles' commands print of them, which can be all; pictures that they look at; "
         "the skill, its tests and outputs"
     )
     what += "; passages from --docs" if settings.docs else ""
     what += "; the bank's lessons, and its skills that fit the task" if settings.bank else ""
     what += "; the earlier attempts, redacted" if has_attempts else ""
-    for provider in sorted({settings.api_base or provider_of(model) for model in models.values()}):
+    for provider in sorted({settings.api_base or provider_of(model) for model in models}):
         yield Outflow(to=provider, what=what)
-
-
-def _to_others(task: Task, settings: Settings) -> Iterator[Outflow]:
     if settings.search and not settings.replay:
         yield Outflow(
             to=settings.searxng or f"search engines, through ddgs ({settings.ddgs_backend})",

@@ -10,7 +10,7 @@ from coevo.files import Tree, read_tree
 from coevo.models.journal import JOURNAL_FILE
 from coevo.runs.records import Result, RunInfo
 from coevo.skill.candidate import Candidate, Card
-from coevo.store import load, replace_folder, save
+from coevo.store import load, load_if_present, replace_folder, save
 
 SEARCHES = "searches"
 TRAJECTORY = "trajectory.json"
@@ -39,7 +39,6 @@ class RunFolder:
         self.outputs = self.path / "outputs"
         self.changes = self.path / "changes.diff"
         self.own_task = self.path / "task"
-        self.scratch = self.path / ".scratch"
 
     def clear(self, keep_folder: bool) -> None:
         """Undo the start of a run. The folder was empty then, so all that it holds is the run's."""
@@ -62,9 +61,8 @@ class RunFolder:
 
     def result(self) -> Result | None:
         """None until the run has ended. Paths are given from where the folder is now."""
-        if not self.result_file.exists():
+        if not (result := load_if_present(self.result_file, Result)):
             return None
-        result = load(self.result_file, Result)
         skill = result.skill and self.frozen / result.skill.name
         outputs = result.outputs and self.path / result.outputs.relative_to(result.run_dir)
         return result.model_copy(update={"run_dir": self.path, "skill": skill, "outputs": outputs})

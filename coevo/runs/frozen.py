@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from coevo.errors import InputError
-from coevo.files import File, Tree, digest_folder, digest_tree, read_tree
+from coevo.errors import InputError, file_errors
+from coevo.files import File, Tree, digest_folder, digest_tree, read_tree, subtree
 from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder
 from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
@@ -18,7 +18,7 @@ from coevo.skill.files import MANIFEST as MANIFEST
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
 from coevo.skill.spec import slug
-from coevo.store import load, read_text, replace_folder, write_tree
+from coevo.store import as_file, load, read_text, replace_folder, write_tree
 from coevo.task.instruction import with_feedback
 from coevo.task.load import INSTRUCTION
 
@@ -38,7 +38,7 @@ class Frozen:
 
     @property
     def suite(self) -> Tree:
-        return {n.removeprefix(SUITE): file for n, file in self.evidence.items() if n.startswith(SUITE)}
+        return subtree(self.evidence, SUITE)
 
     @property
     def tested(self) -> Tree:
@@ -78,7 +78,7 @@ class Frozen:
             file.write_text(with_feedback(read_text(file).strip(), feedback) + "\n", encoding="utf-8")
         inputs = digest_folder(folder / INPUTS) if (folder / INPUTS).is_dir() else None
         manifest = self.manifest.model_copy(update={"evidence": file_hashes(self.evidence), "inputs": inputs})
-        written = File(f"{manifest.model_dump_json(indent=2)}\n".encode())
+        written = as_file(manifest)
         write_tree(folder, {**self.evidence, MANIFEST: written, _CHECKSUM: _checksum(written)})
 
 
@@ -118,13 +118,11 @@ def examine(skill: Path) -> tuple[Frozen, list[str]]:
     """The frozen skill as it now is, and each way in which that differs from what was frozen."""
     skill, folder = place_of(skill), evidence_dir(skill)
     manifest = load(folder / MANIFEST, Manifest)
-    try:
+    with file_errors(skill):
         evidence = dict(read_folder(folder, ignored=lambda path: path == folder / INPUTS))
         files = read_folder(skill) if skill.is_dir() else read_zip(skill)
         packed = None if skill.is_dir() else skill.read_bytes()
         inputs = digest_folder(folder / INPUTS) if (folder / INPUTS).is_dir() else None
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}.") from error
     if packed:
         files = {name.removeprefix(f"{manifest.name}/"): file for name, file in files.items()}
     written, checksum = evidence.pop(MANIFEST), evidence.pop(_CHECKSUM, File(b""))

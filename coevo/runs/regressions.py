@@ -1,4 +1,4 @@
-"""A case: tests that a skill has passed, with all that it takes to run them on a later version."""
+"""A regression: tests that a skill has passed, with all that it takes to run them on a later version."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from coevo.task.load import INSTRUCTION
 
 OWN_TESTS = "tests/"
 Regressions = Mapping[str, "Regression"]
-"""By key. A case takes the place of an earlier one with its key."""
+"""By key. Each takes the place of an earlier one with its key."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,17 @@ class Regression:
     @classmethod
     def of(cls, name: str, skill: Tree, evidence: Tree) -> dict[str, Self]:
         """Those that come with a skill, and need no agent to run."""
-        cases, frozen = {}, cls(evidence)
+        regressions, frozen = {}, cls(evidence)
         if frozen.manifest and frozen.command and frozen.task and frozen.was_passed:
             mark = f"-{digest(*frozen.feedback)[:6]}" if frozen.feedback else ""
-            cases[frozen.manifest.task.key + mark] = frozen
+            regressions[frozen.manifest.task.key + mark] = frozen
         tests = {path: file for path, file in skill.items() if path.startswith(OWN_TESTS)}
         if any(PurePosixPath(path).match(name) for path in tests for name in ("test_*.py", "*_test.py")):
-            cases[f"tests-of-{name}"] = cls(tests)
-        return cases
+            regressions[f"tests-of-{name}"] = cls(tests)
+        return regressions
 
     def gives_way_to(self, task: TaskReference, feedback: Sequence[str] = ()) -> bool:
-        """Whether a new suite for this task, with this feedback, asks all that the case's did."""
+        """Whether a new suite for this task, with this feedback, asks all that the earlier suite did."""
         is_same_task = self.manifest is not None and self.manifest.task.key == task.key
         return is_same_task and list(feedback[: len(self.feedback)]) == self.feedback
 
@@ -79,12 +79,12 @@ class Regression:
         return digest_tree(self.files)
 
 
-def cases_in(tree: Tree) -> dict[str, Regression]:
+def regressions_in(tree: Tree) -> dict[str, Regression]:
     """From a folder that has one for each."""
     return {
         key: Regression(subtree(tree, f"{key}/")) for key in sorted({name.partition("/")[0] for name in tree})
     }
 
 
-def as_tree(cases: Regressions) -> Tree:
-    return {f"{key}/{name}": file for key, case in cases.items() for name, file in case.files.items()}
+def as_tree(regressions: Regressions) -> Tree:
+    return {f"{key}/{name}": file for key, each in regressions.items() for name, file in each.files.items()}

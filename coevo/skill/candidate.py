@@ -141,8 +141,7 @@ class Candidate:
 
 
 def document_in(files: Tree) -> frontmatter.Document:
-    text = files.get(SKILL_FILE, File(b"")).text.removeprefix("\ufeff")
-    return frontmatter.parse(re.sub(r"\r\n?", "\n", text), SKILL_FILE)
+    return frontmatter.parse(files.get(SKILL_FILE, File(b"")).text.removeprefix("\ufeff"), SKILL_FILE)
 
 
 def without_frontmatter(text: str) -> str:

@@ -20,7 +20,6 @@ _ENTRY = re.compile(
     re.MULTILINE,
 )
 _BLOCK = re.compile(r"[|>][-+\d]{0,2}([ \t]+#.*|[ \t]*)$", re.MULTILINE)
-_NOT_YAML = (yaml.YAMLError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 def parse(text: str, file: str) -> Document:
-    """`text` has no BOM, and its lines end in a line feed. `file` is for messages."""
+    """`text` has no BOM. `file` is for messages."""
+    text = re.sub(r"\r\n?", "\n", text)
     if not (opening := _OPENING.match(text)):
         raise InputError(f"{file}, line 1: no frontmatter. Start with `---`, name, description and `---`.")
     above = opening[0].count("\n")
@@ -157,7 +157,7 @@ def _repaired(source: str) -> tuple[str, list[str]]:
 def _alone(entry: str) -> Any:
     try:
         return yaml.load(entry, _Loader)
-    except _NOT_YAML:
+    except (yaml.YAMLError, RecursionError):
         return None
 
 

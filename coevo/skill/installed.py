@@ -27,7 +27,8 @@ class Installed:
         return f"{self.parent}/{self.candidate.card.name}"
 
     def environment(self, for_old_replies: bool = False) -> dict[str, str]:
-        return skill_dir.environment(self.candidate.files(), self.path, for_old_replies)
+        """A skill that does not read the variable gets nothing, as from a real agent."""
+        return {"SKILL_DIR": self.path} if for_old_replies or skill_dir.users(self.candidate.files()) else {}
 
     @property
     def command_line(self) -> str:

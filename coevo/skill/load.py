@@ -1,7 +1,6 @@
 """Reading a skill as someone saved it."""
 
 import os
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.errors import InputError, file_errors
-from coevo.files import File, Tree, digest_tree
+from coevo.files import File, Tree, digest_tree, subtree
 from coevo.skill import frontmatter, spec
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.files import read_folder, read_zip
@@ -72,8 +71,7 @@ def load_skill(path: str | os.PathLike[str]) -> Skill:
     if len(folders) != 1:
         raise InputError(f"{path}: must hold one NAME/{SKILL_FILE}, and holds {len(folders)}.")
     top = folders.pop()
-    inside = {n.removeprefix(f"{top}/"): file for n, file in files.items() if n.startswith(f"{top}/")}
-    return _skill(inside, path / top, top)
+    return _skill(subtree(files, f"{top}/"), path / top, top)
 
 
 def memory_in(path: Path) -> File | None:
@@ -95,7 +93,11 @@ def _skill(files: Tree, place: Path, folder: str) -> Skill:
     if main is None:
         raise InputError(f"{place}: {SKILL_FILE} must be a file.")
     file, data = str(place / main), files[main].data
-    document = frontmatter.parse(_text(data, file), file)
+    try:
+        document = frontmatter.parse(data.decode("utf-8-sig"), file)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
     extras = dict(document.header)
     name, description = extras.pop("name", ""), extras.pop("description", "")
     if not isinstance(name, str):
@@ -111,14 +113,6 @@ def _skill(files: Tree, place: Path, folder: str) -> Skill:
         extras=extras,
         warnings=(*document.warnings, *(f"{file}: {warning}." for warning in irregular)),
     )
-
-
-def _text(data: bytes, file: str) -> str:
-    try:
-        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _irregular(main: str, data: bytes, name: str, folder: str) -> Iterator[str]:

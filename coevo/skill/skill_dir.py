@@ -19,11 +19,6 @@ def users(files: Tree) -> list[str]:
     ]
 
 
-def environment(files: Tree, place: str, for_old_replies: bool) -> dict[str, str]:
-    """Any other skill gets nothing, as from a real agent."""
-    return {"SKILL_DIR": place} if for_old_replies or users(files) else {}
-
-
 def made_relative(body: str) -> str:
     """With relative paths in the variable's place, unless the body has some other use for it."""
     relative = re.sub(r"\$(SKILL_DIR|\{SKILL_DIR\})/(?=\w)", "", body)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.agent.actions import Actions, Look, RefusedError, Run, Write, parse
-from coevo.agent.done_block import fields
 
 
 def test_blocks_are_read_in_order_and_prose_and_other_blocks_are_named():
@@ -38,10 +37,6 @@ def test_a_reply_that_would_be_misread_is_refused(reply, cause):
         parse(reply)
 
 
-def test_a_field_runs_on_until_the_next():
-    assert fields("Cause: a\nb: c\nfix: d", ("cause", "fix")) == {"cause": "a\nb: c", "fix": "d"}
-
-
 @given(st.lists(st.text(" \tab#>-*<&\\é`", max_size=8).filter(lambda line: "`````" not in line), max_size=5))
 def test_a_files_content_arrives_unchanged(lines):
     content = "".join(f"{line}\n" for line in lines)
@@ -61,13 +56,6 @@ def test_a_files_content_arrives_unchanged(lines):
 )
 def test_a_look_names_files_and_pages_and_never_writes_one(reply, looks):
     assert parse(reply).steps == tuple(Look(*look) for look in looks)
-
-
-def test_a_value_may_be_marked_as_yaml_marks_a_block():
-    assert fields("summary: |\n  It ran.\nnote: > 3 rows", ("summary", "note")) == {
-        "summary": "It ran.",
-        "note": "> 3 rows",
-    }
 
 
 @pytest.mark.parametrize(

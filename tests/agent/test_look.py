@@ -109,7 +109,7 @@ def test_a_file_that_cannot_be_shown_is_explained(look, make, page, cause):
 
 
 @pytest.mark.usefixtures("needs_bubblewrap")
-@pytest.mark.parametrize("kind", ["bubblewrap", "docker", "none"])
+@pytest.mark.parametrize("kind", ["bubblewrap", pytest.param("docker", marks=pytest.mark.thorough), "none"])
 def test_a_role_sees_what_its_commands_can_and_looking_leaves_no_trace(kind, tmp_path, request):
     base = {"base_image": request.getfixturevalue("base_image")} if kind == "docker" else {}
     (docs := tmp_path / "docs").mkdir()

@@ -28,10 +28,12 @@ def test_a_full_context_starts_a_new_conversation(evolve, model):
 
 def test_done_is_set_aside_when_a_command_beside_it_fails(evolve, model):
     model.script(generator=[skill(blocks=bash("echo oops; exit 3")), skill()])
-    assert evolve().revisions == 0
+    assert evolve(one_pass=True).revisions == 0
+    assert len(model.asked("generator")) == 2
     assert model.asked("generator")[1].prompt.count("[exit status 3]\noops\n") == 1
 
 
+@pytest.mark.thorough
 def test_the_tester_can_import_pytest_and_hypothesis_outside_a_test_run(evolve, model):
     model.script(tester=[bash("python3 -c 'import pytest, hypothesis'"), STRONG_SUITE])
     evolve(max_tokens_total=3 * TOKENS_PER_REPLY, max_mutants=0)

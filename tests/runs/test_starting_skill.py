@@ -28,6 +28,7 @@ def test_a_copy_is_improved_even_after_a_redraw_and_the_diff_is_shown(cli, model
     assert new.files["assets/logo.bin"] == OLD["assets/logo.bin"]
 
 
+@pytest.mark.thorough
 def test_a_long_skill_keeps_its_frontmatter_through_a_run_a_bank_and_an_export(cli, model, task, tmp_path):
     keys = "# by hand\nuser-invocable: false\nhooks:\n  Stop:\n    - {command: ./end.sh, timeout: 30}\n---\n"
     text = f"---\nname: Long Sums\ndescription: Adds <amounts>.\n{keys}" + "Add with care.\n" * 600

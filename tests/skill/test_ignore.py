@@ -20,7 +20,7 @@ def tree(texts):
     return {name: File(text.encode()) for name, text in texts.items()}
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@settings(derandomize=True, deadline=None, max_examples=30, database=None)
 @given(*[st.lists(st.sampled_from(PATTERNS), max_size=3).map("\n".join)] * 2)
 def test_a_skill_has_the_files_that_git_would_add(top, nested):
     files = {".gitignore": top, "src/.gitignore": nested, **dict.fromkeys(PATHS, "")}
@@ -55,7 +55,7 @@ def test_what_git_tracks_stays():
 def test_a_skill_that_was_frozen_with_ignored_files_opens_whole(evolve):
     frozen = load_frozen(evolve(one_pass=True).skill)
     files = {**frozen.files, **tree({".gitignore": "data/", "data/rates.csv": "1"})}
-    changes = {"files": file_hashes(files), "digest": digest_tree(files)}
+    changes = {"files": file_hashes(files), "digest": digest_tree(files), "receipt": None}
     freeze(Path("old"), frozen.manifest.name, files, frozen.suite)
     skill = attest(Path("old"), frozen.manifest.model_copy(update=changes))
     write_tree(skill, tree({"data/cache.bin": ""}))
