@@ -1,0 +1,63 @@
+"""What an earlier release left unfinished is resumed, and what it finished is replayed."""
+
+import json
+import tarfile
+
+import pytest
+
+from tests import tiny_task as tiny
+from tests.promises.unfinished import BATCH, EVAL, FOLDER, LABEL, MADE_IN
+
+pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
+
+
+@pytest.fixture(autouse=True, params=sorted(FOLDER.glob("unfinished-*")), ids=lambda file: file.name)
+def _unpacked(request, tmp_path):
+    """A run names its task by its full path, so the work is made to look as if it had been begun here."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    made_in = (tmp_path / MADE_IN).read_text()
+    for name in ("run.json", "result.json", "batch.json", "eval.json"):
+        for file in tmp_path.rglob(name):
+            file.write_text(file.read_text().replace(made_in, str(tmp_path)))
+
+
+def roles(model):
+    return [request.role for request in model.requests]
+
+
+def test_a_run_that_was_killed_in_a_revision_goes_on_from_there(cli, model):
+    model.script(generator=[tiny.skill()], fresh_agent=[tiny.USES_THE_SKILL])
+    result = json.loads(cli("resume", "killed", "--api-base", model.address, "--json").stdout)
+    assert (result["outcome"], result["revisions"]) == ("verified", 1)
+    assert roles(model) == ["generator", "fresh_agent"]
+    assert "the total is wrong" in model.requests[0].prompt
+
+
+def test_a_run_that_ended_is_replayed(cli, model):
+    result = json.loads(cli("evolve", "tasks/sums", "--replay", "ended", "--run-dir", "new", "--json").stdout)
+    assert (result["outcome"], result["revisions"], roles(model)) == ("verified", 1, [])
+
+
+def test_a_capped_batch_pays_only_for_what_is_left(cli, model):
+    model.script(fresh_agent=[tiny.USES_THE_SKILL])
+    results = json.loads(cli(*BATCH, "--max-batch-tokens", 5000, "--json").stdout)
+    assert [row["outcome"] for row in results["rows"]] == ["verified", "verified"]
+    assert roles(model) == ["fresh_agent"]
+
+
+def test_a_capped_evaluation_pays_only_for_what_is_left(cli, model):
+    model.script(referee=[LABEL])
+    results = json.loads(cli(*EVAL, "--run-dir", "capped", "--json").stdout)
+    assert [(each["outcome"], each["label"]["mode"]) for each in results["trials"]] == [
+        ("passed", "unaided")
+    ] * 2
+    assert roles(model) == ["referee"]
+
+
+def test_an_evaluation_is_replayed(cli, model):
+    results = json.loads(cli(*EVAL, "--replay", "evaluated", "--run-dir", "new", "--json").stdout)
+    assert [(each["outcome"], each["label"]["mode"]) for each in results["trials"]] == [
+        ("passed", "unaided")
+    ] * 2
+    assert roles(model) == []
