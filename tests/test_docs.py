@@ -1,8 +1,8 @@
-from coevo.engine.graph import FLOW
 import re
 
 import pytest
 
+from coevo.engine.graph import FLOW
 from tests.reference import FILE, reference
 
 CHECKOUT = FILE.parents[1]

@@ -42,7 +42,7 @@ def test_a_run_that_ended_is_replayed(cli, model):
 def test_a_capped_batch_pays_only_for_what_is_left(cli, model):
     model.script(fresh_agent=[tiny.USES_THE_SKILL])
     results = json.loads(cli(*BATCH, "--max-batch-tokens", 5000, "--json").stdout)
-    assert [row["outcome"] for row in results["rows"]] == ["verified", "verified"]
+    assert [row["outcome"] for row in results["runs"]] == ["verified", "verified"]
     assert roles(model) == ["fresh_agent"]
 
 
