@@ -2,9 +2,13 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from coevo.errors import InputError
 from coevo.files import Tree
 
 _HEADER = re.compile(r"^# /// script\n(?P<body>(?:#(?: .*)?\n)*?)# ///$", re.MULTILINE)
@@ -13,6 +17,15 @@ _ARCHIVE = re.compile(r".*\.(whl|zip|tar(\.\w+)?|t[bglx]z)", re.IGNORECASE)
 
 class RequirementError(Exception):
     """A declared package is malformed or cannot be installed."""
+
+
+@contextmanager
+def requirement_errors(place: str | Path = "") -> Iterator[None]:
+    """Around reading or installing packages that the user declared at `place`: a bad one is bad input."""
+    try:
+        yield
+    except RequirementError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from error
 
 
 def declared(tree: Tree) -> tuple[str, ...]:

@@ -27,6 +27,8 @@ MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 REVISIONS: dict[Mode, int] = {"oracle": 15, "open": 3}
 
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | Path) else value)
+_Address = Annotated[str, Field(pattern=r"^https?://")]
+_Texts = Annotated[tuple[str, ...], _ONE_OR_MORE]
 _USES_THE_MODEL_OF: dict[str, Role] = {
     "editor": "generator",
     "rebuilder": "tester",
@@ -46,120 +48,86 @@ def _variable_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
 class Settings(BaseModel):
     """Everything that can be set about a run. `Settings.load()` also reads the variables and the file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    model: str | None = Field(default=None, description="The model for every role, as litellm names it.")
-    generator_model: str | None = Field(default=None, description="Another model for the generator.")
-    tester_model: str | None = Field(default=None, description="Another model for the tester.")
-    researcher_model: str | None = Field(default=None, description="Another model for the researcher.")
-    referee_model: str | None = Field(default=None, description="Another model for the referee.")
-    fresh_agent_model: str | None = Field(default=None, description="Another model for the fresh agent.")
-    api_base: str | None = Field(
-        default=None,
-        pattern=r"^https?://",
-        description="The address of the models' server, if not the provider's.",
-    )
-    replay: Path | None = Field(
-        default=None, description="Take replies from this journal or run folder, and call no model."
-    )
-    model_timeout: float = Field(default=600, gt=0, description="Seconds to wait for one reply.")
-    model_attempts: int = Field(default=6, ge=1, description="Tries at one model call before the run stops.")
-    max_reply_tokens: int | None = Field(
-        default=None, gt=0, description="The longest reply to ask for. Unset, the provider decides."
-    )
+    model: str | None = _setting(None, "The model for every role, as litellm names it.")
+    generator_model: str | None = _setting(None, "Another model for the generator.")
+    tester_model: str | None = _setting(None, "Another model for the tester.")
+    researcher_model: str | None = _setting(None, "Another model for the researcher.")
+    referee_model: str | None = _setting(None, "Another model for the referee.")
+    fresh_agent_model: str | None = _setting(None, "Another model for the fresh agent.")
+    api_base: _Address | None = _setting(None, "The address of the models' server, if not the provider's.")
+    replay: Path | None = _setting(None, "Take replies from this journal or run folder, and call no model.")
+    model_timeout: float = _setting(600, "Seconds to wait for one reply.", gt=0)
+    model_attempts: int = _setting(6, "Tries at one model call before the run stops.", ge=1)
+    max_reply_tokens: int | None = _setting(None, "The longest reply. Unset, the provider decides.", gt=0)
 
-    context_tokens: int | None = Field(
-        default=None,
-        ge=2000,
-        description="The models' context window, within which a long conversation is summarised. "
+    context_tokens: int | None = _setting(
+        None,
+        "The models' context window, within which a long conversation is summarised. "
         "Unset, what litellm knows of each model.",
+        ge=2000,
     )
-    vision: bool | None = Field(
-        default=None, description="Whether the models can see images. Unset, what litellm knows of each."
-    )
-    max_tokens_total: int = Field(
-        default=3_000_000, gt=0, description="Cap on tokens, in and out, over all roles."
-    )
-    max_cost: float = Field(default=10, gt=0, description="Cap on cost in US dollars, over all roles.")
+    vision: bool | None = _setting(None, "Whether the models can see images. Unset, what litellm knows.")
+    max_tokens_total: int = _setting(3_000_000, "Cap on tokens, in and out, over all roles.", gt=0)
+    max_cost: float = _setting(10, "Cap on cost in US dollars, over all roles.", gt=0)
 
-    mode: Mode | None = Field(
-        default=None,
-        description="`oracle` consults the hidden tests as it goes; `open`, once, after the freeze. "
+    mode: Mode | None = _setting(
+        None,
+        "`oracle` consults the hidden tests as it goes; `open`, once, after the freeze. "
         "Unset, `oracle` if the task has hidden tests.",
     )
-    max_revisions: int | None = Field(
-        default=None,
-        ge=0,
-        description="How often the loop may go back to an earlier step. Unset, 15, or 3 in `open` mode.",
+    max_revisions: int | None = _setting(
+        None, "How often the loop may go back to an earlier step. Unset, 15, or 3 in `open` mode.", ge=0
     )
-    max_oracle_rounds: int = Field(default=5, ge=1, description="How many candidates the oracle may judge.")
-    max_turns: int = Field(default=30, ge=1, description="Replies that a role may use on one step.")
-    max_appeals: int = Field(default=3, ge=0, description="How many disputes the referee may hear.")
-    max_mutants: int = Field(default=24, ge=0, description="Damaged outputs that a suite is tried on.")
-    surrogate: bool = Field(
-        default=True, description="Write a suite. Without one, only crashes and the oracle guide the loop."
+    max_oracle_rounds: int = _setting(5, "How many candidates the oracle may judge.", ge=1)
+    max_turns: int = _setting(30, "Replies that a role may use on one step.", ge=1)
+    max_appeals: int = _setting(3, "How many disputes the referee may hear.", ge=0)
+    max_mutants: int = _setting(24, "Damaged outputs that a suite is tried on.", ge=0)
+    surrogate: bool = _setting(True, "Write a suite. If off, only crashes and the oracle guide the loop.")
+    one_pass: bool = _setting(False, "Freeze the first draft, with no suite and no revision.")
+    oracle_on: Literal["trial", "rehearsal"] = _setting(
+        "trial", "Whose outputs the oracle judges: the command's, or the fresh agent's."
     )
-    one_pass: bool = Field(
-        default=False, description="Freeze the first draft, with no suite and no revision."
-    )
-    oracle_on: Literal["trial", "rehearsal"] = Field(
-        default="trial", description="Whose outputs the oracle judges: the command's, or the fresh agent's."
-    )
-    try_description: bool | None = Field(
-        default=None,
-        description="Try the skill's description on model-written requests, and revise it. "
-        "Unset, only if the task has no hidden tests.",
+    try_description: bool | None = _setting(
+        None, "Try the description on model-written requests and revise it. Unset, only without hidden tests."
     )
 
-    bank: Path | None = Field(
-        default=None,
-        description="A skill bank. Runs start from a skill in it that fits, and add what passes.",
+    bank: Path | None = _setting(
+        None, "A skill bank. Runs start from a skill that fits, and add what passes."
     )
 
-    search: bool = Field(default=True, description="Search the web.")
-    searxng: str | None = Field(
-        default=None, pattern=r"^https?://", description="A SearXNG address to search, in place of ddgs."
+    search: bool = _setting(True, "Search the web.")
+    searxng: _Address | None = _setting(None, "A SearXNG address to search, in place of ddgs.")
+    ddgs_backend: str = _setting("auto", "The engines that ddgs asks, with commas between.")
+    docs: Annotated[tuple[Path, ...], _ONE_OR_MORE] = _setting(
+        (), "Folders to search, even with `search` off. `{task}` is the task's name."
     )
-    ddgs_backend: str = Field(default="auto", description="The engines that ddgs asks, with commas between.")
-    docs: Annotated[tuple[Path, ...], _ONE_OR_MORE] = Field(
-        default=(), description="Folders to search, even with `search` off. `{task}` is the task's name."
-    )
-    max_searches: int = Field(default=12, ge=2, description="Cap on different queries, over all roles.")
-    allow_private: bool = Field(default=False, description="Fetch pages from private and loopback addresses.")
-    blocked_terms: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
-        default=(), description="Words that no query, address or page may hold."
-    )
-    blocked_addresses: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
-        default=(), description="Hosts, or hosts with a path, that are never fetched."
-    )
+    max_searches: int = _setting(12, "Cap on different queries, over all roles.", ge=2)
+    allow_private: bool = _setting(False, "Fetch pages from private and loopback addresses.")
+    blocked_terms: _Texts = _setting((), "Words that no query, address or page may hold.")
+    blocked_addresses: _Texts = _setting((), "Hosts, or hosts with a path, that are never fetched.")
 
-    sandbox: SandboxKind = Field(
-        default="auto", description="Where commands run. `none` isolates nothing and is never chosen for you."
+    sandbox: SandboxKind = _setting("auto", "Where commands run. `auto` never picks the unisolated `none`.")
+    network: Literal["none", "task", "all"] = _setting(
+        "none", "Network for roles and skills: never, unless the task forbids it, or always."
     )
-    network: Literal["none", "task", "all"] = Field(
-        default="none",
-        description="Network for roles and skills: never, unless the task forbids it, or always.",
+    allow_env: _Texts = _setting((), "Host variables that a task's `${NAME}` may have.")
+    secrets: Annotated[_Texts, AfterValidator(_variable_names)] = _setting(
+        (), "Host variables that every sandbox gets. Their values are masked."
     )
-    allow_env: Annotated[tuple[str, ...], _ONE_OR_MORE] = Field(
-        default=(), description="Host variables that a task's `${NAME}` may have."
+    base_image: str = _setting("python:3.12-slim", "The Docker image for tasks with no Dockerfile.")
+    platform: str | None = _setting(
+        None, "Docker's platform, such as `linux/amd64`. Unset, the engine's.", pattern=r"^\w+/\w+(/\w+)?$"
     )
-    secrets: Annotated[tuple[str, ...], _ONE_OR_MORE, AfterValidator(_variable_names)] = Field(
-        default=(), description="Host variables that every sandbox gets. Their values are masked."
-    )
-    base_image: str = Field(
-        default="python:3.12-slim", description="The Docker image for tasks with no Dockerfile."
-    )
-    platform: str | None = Field(
-        default=None,
-        pattern=r"^\w+/\w+(/\w+)?$",
-        description="Docker's platform, such as `linux/amd64`. Unset, the engine's own.",
-    )
-    image_aliases: dict[str, str] = Field(
-        default_factory=dict, description="Images to use in place of those that a Dockerfile's FROM names."
-    )
+    image_aliases: dict[str, str] = _setting({}, "Images to use in place of those in a Dockerfile's FROM.")
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

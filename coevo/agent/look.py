@@ -11,7 +11,7 @@ from pathlib import Path
 from coevo.agent.actions import Look
 from coevo.files import MAX_TREE_BYTES, MIB
 from coevo.models.pictures import Picture
-from coevo.sandbox.base import Limits, Sandbox
+from coevo.sandbox.base import Limits, Sandbox, Spec
 from coevo.sandbox.process import run_limited
 
 _DRAWING = Limits(seconds=30, memory_bytes=1024 * MIB)
@@ -56,7 +56,7 @@ def _draw(data: bytes, step: Look) -> tuple[Picture, str]:
         (folder / "source").write_bytes(data)
         command = [sys.executable, "-P", str(Path(__file__).with_name("render_picture.py")), str(step.page)]
         env = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        drawn = run_limited(command, _DRAWING, env=env, cwd=folder)
+        drawn = run_limited(command, Spec(_DRAWING, env=env), folder)
         if not drawn.ok:
             raise PictureError(f"it could not be drawn ({drawn.status})")
         said = json.loads((folder / "said.json").read_bytes())

@@ -10,7 +10,7 @@ from coevo.models.client import Client
 from coevo.models.pictures import Picture
 from coevo.models.reply import Cursor, Reply
 from coevo.requirements import RequirementError
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import TransferError
 from coevo.store import FORMAT
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from coevo.models.pictures import Picture
 from coevo.requirements import RequirementError, declared
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.sandboxes import Sandboxes
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import TransferError
 
 
 @dataclass(frozen=True)

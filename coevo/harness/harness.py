@@ -16,8 +16,7 @@ from coevo.models.client import Client, require_models
 from coevo.models.work_folder import WorkFolder
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Completed, Sandbox
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import AnyRole, Settings
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.installed import Installed

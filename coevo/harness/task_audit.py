@@ -12,8 +12,7 @@ from coevo.errors import InputError
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.harness.outputs import main_outputs, outputs_of
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.store import save, temporary_folder
 from coevo.task.model import Task

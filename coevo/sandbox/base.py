@@ -15,10 +15,17 @@ from typing import IO, Literal
 
 from coevo.errors import UnavailableError
 from coevo.files import MAX_TREE_BYTES, MIB, Tree, sample
-from coevo.sandbox import transfer
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.sandbox.snapshot import Kind, Snapshot, changed_entries
-from coevo.sandbox.transfer import Entry, Quota
+from coevo.sandbox.snapshot import (
+    Entry,
+    Kind,
+    Quota,
+    Snapshot,
+    changed_entries,
+    entries_of,
+    is_passable,
+    tree_of,
+)
 
 MOUNTS = "/coevo"
 """All that a sandbox gets of the host is below this folder, read-only."""
@@ -80,6 +87,28 @@ class Completed:
         return f"stopped at the {self.exceeded} limit" if self.exceeded else f"exit status {self.exit_code}"
 
 
+class Output:
+    """Keeps the head and the tail of a stream, which is where commands say what matters."""
+
+    def __init__(self, max_bytes: int, secrets: Secrets = NO_SECRETS) -> None:
+        self._secrets = secrets
+        self._half = max(max_bytes // 2, 1)
+        self._head = self._tail = self._held = b""
+        self._size = 0
+
+    def add(self, chunk: bytes) -> None:
+        chunk, self._held = self._secrets.split(self._held + chunk)
+        self._size += len(chunk)
+        room = self._half - len(self._head)
+        self._head += chunk[:room]
+        self._tail = (self._tail + chunk[room:])[-self._half :]
+
+    def __str__(self) -> str:
+        left_out = self._size - len(self._head) - len(self._tail)
+        gap = f"\n[... {left_out} bytes left out ...]\n".encode() if left_out else b""
+        return (self._head + gap + self._tail + self._held).decode(errors="replace")
+
+
 class Sandbox(ABC):
     """A private file system in which commands run. Files outlive a command; processes do not."""
 
@@ -107,12 +136,12 @@ class Sandbox(ABC):
         """Each path that differs from the image, and the `st_mode` that the modified folders have there."""
 
     def write(self, folder: str, tree: Tree) -> None:
-        self._put(transfer.entries_of(folder, tree))
+        self._put(entries_of(folder, tree))
 
     def read(self, folder: str) -> Tree:
         folder = posixpath.normpath(folder)
         with closing(self._entries(folder)) as entries:
-            return transfer.tree_of(folder, entries, self.spec.secrets)
+            return tree_of(folder, entries, self.spec.secrets)
 
     def read_file(self, path: str) -> bytes | None:
         """None unless there is a regular file at the absolute `path`."""
@@ -169,7 +198,7 @@ class Sandbox(ABC):
 
     def _arguments(self, command: str) -> list[str]:
         """The command line that applies the limits which bash can set."""
-        if not transfer.is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
+        if not is_passable(command) or len(os.fsencode(command)) > _MAX_COMMAND_BYTES:
             command = "echo 'The command is not plain text, or is over 120 kB. Put it in a file.'; exit 2"
         limit = f"{self._before}; ulimit -c 0 -f {self.spec.limits.file_bytes // 1024}"
         # If the working folder is gone, the command still runs: it may be the one that puts it back.

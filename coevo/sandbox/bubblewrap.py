@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -22,7 +23,6 @@ from coevo.store import write_tree
 
 _TOP_LEVEL = ("bin", "sbin", "lib", "lib32", "lib64")
 _HOST_ETC = ("alternatives", "ld.so.cache", "ssl/certs", "pki/tls/certs", "pki/ca-trust", "fonts")
-_NETWORK_ETC = ("resolv.conf",)
 _OWN_ETC = {
     "passwd": File(b"root:x:0:0:root:/root:/bin/bash\n"),
     "group": File(b"root:x:0:\n"),
@@ -44,10 +44,7 @@ def _command() -> tuple[str, ...]:
         raise UnavailableError("bubblewrap runs only on Linux. Use Docker.")
     program = shutil.which("bwrap")
     if program is None:
-        raise UnavailableError(
-            "bubblewrap is not installed. Install the package `bubblewrap`, "
-            "as in `sudo apt-get install bubblewrap`."
-        )
+        raise UnavailableError("bubblewrap is not installed. Install it: `sudo apt-get install bubblewrap`.")
     offered = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
     return (
         program,
@@ -74,10 +71,8 @@ def _advice(complaint: str) -> str:
     if is_restricted and "new namespace" not in complaint:
         program = Path(_command()[0]).resolve()
         return _APPARMOR_ADVICE.format(program=program, profile="/etc/apparmor.d/coevo-bwrap")
-    return (
-        "It needs unprivileged user namespaces, which most containers and some kernels deny. "
-        "Allow them, or use Docker."
-    )
+    denied = "It needs unprivileged user namespaces, which most containers and some kernels deny."
+    return f"{denied} Allow them, or use Docker."
 
 
 class BubblewrapImage(FolderImage):
@@ -143,7 +138,7 @@ class BubblewrapImage(FolderImage):
             options += ["--tmpfs", str(place), "--remount-ro", str(place)]
         for name in _OWN_ETC:
             options += ["--ro-bind", str(self._etc / name), f"/etc/{name}"]
-        for name in _HOST_ETC + (_NETWORK_ETC if spec.network else ()):
+        for name in (*_HOST_ETC, "resolv.conf") if spec.network else _HOST_ETC:
             options += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
         # /proc too: if coevo runs as root, the kernel's settings are open to it even without capabilities.
         for name in ("/etc", "/dev", "/proc", MOUNTS):
@@ -160,16 +155,10 @@ class _BubblewrapSandbox(FolderSandbox):
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         # The options hold the task's variables, and any user of the host can read a command line.
         with _in_memory(self._options) as options, _in_memory(b"") as status:
-            files = ["--args", str(options.fileno()), "--json-status-fd", str(status.fileno())]
-            ran = run_limited(
-                [*_command(), *files, *arguments],
-                self.spec.limits,
-                env={},  # unlike --clearenv, this leaves no copy of the host's variables in any process
-                cwd=Path("/"),
-                stdin=stdin,
-                pass_fds=[options.fileno(), status.fileno()],
-                secrets=self.spec.secrets,
-            )
+            fds = [options.fileno(), status.fileno()]
+            command = [*_command(), "--args", str(fds[0]), "--json-status-fd", str(fds[1]), *arguments]
+            # Unlike --clearenv, an empty `env` leaves no copy of the host's variables in any process.
+            ran = run_limited(command, replace(self.spec, env={}), Path("/"), stdin, fds)
             status.seek(0)
             has_started = ran.exceeded or b"exit-code" in status.read()
         if self._is_untouched and not has_started:  # later, it may be an earlier command's doing

@@ -21,8 +21,7 @@ from coevo.disk import MIN_FREE_BYTES, disk_errors, disk_full, free_bytes, is_fu
 from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer, Completed, Image, Sandbox, Spec
 from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
 from coevo.sandbox.input_copies import InputCopies, Mark, mark
-from coevo.sandbox.snapshot import Kind
-from coevo.sandbox.transfer import Entry, TransferError
+from coevo.sandbox.snapshot import Entry, Kind, TransferError
 
 HOST_PYTHON = Path(sys.executable if sys.prefix == sys.base_prefix else sys._base_executable).resolve()  # type: ignore[attr-defined]
 _QUERIED: dict[tuple[type, str], str] = {}
@@ -76,14 +75,11 @@ class FolderSandbox(Sandbox):
 
     def _is_oversized(self) -> bool:
         """Whether the work is more than a result may hold, so that no disk would have been enough."""
-        made = [found for path, found in self._scan().items() if self._baseline.get(path) != found]
+        made = [found for _, found in self._scan().items() - self._baseline.items()]
         sizes = [found[2] for found in made if stat.S_ISREG(found[0])]
         limits = self.spec.limits
-        return (
-            len(made) > limits.snapshot_files
-            or sum(sizes) > limits.snapshot_bytes
-            or max(sizes, default=0) >= limits.file_bytes
-        )
+        is_too_much = len(made) > limits.snapshot_files or sum(sizes) > limits.snapshot_bytes
+        return is_too_much or max(sizes, default=0) >= limits.file_bytes
 
     def _entries(self, path: str) -> Generator[Entry, None, None]:
         start = self._root / path.lstrip("/")
@@ -107,19 +103,15 @@ class FolderSandbox(Sandbox):
     def _changes(self) -> tuple[Mapping[str, Kind], Mapping[str, int]]:
         before, now = self._baseline, self._scan()
         changes: dict[str, Kind] = dict.fromkeys(before.keys() - now.keys(), "deleted")
-        for path, found in now.items():
-            if before.get(path) != found:
-                changes[path] = "modified" if path in before else "added"
+        for path, _ in now.items() - before.items():
+            changes[path] = "modified" if path in before else "added"
         return changes, {path: before[path][0] for path in changes if path in before}
 
     def _scan(self) -> dict[str, Mark]:
         root = str(self._root)
         with _readable():
-            return {
-                path.removeprefix(root): (status.st_mode,) if stat.S_ISDIR(status.st_mode) else mark(status)
-                for path, status in _walk(root)
-                if path != root
-            }
+            found = {path.removeprefix(root): status for path, status in _walk(root) if path != root}
+        return {path: (s.st_mode,) if stat.S_ISDIR(s.st_mode) else mark(s) for path, s in found.items()}
 
 
 class FolderImage(Image):

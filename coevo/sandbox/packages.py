@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -92,16 +93,9 @@ class Python:
         if not self.is_the_hosts:
             command += ["--python-version", self.version, "--python-platform", self._platform]
         failed = f"{', '.join(requirements)} could not be installed (only wheels are used)"
-        command += ["--", *requirements]
+        run = partial(subprocess.run, capture_output=True, text=True, check=False)
         try:
-            ran = subprocess.run(
-                command,
-                cwd=target.parent,
-                capture_output=True,
-                text=True,
-                timeout=_INSTALL_SECONDS,
-                check=False,
-            )
+            ran = run([*command, "--", *requirements], cwd=target.parent, timeout=_INSTALL_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise UnavailableError(f"{failed} within {_INSTALL_SECONDS} s.") from error
         if ran.returncode and reports_no_space(ran.stderr):  # uv has cleared away what it wrote

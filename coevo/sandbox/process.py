@@ -5,16 +5,14 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import psutil
 
-from coevo.sandbox.base import Completed, Exceeded, Limits
-from coevo.sandbox.output import Output
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.sandbox.base import Completed, Exceeded, Limits, Output, Spec
 
 _WATCH_EVERY_S = 0.05
 _WATCH_AT_LEAST_EVERY_S = 0.5
@@ -24,31 +22,24 @@ _LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
 def run_limited(
-    arguments: Sequence[str],
-    limits: Limits,
-    *,
-    env: Mapping[str, str],
-    cwd: Path,
-    stdin: IO[bytes] | None = None,
-    pass_fds: Sequence[int] = (),
-    secrets: Secrets = NO_SECRETS,
+    arguments: Sequence[str], spec: Spec, cwd: Path, stdin: IO[bytes] | None = None, fds: Sequence[int] = ()
 ) -> Completed:
     """Memory and processes are watched from outside: rlimits count per process, and exempt root."""
-    output = Output(limits.output_bytes, secrets)
+    output = Output(spec.limits.output_bytes, spec.secrets)
     process = subprocess.Popen(
         arguments,
         bufsize=0,
         stdin=stdin or subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=env,
+        env=spec.env,
         cwd=cwd,
-        pass_fds=pass_fds,
+        pass_fds=fds,
         start_new_session=True,
     )
     try:
         (reader := threading.Thread(target=_read, args=(process.stdout, output), daemon=True)).start()
-        exceeded = _watch(process, reader, limits)
+        exceeded = _watch(process, reader, spec.limits)
     finally:
         _end(process)
     reader.join(_GRACE_S)  # the pipe closes when the last process of the family is gone
@@ -73,11 +64,10 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
-    try:
+    with suppress(psutil.Error):
         head = psutil.Process(process.pid)
         return [head, *head.children(recursive=True)]
-    except psutil.Error:
-        return []
+    return []
 
 
 def _family_quickly(process: subprocess.Popen[bytes]) -> list[psutil.Process]:

@@ -1,25 +1,89 @@
-"""A snapshot: how a sandbox's file system differs from its image, as one tar file."""
+"""Files that enter or leave a sandbox, as tar entries. A snapshot holds all that differs from the image."""
 
 import copy
 import hashlib
+import io
 import math
+import os
+import posixpath
 import shutil
 import stat
 import tarfile
+import time
 from collections.abc import Callable, Collection, Container, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self, cast
+from typing import IO, Literal, Self, cast
 
-from coevo.files import digest, sample
+from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree, digest, sample
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.sandbox.transfer import Entry, TransferError
 from coevo_verifiers.tampering import Change
 
+Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
+"""A file, folder or link, named by its path without the leading slash, and a file's content."""
 Kind = Literal["added", "modified", "deleted"]
+Changed = tuple[Kind, Entry]
 
 _KIND = "COEVO.change"
+
+
+class TransferError(Exception):
+    """Files could not enter or leave a sandbox, because of what they are or what was done in it."""
+
+
+@dataclass
+class Quota:
+    """How much may leave a sandbox at one time."""
+
+    what: str
+    max_bytes: int = MAX_TREE_BYTES
+    max_files: int = MAX_TREE_FILES
+    size: int = 0
+    files: int = 0
+
+    def admit(self, entry: Entry) -> Entry:
+        info, _ = entry
+        self.size += info.size
+        self.files += 1
+        if self.size > self.max_bytes or self.files > self.max_files:
+            limit = f"{self.max_bytes / MIB:g} MiB or {self.max_files} files"
+            raise TransferError(f"{self.what} is over the limit of {limit}")
+        return entry
+
+
+def is_passable(text: str) -> bool:
+    """Whether the kernel takes it, as a path or an argument."""
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
+
+
+def entries_of(folder: str, tree: Tree) -> Iterator[Entry]:
+    for name, file in tree.items():
+        if not is_passable(path := posixpath.join(folder, name)):
+            raise TransferError(f"{path!r} cannot be a file's name")
+        info = tarfile.TarInfo(posixpath.normpath(path).lstrip("/"))
+        info.size, info.mtime = len(file.data), int(time.time())
+        info.mode = 0o755 if file.executable else 0o644
+        yield info, io.BytesIO(file.data)
+
+
+def tree_of(folder: str, entries: Iterable[Entry], secrets: Secrets) -> Tree:
+    files: dict[str, File] = {}  # litter too, since a hard link may lead to it
+    tree = {}
+    for info, content in map(Quota(folder).admit, entries):
+        if content:
+            files[info.name] = File(secrets.mask(content.read()), executable=bool(info.mode & stat.S_IXUSR))
+        path = PurePosixPath("/", info.name).relative_to(folder)
+        if info.isdir() or not LITTER.isdisjoint(path.parts):
+            continue
+        file = files.get(info.linkname if info.islnk() else info.name)
+        if file is None or not path.name or not str(path).isprintable():
+            raise TransferError(f"{'/' + info.name!r} is a link, or has an unusable name")
+        tree[str(path)] = file
+    return tree
 
 
 @dataclass(frozen=True)
@@ -27,9 +91,7 @@ class Snapshot:
     archive: Path
 
     @classmethod
-    def write(
-        cls, archive: Path, entries: Iterable[tuple[Kind, Entry]], secrets: Secrets = NO_SECRETS
-    ) -> Self:
+    def write(cls, archive: Path, entries: Iterable[Changed], secrets: Secrets = NO_SECRETS) -> Self:
         archive.parent.mkdir(parents=True, exist_ok=True)
         partial = archive.with_suffix(".partial")
         try:
@@ -38,21 +100,17 @@ class Snapshot:
                     info.pax_headers = {_KIND: kind}
                     tar.addfile(info, content)
             if secrets.are_in(partial):
-                raise TransferError(
-                    "a file holds the value of one of the host's variables, which is never stored"
-                )
+                raise TransferError("a file holds the value of a host variable, which is never stored")
             partial.replace(archive)
         finally:
             partial.unlink(missing_ok=True)
         return cls(archive)
 
     def changes(self) -> list[Change]:
-        return [
-            Change(f"/{info.name}", kind, is_folder=info.isdir(), is_link=info.issym())
-            for kind, (info, _) in self.entries()
-        ]
+        infos = ((kind, info) for kind, (info, _) in self.entries())
+        return [Change(f"/{i.name}", kind, is_folder=i.isdir(), is_link=i.issym()) for kind, i in infos]
 
-    def entries(self) -> Iterator[tuple[Kind, Entry]]:
+    def entries(self) -> Iterator[Changed]:
         with tarfile.open(self.archive) as tar:
             for info in tar:
                 kind = cast(Kind, info.pax_headers[_KIND])
@@ -62,9 +120,7 @@ class Snapshot:
     def read(self, paths: Container[str], room: float = math.inf) -> dict[str, bytes]:
         """The regular files among `paths`. One that is larger than `room` is cut to its first lines."""
         files = ((f"/{info.name}", info.size, content) for info, content in self._present())
-        return {
-            path: sample(content, size, room) for path, size, content in files if content and path in paths
-        }
+        return {path: sample(data, size, room) for path, size, data in files if data and path in paths}
 
     def sizes(self) -> dict[str, int]:
         return {f"/{info.name}": info.size for info, content in self._present() if content}
@@ -113,7 +169,7 @@ def changed_entries(
     changes: Mapping[str, Kind],
     image_modes: Mapping[str, int],
     entries_at: Callable[[str], Generator[Entry, None, None]],
-) -> Generator[tuple[Kind, Entry], None, None]:
+) -> Generator[Changed, None, None]:
     """What a snapshot holds. Of a folder that the image has too, that is only a new mode."""
     covered: set[str] = set()
     for path, kind in sorted(changes.items()):

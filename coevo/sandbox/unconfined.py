@@ -15,9 +15,8 @@ from coevo.sandbox.host_folder import HOST_PYTHON, FolderImage, FolderSandbox
 from coevo.sandbox.process import run_limited
 
 _BEFORE, _AFTER = r"(?<![\w./~$}-])", r"(?![\w.-])"
-SANDBOX_PATH = re.compile(
-    f"{_BEFORE}/(?:app|coevo|logs|oracle|original|skill|solution|suite|tests|verifier){_AFTER}"
-)
+_FOLDERS = "app|coevo|logs|oracle|original|skill|solution|suite|tests|verifier"
+SANDBOX_PATH = re.compile(f"{_BEFORE}/(?:{_FOLDERS}){_AFTER}")
 """Paths that are real only in a sandbox. They are redirected in commands, but not inside files."""
 
 
@@ -25,10 +24,8 @@ class UnconfinedImage(FolderImage):
     def __init__(self, environment: Environment, scratch: Path) -> None:
         super().__init__(environment, scratch)
         if shlex.quote(str(self._scratch)) != str(self._scratch):
-            raise InputError(
-                f"{self._scratch}: with --sandbox none this path is put into commands, so it may hold "
-                "no spaces or special characters. Choose another with --run-dir."
-            )
+            rule = "--sandbox none puts this path in commands, so it may hold no spaces or special characters"
+            raise InputError(f"{self._scratch}: {rule}. Choose another with --run-dir.")
         self._path = f"{self._bare_python(HOST_PYTHON) / 'bin'}:{os.defpath}"
 
     def _start(self, spec: Spec, root: Path) -> FolderSandbox:
@@ -56,9 +53,7 @@ class _UnconfinedSandbox(FolderSandbox):
 
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed:
         env = {name: self._redirect(value) for name, value in self.spec.env.items()}
-        return run_limited(
-            arguments, self.spec.limits, env=env, cwd=self._root, stdin=stdin, secrets=self.spec.secrets
-        )
+        return run_limited(arguments, replace(self.spec, env=env), self._root, stdin)
 
     def _redirect(self, text: str) -> str:
         return self._paths.sub(lambda path: path["real"] or self._prefix + path[0], text)

@@ -25,11 +25,9 @@ def input_names(task: Task, example: Example) -> dict[str, str]:
     """Empty with a Dockerfile, which may put the task's files anywhere."""
     if task.environment.dockerfile or not (example.inputs and task.environment.folder):
         return {}
-    own = {
-        name: path
-        for name, path in _files(task.environment.folder).items()
-        if name != "requirements.txt" and not any(map(path.is_relative_to, task.curated_skills))
-    }
+    files, curated = _files(task.environment.folder), task.curated_skills
+    own = {name: path for name, path in files.items() if not any(map(path.is_relative_to, curated))}
+    own.pop("requirements.txt", None)
     return pair_inputs(_files(example.inputs), own, task.instruction, example.inputs)
 
 
@@ -45,10 +43,8 @@ def pair_inputs(
     for suffix, olds in _grouped(set(left) - names.keys(), _suffix).items():
         news = others[suffix]
         if named := [name for name in news if _is_named(name, instruction)]:
-            raise InputError(
-                f"{place}: cannot tell which of {', '.join(olds[:5])} stands for the task's {named[0]}. "
-                "Give the example's inputs the names of the task's."
-            )
+            problem = f"cannot tell which of {', '.join(olds[:5])} stands for the task's {named[0]}"
+            raise InputError(f"{place}: {problem}. Give the example's inputs the names of the task's.")
         # What is left is a set of like files, in which none has a part of its own.
         if len(olds) == len(news):
             names |= zip(olds, news, strict=True)

@@ -60,10 +60,8 @@ class UserFiles:
         if example_inputs and not examples:
             raise InputError("--example-inputs needs --example, the output that they must give.")
         if example_inputs and len(example_inputs) != len(examples):
-            raise InputError(
-                f"There are {len(examples)} of --example and {len(example_inputs)} of --example-inputs. "
-                "Give one of each for every example. Either may be a folder of several files."
-            )
+            counts = f"There are {len(examples)} of --example and {len(example_inputs)} of --example-inputs."
+            raise InputError(f"{counts} Give one of each for every example. Either may be a folder.")
         if examples and not inputs:
             raise InputError(f"--example needs --inputs. A task folder keeps it in {SAMPLE}/ or examples/.")
         return cls(inputs[0], examples, example_inputs) if inputs else None

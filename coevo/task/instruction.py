@@ -14,9 +14,9 @@ from coevo.task.documents import MARKDOWN, MAX_DOCUMENT_BYTES, read_document
 MAX_FEEDBACK = 5000
 
 _FEWEST_WORDS = 3
-_LEADING_COMMENTS = re.compile(
-    r"\A(\s*(<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*))+", re.DOTALL | re.IGNORECASE
-)
+_MAX_SENTENCE = MAX_DOCUMENT_BYTES // 2
+_COMMENT = r"<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*"
+_LEADING_COMMENTS = re.compile(rf"\A(\s*({_COMMENT}))+", re.DOTALL | re.IGNORECASE)
 _PLACES = re.compile(
     r"The inputs are in `.*/`\. Unless the task names another place, write the result to `.*`\."
 )
@@ -31,22 +31,16 @@ def words_of(task: str | os.PathLike[str]) -> str:
     """What is said of a job whose inputs are named apart: the text itself, or a Markdown file's."""
     text = os.fspath(task)
     if os.path.isdir(path := os.path.expanduser(text)):  # noqa: PTH111, PTH112 (these take any text)
-        raise InputError(
-            f"{text} is a folder. With --inputs, describe the job in quotes, or in a Markdown file."
-        )
+        raise InputError(f"{text} is a folder. With --inputs, give the job in quotes, or in a Markdown file.")
     if os.path.isfile(path):  # noqa: PTH113
         if Path(path).suffix.lower() not in MARKDOWN:
             raise InputError(f"{text}: with --inputs, a task is a sentence in quotes, or a Markdown file.")
         return as_instruction(read_document(Path(path)), Path(path))
     if not (isinstance(task, str) and reads_as_sentence(text)):
-        raise InputError(
-            f"{text!r} is no file, and looks more like a path than a sentence. "
-            f"Mend the path, or give {_FEWEST_WORDS} words or more that do not begin with one."
-        )
-    if len(text) > MAX_DOCUMENT_BYTES // 2:
-        raise InputError(
-            f"The task is over {MAX_DOCUMENT_BYTES // 2:,} characters. Put any background in --docs."
-        )
+        advice = f"Mend the path, or give {_FEWEST_WORDS} words or more that do not begin with one."
+        raise InputError(f"{text!r} is no file, and looks more like a path than a sentence. {advice}")
+    if len(text) > _MAX_SENTENCE:
+        raise InputError(f"The task is over {_MAX_SENTENCE:,} characters. Put any background in --docs.")
     return "\n".join(text.removeprefix("\ufeff").strip().splitlines())
 
 
@@ -61,10 +55,8 @@ def reads_as_sentence(text: str) -> bool:
 
 def places(inputs: str, outputs: Sequence[str]) -> str:
     """The line that coevo adds to an instruction. By itself, it describes no job."""
-    listed = ", ".join(f"`{name}`" for name in outputs)
-    return (
-        f"The inputs are in `{inputs}/`. Unless the task names another place, write the result to {listed}."
-    )
+    names = ", ".join(f"`{name}`" for name in outputs)
+    return f"The inputs are in `{inputs}/`. Unless the task names another place, write the result to {names}."
 
 
 def split_places(instruction: str) -> tuple[str, str]:

@@ -11,10 +11,8 @@ _SCANNED_FOR_PRIVATE_VALUES = 5_000_000
 
 
 def leak_filter(task: Task, settings: Settings) -> LeakFilter:
-    inputs = texts_in(
-        filter(None, [task.environment.folder, task.examples_folder, task.sample]),
-        _SCANNED_FOR_PRIVATE_VALUES,
-    )
+    folders = filter(None, [task.environment.folder, task.examples_folder, task.sample])
+    inputs = texts_in(folders, _SCANNED_FOR_PRIVATE_VALUES)
     public = [task.instruction, *inputs, *texts_in(filter(None, [task.docs]))]
     # The instruction's own file has the canary, which the instruction as roles see it has lost.
     hidden = [*texts_in([task.instruction_file]), *texts_in(task.hidden_folders)]

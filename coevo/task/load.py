@@ -7,17 +7,16 @@ from pathlib import Path
 
 from coevo.errors import InputError, file_errors
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, walk
-from coevo.requirements import RequirementError, parse_requirements
+from coevo.requirements import parse_requirements, requirement_errors
 from coevo.sandbox.environment import Environment
 from coevo.store import read_text, read_toml
 from coevo.task.benchflow import DOCUMENT, read_task_document
-from coevo.task.compose import read_compose
 from coevo.task.config import TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
-from coevo.task.environment import describe_environment
+from coevo.task.environment import describe_environment, read_compose
 from coevo.task.instruction import as_instruction, reads_as_sentence
 from coevo.task.model import Example, HiddenTests, Instance, Task
-from coevo.task.unread_files import ignored_in
+from coevo.task.user_files import ignored_in
 from coevo.task.variables import resolve
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 
@@ -111,10 +110,8 @@ def _folder(folder: Path) -> Path | None:
 
 def _requirements(folder: Path) -> tuple[str, ...]:
     file = folder / "requirements.txt"
-    try:
+    with requirement_errors():
         return parse_requirements(read_text(file), str(file)) if file.is_file() else ()
-    except RequirementError as error:
-        raise InputError(str(error)) from error
 
 
 def _hidden_tests(folder: Path) -> HiddenTests | None:
@@ -123,18 +120,14 @@ def _hidden_tests(folder: Path) -> HiddenTests | None:
     if (folder / SCRIPT).is_file():
         return HiddenTests(folder, requirements=())
     if not [*folder.rglob("test_*.py"), *folder.rglob("*_test.py"), *folder.glob(SEAL_FILE)]:
-        raise InputError(
-            f"{folder}: has neither {SCRIPT} nor a test_*.py file. Add one, or remove the folder."
-        )
+        raise InputError(f"{folder}: has neither {SCRIPT} nor a test_*.py. Add one, or remove the folder.")
     return HiddenTests(folder, _requirements(folder))
 
 
 def _examples(folder: Path) -> Iterator[Example]:
     for example in _cases(folder):
         if (expected := _folder(example / "expected")) is None:
-            raise InputError(
-                f"{example}: an example needs the files that its input/ must give, in expected/."
-            )
+            raise InputError(f"{example}: an example needs the files that its input/ gives, in expected/.")
         files = [path for path in walk(example) if path.is_file()]
         if len(files) > MAX_TREE_FILES or sum(path.stat().st_size for path in files) > MAX_TREE_BYTES:
             limit = f"{MAX_TREE_BYTES // MIB} MiB or {MAX_TREE_FILES:,} files"

@@ -154,9 +154,6 @@ class Task:
 
 def runnable_tree(folder: Path) -> Tree:
     """Its files, with the shell scripts as bash needs them: it cannot read one that was saved on Windows."""
-    return {
-        name: File(file.data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n"), True)
-        if name.endswith(".sh")
-        else file
-        for name, file in read_tree(folder).items()
-    }
+    tree = read_tree(folder)
+    scripts = {name: file.data.removeprefix(BOM_UTF8) for name, file in tree.items() if name.endswith(".sh")}
+    return {**tree, **{name: File(data.replace(b"\r\n", b"\n"), True) for name, data in scripts.items()}}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.files import MIB
-from coevo.requirements import RequirementError
+from coevo.requirements import requirement_errors
 from coevo.sandbox.base import Completed, Limits, Spec
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.sandboxes import Sandboxes
@@ -30,10 +30,8 @@ def sandboxes_for(task: Task, settings: Settings, scratch: Path, private: Path) 
     network = is_given_network(task, settings)
     spec = Spec(limits, env=task.variables.everywhere, network=network, secrets=task.variables.secrets)
     image = prepare(settings, task.environment, scratch, private=(task.path, private))
-    try:
+    with requirement_errors(task.path / "environment" / "requirements.txt"):
         return Sandboxes(image, task.requirements, spec, scratch)
-    except RequirementError as error:
-        raise InputError(f"{task.path / 'environment' / 'requirements.txt'}: {error}") from error
 
 
 def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:

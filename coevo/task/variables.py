@@ -48,10 +48,8 @@ def _secret(name: str) -> str:
     if not (value := os.environ.get(name)):
         raise InputError(f"--secret {name}: no such variable is set. Run `export {name}=...` first.")
     if not maskable(value):
-        raise InputError(
-            f"--secret {name}: its value has under {MIN_LENGTH} characters, so it cannot be masked. "
-            "If it is no secret, state it in the task."
-        )
+        problem = f"its value has under {MIN_LENGTH} characters, so it cannot be masked"
+        raise InputError(f"--secret {name}: {problem}. If it is no secret, state it in the task.")
     return value
 
 

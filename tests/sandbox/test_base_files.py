@@ -3,7 +3,7 @@
 import pytest
 
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import TransferError
 
 WORK = """set -e
 echo changed >> input.txt; rm obsolete.txt; rm -r goes

@@ -13,7 +13,7 @@ import pytest
 from coevo.files import File
 from coevo.sandbox.base import Spec
 from coevo.sandbox.docker.engine import connect
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import TransferError
 
 OWNER = """
 import sys

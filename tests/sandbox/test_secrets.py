@@ -5,7 +5,7 @@ from urllib.parse import quote
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.sandbox.output import Output
+from coevo.sandbox.base import Output
 from coevo.sandbox.secrets import Secrets
 
 KEY = "key-key-0123"

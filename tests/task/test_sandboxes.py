@@ -2,8 +2,7 @@ import pytest
 
 from coevo.errors import InputError
 from coevo.files import read_tree
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.sandboxes import instance_task, run_solution, sandboxes_for

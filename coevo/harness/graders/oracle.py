@@ -11,8 +11,7 @@ from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
 from coevo.requirements import RequirementError
 from coevo.sandbox.base import Sandbox
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.sandbox.unconfined import SANDBOX_PATH
 from coevo.store import load
 from coevo_verifiers import oracle

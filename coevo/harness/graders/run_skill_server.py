@@ -12,8 +12,7 @@ from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Files
 from coevo.harness.harness import Harness
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.skill.installed import Installed
 from coevo_verifiers.tampering import Change
 

@@ -14,8 +14,7 @@ from coevo.harness.harness import KEEP_ORIGINALS, Harness
 from coevo.harness.rollout import Rollout
 from coevo.requirements import declared
 from coevo.sandbox.base import HOST_SOCKET, Sandbox
-from coevo.sandbox.snapshot import Snapshot
-from coevo.sandbox.transfer import TransferError
+from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo_verifiers.suite import MUTANT_SECONDS, MUTANTS, OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, SUITE, Report
 
 _PROPERTY_SECONDS = 120

@@ -19,11 +19,11 @@ from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File, digest, digest_folder, walk
+from coevo.sandbox.base import Output
 from coevo.sandbox.docker.dockerfile import images_in
 from coevo.sandbox.docker.engine import engine_errors
 from coevo.sandbox.environment import Environment
-from coevo.sandbox.output import Output
-from coevo.sandbox.transfer import entries_of
+from coevo.sandbox.snapshot import entries_of
 from coevo.store import read_text
 
 _RECIPE = ".coevo.Dockerfile"
@@ -102,17 +102,9 @@ def _pack(archive: IO[bytes], dockerfile: str, context: Context | None) -> None:
 def _build(api: APIClient, where: str, seconds: float, **options: Any) -> None:
     log, deadline = Output(4_000), time.monotonic() + seconds
     too_slow = f"it took over {seconds:g} s"
+    options |= {"dockerfile": _RECIPE, "labels": {"dev.coevo": "1"}, "timeout": int(seconds) + 1}
     try:
-        events = api.build(
-            **options,
-            custom_context=True,
-            dockerfile=_RECIPE,
-            labels={"dev.coevo": "1"},
-            forcerm=True,
-            decode=True,
-            timeout=int(seconds) + 1,
-            use_config_proxy=False,
-        )
+        events = api.build(**options, custom_context=True, forcerm=True, decode=True, use_config_proxy=False)
         for event in events:
             log.add(event.get("stream", "").encode())
             if "error" in event or time.monotonic() > deadline:

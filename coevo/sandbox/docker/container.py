@@ -4,25 +4,23 @@ import math
 import os
 import posixpath
 import selectors
+import socket
 import tarfile
 import threading
-from collections.abc import Generator, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import IO, TYPE_CHECKING, Any
 
-import docker
-from docker.utils.socket import next_frame_header, read_exactly
+from docker import APIClient
+from docker.utils.socket import SocketError, frames_iter_no_tty, next_frame_header, read_exactly
 
 from coevo.disk import MIN_FREE_BYTES, disk_full, reports_no_space
 from coevo.errors import UnavailableError
-from coevo.sandbox.base import Completed, Sandbox, Spec
+from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer, Completed, Output, Sandbox, Spec
 from coevo.sandbox.docker.engine import engine_errors, hanging_up, remove
-from coevo.sandbox.docker.relay import relaying
-from coevo.sandbox.output import Output
-from coevo.sandbox.snapshot import Kind
-from coevo.sandbox.transfer import Entry, TransferError
+from coevo.sandbox.snapshot import Entry, Kind, TransferError
 
 if TYPE_CHECKING:
     from coevo.sandbox.docker.image import DockerImage
@@ -59,6 +57,23 @@ done
 _PATIENCE_S = 30
 _STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
+_RELAY = """
+import contextlib, os, socket, sys
+address, answers, requests = sys.argv[1], sys.stdin.buffer, sys.stdout.buffer
+os.makedirs(os.path.dirname(address), exist_ok=True)
+with contextlib.suppress(FileNotFoundError):
+    os.unlink(address)
+server = socket.socket(socket.AF_UNIX)
+server.bind(address)
+server.listen()
+requests.write(answers.readline())
+requests.flush()
+while True:
+    with contextlib.suppress(ConnectionError), server.accept()[0] as asker, asker.makefile("rb") as lines:
+        requests.write(lines.readline().rstrip(b"\\n") + b"\\n")
+        requests.flush()
+        asker.sendall(answers.readline())
+"""
 
 
 def init_command(has_service: bool) -> list[str]:
@@ -66,9 +81,7 @@ def init_command(has_service: bool) -> list[str]:
 
 
 class DockerSandbox(Sandbox):
-    def __init__(
-        self, spec: Spec, image: "DockerImage", api: docker.APIClient, container: str, init: Any
-    ) -> None:
+    def __init__(self, spec: Spec, image: "DockerImage", api: APIClient, container: str, init: Any) -> None:
         """`init` is the socket to the container's process 1."""
         super().__init__(spec, image.workdir)
         # Background processes would hold the output open, and Docker would wait for them.
@@ -83,7 +96,7 @@ class DockerSandbox(Sandbox):
         done, late = threading.Event(), threading.Event()
         alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         answer = self.spec.answer
-        relay = relaying(self._api, self._id, self._image.python, answer) if answer else nullcontext()
+        relay = _relaying(self._api, self._id, self._image.python, answer) if answer else nullcontext()
         with engine_errors(), relay:
             execution = self._api.exec_create(self._id, self._arguments(command), workdir="/")["Id"]
             with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
@@ -168,3 +181,42 @@ class DockerSandbox(Sandbox):
         with engine_errors():
             changes = {change["Path"]: _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()}
         return changes, self._image.modes_of([path for path, kind in changes.items() if kind == "modified"])
+
+
+@contextmanager
+def _relaying(api: APIClient, container: str, python: str, answer: Answer) -> Iterator[None]:
+    """Pass one command's requests to the host, through the input and output of a process that ends with it.
+
+    A socket in a bind mount would not reach an engine that runs in a virtual machine, as on macOS.
+    """
+    command = [python, "-I", "-c", _RELAY, HOST_SOCKET]
+    execution = api.exec_create(container, command, stdin=True, stderr=False, workdir="/")["Id"]
+    with hanging_up(api.exec_start(execution, socket=True)) as stream:
+        connection, requests = stream._sock, _lines(stream)
+        connection.sendall(b"ready?\n")
+        if next(requests, None) != b"ready?\n":
+            raise UnavailableError(f"{python} does not start in a Docker container.")
+
+        def serve() -> None:
+            with suppress(OSError, SocketError):  # the command may have reached its time limit
+                for request in requests:
+                    connection.sendall(answer(request) + b"\n")
+
+        (server := threading.Thread(target=serve, daemon=True)).start()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+            server.join()
+
+
+def _lines(stream: Any) -> Iterator[bytes]:
+    """The relay sends no more until it has its answer, so each line ends a chunk."""
+    line = bytearray()
+    frames: Iterable[Any] = frames_iter_no_tty(stream)
+    for _, chunk in frames:
+        line += chunk[: MAX_REQUEST_BYTES - len(line)]
+        if chunk.endswith(b"\n"):
+            yield bytes(line)
+            line.clear()

@@ -34,9 +34,8 @@ def engine_errors() -> Iterator[None]:
     try:
         yield
     except (DockerException, OSError, HTTPError) as error:  # the SDK lets its HTTP libraries' errors through
-        raise UnavailableError(
-            f"Docker failed: {error}. Check that its engine runs and that you may use it: `docker info`."
-        ) from error
+        advice = "Check that its engine runs and that you may use it: `docker info`."
+        raise UnavailableError(f"Docker failed: {error}. {advice}") from error
 
 
 def connect(version: str | None = None) -> docker.DockerClient:
@@ -50,14 +49,13 @@ def connect(version: str | None = None) -> docker.DockerClient:
 
 
 def _context_is_chosen() -> bool:
+    advice = "See `docker context ls`."
     try:
         context = ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT"))
     except Exception as error:  # the SDK has no class for a damaged file
-        raise UnavailableError(
-            f"Docker's context cannot be read: {error}. See `docker context ls`."
-        ) from error
+        raise UnavailableError(f"Docker's context cannot be read: {error}. {advice}") from error
     if context is None:  # the SDK would use another engine without a word
-        raise UnavailableError("The Docker context in use does not exist. See `docker context ls`.")
+        raise UnavailableError(f"The Docker context in use does not exist. {advice}")
     return bool(context.name != "default")
 
 
@@ -89,9 +87,8 @@ def probe(image: str | None, platform: str | None = None) -> None:
         try:
             client.images.get_registry_data(image)
         except (DockerException, OSError) as error:
-            raise UnavailableError(
-                f"Docker runs, but cannot pull {wanted}. Load that image, or name another with --base-image."
-            ) from error
+            advice = "Load that image, or name another with --base-image."
+            raise UnavailableError(f"Docker runs, but cannot pull {wanted}. {advice}") from error
 
 
 def describe() -> str:

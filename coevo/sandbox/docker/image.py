@@ -26,6 +26,9 @@ from coevo.store import write_atomically
 
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]  # what apt needs
 _LIST = f"{MOUNTS}/paths"
+_PRINT_MODES = f"""while IFS= read -rd '' path; do
+    [ -d "$path" -a ! -L "$path" ] && stat -c %f "$path" || echo 0
+done < {_LIST} 2>/dev/null"""
 _HAS_PYTHON = "python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))' &>/dev/null; echo $?"
 _DELETE_SKILLS = """\
 FROM {task}
@@ -64,10 +67,8 @@ class DockerImage(Image):
                 with engine_errors():
                     found = client.images.get(self._tag).attrs
                 if not engine.is_for(found, platform):
-                    raise InputError(
-                        f"{self._name}: the image is for {found['Os']}/{found['Architecture']}, "
-                        f"not {platform}. Change --platform, or leave it out."
-                    )
+                    problem = f"the image is for {found['Os']}/{found['Architecture']}, not {platform}"
+                    raise InputError(f"{self._name}: {problem}. Change --platform, or leave it out.")
                 self._id = found["Id"]
                 return found
 
@@ -111,10 +112,8 @@ class DockerImage(Image):
 
     def _adopt(self, environment: Environment, config: Mapping[str, Any]) -> None:
         if volumes := config.get("Volumes"):
-            raise InputError(
-                f"{self._name}: the image declares a VOLUME ({', '.join(volumes)}), "
-                "whose files would be missing from results. Remove it."
-            )
+            problem = f"the image declares a VOLUME ({', '.join(volumes)}), whose files results would lack"
+            raise InputError(f"{self._name}: {problem}. Remove it.")
         self.workdir = config.get("WorkingDir") or "/"
         self._env = dict(variable.split("=", 1) for variable in config.get("Env") or ())
         self._service = Service(self._name, environment, config)
@@ -170,11 +169,7 @@ class DockerImage(Image):
         if unknown := [path for path in paths if path not in self._modes]:
             with self.open(Spec(Limits(output_bytes=64 * MIB), services=False)) as untouched:
                 untouched.write("/", {_LIST: File("\0".join([*unknown, ""]).encode())})
-                listed = untouched.run(
-                    f"""while IFS= read -rd '' path; do
-                        [ -d "$path" -a ! -L "$path" ] && stat -c %f "$path" || echo 0
-                    done < {_LIST} 2>/dev/null"""
-                )
+                listed = untouched.run(_PRINT_MODES)
             modes = re.findall(r"^[0-9a-f]+$", listed.output, re.MULTILINE)
             if len(modes) != len(unknown):
                 raise UnavailableError(f"{self._name}: the image cannot be examined ({listed.status}).")

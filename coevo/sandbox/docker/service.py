@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import docker
+from docker import APIClient
 from docker.errors import DockerException
 from urllib3.exceptions import HTTPError
 
 from coevo.errors import InputError, UnavailableError
+from coevo.sandbox.base import Output
 from coevo.sandbox.docker.engine import engine_errors, hanging_up
 from coevo.sandbox.environment import Environment, Healthcheck, healthcheck_command
-from coevo.sandbox.output import Output
 
 _READY = "coevo: the entrypoint has handed over"
 _IDLE = ("sh", "-c", f"echo '{_READY}'; exec sleep infinity")
@@ -35,7 +35,7 @@ class Service:
         self._healthcheck = environment.healthcheck or (Healthcheck(own, _HEALTHY_S) if own else None)
         self._wait_s = _SETTLE_S if environment.command or self._healthcheck else _HAND_OVER_S
 
-    def start(self, api: docker.APIClient, container: str) -> None:
+    def start(self, api: APIClient, container: str) -> None:
         """Returns once it is ready. It lasts as long as its container."""
         output = Output(2_000)
         if self.command:
@@ -43,7 +43,7 @@ class Service:
         if self._healthcheck:
             self._await_health(api, container, self._healthcheck, output)
 
-    def _launch(self, api: docker.APIClient, container: str, output: Output) -> None:
+    def _launch(self, api: APIClient, container: str, output: Output) -> None:
         ready, ended = threading.Event(), threading.Event()
         with engine_errors():
             execution = api.exec_create(container, self.command, user=self._user)["Id"]
@@ -52,14 +52,10 @@ class Service:
             if not ready.wait(self._wait_s):
                 self._wait_s = _SETTLE_S  # it is a server itself, and will never run the idle command
             if ended.is_set() and not (state := api.exec_inspect(execution))["Running"]:
-                raise InputError(
-                    f"{self._name}: its entrypoint ended with status {state['ExitCode']}, "
-                    f'where it must keep running, as by `exec "$@"`.\n{output}'
-                )
+                end = f"{self._name}: its entrypoint ended with status {state['ExitCode']}"
+                raise InputError(f'{end}, where it must keep running, as by `exec "$@"`.\n{output}')
 
-    def _await_health(
-        self, api: docker.APIClient, container: str, check: Healthcheck, output: Output
-    ) -> None:
+    def _await_health(self, api: APIClient, container: str, check: Healthcheck, output: Output) -> None:
         deadline = time.monotonic() + check.seconds
         with engine_errors():
             while time.monotonic() < deadline:
@@ -70,9 +66,8 @@ class Service:
                 if state["ExitCode"] == 0 and not state["Running"]:
                     return
                 time.sleep(_POLL_S)
-        raise UnavailableError(
-            f"{self._name}: its health check `{check.command}` did not pass in {check.seconds:g} s.\n{output}"
-        )
+        problem = f"its health check `{check.command}` did not pass in {check.seconds:g} s"
+        raise UnavailableError(f"{self._name}: {problem}.\n{output}")
 
 
 def _drain(stream: Any, output: Output, ready: threading.Event, ended: threading.Event) -> None:

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.sandbox.output import Output
+from coevo.sandbox.base import Output
 
 
 def kept(chunks, max_bytes):
