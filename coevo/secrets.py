@@ -35,10 +35,8 @@ _DETECTORS: dict[str, Any] = get_mapping_from_secret_type_to_class()
 _NEWER_TOKENS = rf"""{WORD_START}(?:sk-(?:ant|proj|or)-[\w-]{{8}} | sk-[A-Za-z0-9]{{20}} | AIza[\w-]{{30}}
     | (?:github_pat|hf|npm|gsk|whsec|[rs]k_test)_[A-Za-z0-9]{{16}}
     | (?:xox[cde]|xapp)-\d[\w-]{{10}} | ya29\.[\w-]{{20}})"""
-_TOKENS = (
-    *(shape for name in _TOKEN_TYPES for shape in _DETECTORS[name]().denylist),
-    re.compile(_NEWER_TOKENS, re.VERBOSE),
-)
+_KNOWN_TOKENS = [shape for name in _TOKEN_TYPES for shape in _DETECTORS[name]().denylist]
+_TOKENS = (*_KNOWN_TOKENS, re.compile(_NEWER_TOKENS, re.VERBOSE))
 _REST_OF_TOKEN = re.compile(r"[\w-]*")
 
 _MARKER = r"[ A-Z0-9]{0,20}PRIVATE[ ]KEY(?:[ ]BLOCK)?[ ]?-*"
@@ -91,9 +89,8 @@ _STANDS_FOR_ONE = re.compile(
     | (?i:none|null|nil|true|false|undefined|str|string|int|bytes|bool|any|required|optional|bearer|basic)""",
     re.VERBOSE,
 )
-_CODE = re.compile(
-    r"[&*!]?[A-Za-z_]+\d{0,3}(?:(?:\.|::|->)[A-Za-z_]+\d{0,3})*(?:[(\[{].*|\.[A-Za-z_]+)|[(\[{].*"
-)
+_IDENTIFIER = r"[A-Za-z_]+\d{0,3}"
+_CODE = re.compile(rf"[&*!]?{_IDENTIFIER}(?:(?:\.|::|->){_IDENTIFIER})*(?:[(\[{{].*|\.[A-Za-z_]+)|[(\[{{].*")
 _NEXT_PARAMETER = re.compile(r"[&;,][\w -]+=.*|[,;)\]}]+$")
 _LINE_END = re.compile(r"""[ \t]*(?:$|[\r\n\\"'#])""")
 
@@ -188,10 +185,8 @@ def _shaped(text: str) -> Iterator[Span]:
 
 
 def _placed(text: str) -> Iterator[Span]:
-    for place in _PLACES:
-        for found in place.finditer(text):
-            if not _STANDS_FOR_ONE.fullmatch(found["secret"]):
-                yield found.span("secret")
+    matches = (found for place in _PLACES for found in place.finditer(text))
+    yield from (found.span("secret") for found in matches if not _STANDS_FOR_ONE.fullmatch(found["secret"]))
     yield from _assigned(text)
 
 

@@ -1,7 +1,6 @@
 """Adding skills to a bank: from a folder or a zip, or from a run that has just passed."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,19 +23,18 @@ from coevo.secrets import find_key
 from coevo.settings import Settings
 from coevo.skill import memory, spec
 from coevo.skill.load import load_skill, memory_in, place_of
-from coevo.store import save, write_tree
+from coevo.store import save, temporary_folder, write_tree
 from coevo.task.copy_visible import write_inputs
 from coevo.task.load import load_task
 from coevo.task.model import Task
 
+Added = Admission | InputError
 _LOOKED_AT = 5
 
 
-def add(
-    bank: Bank, skills: Sequence[Path], task: Path | None, settings: Settings
-) -> list[Admission | InputError]:
+def add(bank: Bank, skills: Sequence[Path], task: Path | None, settings: Settings) -> list[Added]:
     """One that cannot be read does not stop the others."""
-    results: dict[Path, Admission | InputError] = {}
+    results: dict[Path, Added] = {}
     for paths in batched(skills):
         offers = {}
         for path in paths:
@@ -129,9 +127,9 @@ def _name_for(found: FoundSkill, task: TaskReference, finder: Finder) -> str:
 def _frozen_version(found: FoundSkill, how: How, task: Path | None) -> Version:
     """The task's inputs go into the evidence, so that every later version can be tried on them."""
     frozen = privacy.screened(found).frozen
-    with tempfile.TemporaryDirectory(prefix="coevo-") as scratch:
-        evidence = Path(scratch, "evidence")
-        if task and task.exists() and (inputs := _inputs(load_task(task), Path(scratch, INPUTS))):
+    with temporary_folder() as scratch:
+        evidence = scratch / "evidence"
+        if task and task.exists() and (inputs := _inputs(load_task(task), scratch / INPUTS)):
             write_tree(evidence / INPUTS, inputs)
             privacy.refuse_secrets(found, evidence / INPUTS, task)
         frozen.write_evidence(evidence)

@@ -2,25 +2,85 @@
 
 import fcntl
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from coevo.bank import checkout
-from coevo.bank.change import Change
 from coevo.bank.git import BRANCH, Git
-from coevo.bank.records import ARCHIVED, INFO, BankInfo
-from coevo.bank.view import View
+from coevo.bank.records import ARCHIVED, INFO, LESSONS, PENDING, BankInfo
+from coevo.bank.version import Version
+from coevo.bank.view import View, memory_of, paths_of, stored_files
 from coevo.errors import InputError, file_errors
 from coevo.files import LITTER, File
 from coevo.settings import Settings
-from coevo.store import as_file, read_text, write_atomically
+from coevo.skill import memory
+from coevo.store import Record, as_file, read_text, write_atomically
 
-_GIT_FILES = {
-    ".gitattributes": File(b"* -text\n"),
-    ".gitignore": File(b"__pycache__/\n.DS_Store\n/report.html\n"),
-}
+_IGNORED = b"__pycache__/\n.DS_Store\n/report.html\n"
+_GIT_FILES = {".gitattributes": File(b"* -text\n"), ".gitignore": File(_IGNORED)}
+
+
+@dataclass
+class Change:
+    """The writes of one commit. `view` is the bank before them, and cannot change meanwhile."""
+
+    view: View
+    message: str
+    writes: dict[str, File | None] = field(default_factory=dict)
+
+    def write(self, path: str, file: File | None) -> None:
+        """None removes a file, or a whole folder."""
+        self.writes.pop(path, None)
+        self.writes[path] = file
+
+    def save(self, path: str, record: Record) -> None:
+        self.write(path, as_file(record))
+
+    def put(self, version: Version, notes: Iterable[str] = ()) -> None:
+        """The skill keeps its memory."""
+        for path, file in {**dict.fromkeys(paths_of(version.name)), **stored_files(version)}.items():
+            self.write(path, file)
+        self.add_notes(version.name, notes)
+
+    def put_pending(self, version: Version, reason: str) -> None:
+        self.drop_pending(version)
+        for path, file in stored_files(version.with_entry(gate=reason)).items():
+            self.write(f"{PENDING}/{version.key}/{path}", file)
+
+    def drop_pending(self, version: Version) -> None:
+        self.write(f"{PENDING}/{version.key}", None)
+
+    def archive(self, name: str, reason: str | None) -> None:
+        """None restores it."""
+        if reason is not None:
+            self.add_notes(name, [])  # those in its folder, which is about to go
+        marker = None if reason is None else File(f"{reason}\n".encode(errors="replace"))
+        self.write(f"{ARCHIVED}/{name}/{self.view.member}", marker)
+
+    def add_notes(self, name: str | None, notes: Iterable[str]) -> None:
+        """To a skill's memory or, with no name, to the bank's lessons."""
+        path = memory_of(name) if name else LESSONS
+        self._write_notes(path, [*self._notes(path), *notes])
+
+    def merge_notes(self, path: str, base: View, theirs: View) -> None:
+        """Another copy's notes, and after them those that were added here."""
+        known = memory.read(base.file(path))
+        added = [note for note in self._notes(path) if note not in known]
+        self._write_notes(path, [*memory.read(theirs.file(path)), *added])
+
+    def _notes(self, path: str) -> list[str]:
+        """As they are in the folder, where a person or an agent may have added to them."""
+        shown = self.view.git.folder / path
+        is_file = shown.is_file() and not shown.is_symlink()
+        file = self.writes.get(path) or (File(shown.read_bytes()) if is_file else self.view.file(path))
+        return memory.read(file)
+
+    def _write_notes(self, path: str, notes: Iterable[str]) -> None:
+        if (file := memory.written(notes)).data:
+            self.write(path, file)
 
 
 class Bank:
@@ -36,9 +96,7 @@ class Bank:
     @classmethod
     def of(cls, settings: Settings, create: bool = False) -> Self:
         if settings.bank is None:
-            raise InputError(
-                'No bank is named. Pass --bank DIR, set COEVO_BANK, or put `bank = "DIR"` in coevo.toml.'
-            )
+            raise InputError("No bank is named. Pass --bank DIR, or set COEVO_BANK or `bank` in coevo.toml.")
         return cls.open(settings.bank, create)
 
     @classmethod
@@ -126,11 +184,8 @@ class Bank:
             if not self.now().document(INFO, BankInfo):
                 raise InputError(f"{self.path} is a git repository, but not a bank. Name a new folder.")
         elif self.path.exists() and {entry.name for entry in self.path.iterdir()} - {".git", *LITTER}:
-            raise InputError(
-                f"{self.path} is neither a bank nor empty. Name a new folder, and bring skills into it with "
-                "`coevo bank add`."
-            )
+            advice = "Name a new folder, and bring skills into it with `coevo bank add`."
+            raise InputError(f"{self.path} is neither a bank nor empty. {advice}")
         elif not create:
-            raise InputError(
-                f"{self.path} is not a bank. Start one with `coevo bank add`, or `coevo bank sync URL`."
-            )
+            advice = "Start one with `coevo bank add`, or `coevo bank sync URL`."
+            raise InputError(f"{self.path} is not a bank. {advice}")

@@ -52,11 +52,9 @@ def hand_edits(view: View, writes: Writes) -> Iterator[str]:
                 continue
             if _contents(found) != known and not _is_taken_in(found, folder.name, new):
                 changed = sorted({name for name, _ in _contents(found).items() ^ known.items()})
-                yield (
-                    f"{folder} has been changed by hand ({some(changed)}). To test and keep that, run "
-                    f"`coevo bank add` on it. To drop it, run `git restore {unit}` and "
-                    f"`git clean -fdx {unit}` in the bank."
-                )
+                keep = "To test and keep that, run `coevo bank add` on it."
+                drop = f"To drop it, run `git restore {unit}` and `git clean -fdx {unit}` in the bank."
+                yield f"{folder} has been changed by hand ({some(changed)}). {keep} {drop}"
 
 
 def _is_taken_in(found: Tree, name: str, wanted: Tree) -> bool:

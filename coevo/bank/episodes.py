@@ -1,13 +1,12 @@
 """Putting episodes in a bank, beside what it knows of their sessions already."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
-from coevo.bank.bank import Bank
-from coevo.bank.change import Change
+from coevo.bank.bank import Bank, Change
 from coevo.bank.records import USAGE, Use, now
-from coevo.logs.episodes import FOLDER, Episode
-from coevo.logs.forks import Summary, conversations, precedence
+from coevo.logs.episodes import FOLDER, Episode, Summary, conversations, precedence
 
 Status = Literal["added", "updated", "unchanged"]
 
@@ -21,14 +20,11 @@ def store(bank: Bank, episodes: Sequence[Episode], message: str) -> list[tuple[S
         after = dict(before)
         for episode in episodes:
             after[episode.path] = after.get(episode.path, episode).merged(episode)
-        stored: list[tuple[Status, Episode]] = []
-        for path, episode in after.items():
-            if episode == before.get(path):
-                stored.append(("unchanged", episode))
-            else:
-                put(change, episode)
-                stored.append(("updated" if path in before else "added", episode))
-    return stored
+        changed = {path: episode for path, episode in after.items() if episode != before.get(path)}
+        for episode in changed.values():
+            put(change, episode)
+    statuses: dict[str, Status] = {path: "updated" if path in before else "added" for path in changed}
+    return [(statuses.get(path, "unchanged"), episode) for path, episode in after.items()]
 
 
 def put(change: Change, episode: Episode) -> None:
@@ -60,14 +56,7 @@ def count_uses_once(bank: Bank) -> set[tuple[str, str]]:
 
 def _uses(episode: Episode) -> list[Use]:
     """coevo's own episodes, such as rehearsals, are none."""
-    return [
-        Use(
-            id=episode.id,
-            name=name,
-            when=episode.started or now(),
-            passed=None if episode.outcome == "unknown" else episode.outcome == "success",
-            source="log",
-            model_labelled=episode.outcome_source == "model",
-        )
-        for name in (() if episode.agent.startswith("coevo") else episode.skills)
-    ]
+    skills = () if episode.agent.startswith("coevo") else episode.skills
+    passed = None if episode.outcome == "unknown" else episode.outcome == "success"
+    use = partial(Use, id=episode.id, source="log", model_labelled=episode.outcome_source == "model")
+    return [use(name=name, when=episode.started or now(), passed=passed) for name in skills]

@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from coevo.bank.bank import Bank
-from coevo.bank.change import Change
+from coevo.bank.bank import Bank, Change
 from coevo.bank.checkout import hand_edits
 from coevo.bank.records import Entry, now
 from coevo.bank.version import Version
@@ -86,10 +85,8 @@ def admit(bank: Bank, offers: Sequence[Offer], settings: Settings) -> list[Admis
         known = view.entries(offer.version.name for offer in waiting.values())
         # Offers of one name take turns, so that each is held to the one before it.
         firsts = {offer.version.name: n for n, offer in reversed(waiting.items())}
-        reviews = {
-            n: _review(waiting[n], view.version(name) if name in known else None, settings)
-            for name, n in firsts.items()
-        }
+        current = {name: view.version(name) for name in firsts if name in known}
+        reviews = {n: _review(waiting[n], current.get(name), settings) for name, n in firsts.items()}
         with bank.changing(f"Offer {some(list(firsts), most=1)}") as change:
             latest = change.view.entries(firsts)
             for name, n in firsts.items():

@@ -17,12 +17,8 @@ BRANCH = "main"
 Writes = Mapping[str, File | None]
 """In order. None removes a file, or a whole folder."""
 
-_OPTIONS = (
-    "core.hooksPath=/dev/null",
-    "core.fsync=committed",
-    "gc.autoDetach=false",
-    "fetch.fsckObjects=true",
-)
+_SAFETY = ("core.hooksPath=/dev/null", "fetch.fsckObjects=true")
+_OPTIONS = (*_SAFETY, "core.fsync=committed", "gc.autoDetach=false")
 # Set when coevo is run from a hook of another repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _MODES = {"100644": False, "100755": True}
@@ -52,15 +48,10 @@ class Git:
     def run(self, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
         env = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
         options = [word for option in _OPTIONS for word in ("-c", option)]
+        argv = ["git", "-C", str(self.folder), "--git-dir=.git", "--literal-pathspecs", *options, *arguments]
+        held = () if self.lock is None else (self.lock,)
         try:
-            ran = subprocess.run(
-                ["git", "-C", self.folder, "--git-dir=.git", "--literal-pathspecs", *options, *arguments],
-                input=given,
-                capture_output=True,
-                env=env,
-                pass_fds=() if self.lock is None else (self.lock,),
-                check=False,
-            )
+            ran = subprocess.run(argv, input=given, capture_output=True, env=env, pass_fds=held, check=False)
         except FileNotFoundError as error:
             raise UnavailableError("A bank needs git. Install the package `git`.") from error
         if ran.returncode and not (may_fail and ran.returncode == 1):

@@ -1,13 +1,28 @@
-"""Notes, archiving, rollback and approval: what a person does to a bank's skills. Nothing is deleted."""
+"""What a person does to a bank's skills: notes, archiving, rollback, approval and merging."""
+
+import shutil
 
 from coevo.bank.bank import Bank
-from coevo.bank.gate import Offer, admit
+from coevo.bank.gate import Offer, admit, failed_tests
 from coevo.bank.records import Entry, now
+from coevo.bank.version import Version
 from coevo.errors import InputError
+from coevo.files import subtree
+from coevo.harness.harness import setup_without_task
+from coevo.models.budget import CapReachedError
+from coevo.models.work_folder import WorkFolder, work_folder
+from coevo.roles.editor import Edit, Editor
+from coevo.roles.templates import render
 from coevo.runs.records import Admission
+from coevo.sandbox.base import MOUNTS
 from coevo.settings import Settings
 from coevo.skill import memory
+from coevo.skill.candidate import SKILL_FILE
+from coevo.store import write_tree
 from coevo_retrieval.words import words
+
+_OTHER = f"{MOUNTS}/other"
+_INPUTS = f"{MOUNTS}/inputs"
 
 
 def note(bank: Bank, typed: str, text: str) -> list[str]:
@@ -52,3 +67,51 @@ def approve(bank: Bank, typed: str, forced: bool, settings: Settings) -> Admissi
     if not (version := view.pending_version(keys[0] if keys else typed)).is_intact:
         raise InputError(f"{version.key} was changed with git alone. Run `coevo bank add` on it instead.")
     return admit(bank, [Offer(version, exact=True, approved=True, forced=forced)], settings)[0]
+
+
+def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
+    """The result takes the first one's name, and the second is archived."""
+    view = bank.now()
+    kept, other = view.require(first), view.require(second)
+    if kept.name == other.name:
+        raise InputError(f"Name two different skills, and not {kept.name} twice.")
+    notes = [*view.memory(kept.name), *view.memory(other.name)]
+    with work_folder(bank.private / "merges" / f"{kept.key}+{other.key}", settings) as work:
+        try:
+            merged = _merged(work, kept, other, notes)
+        except CapReachedError as error:
+            return Admission(name=kept.name, status="refused", reason=error.sentence)
+    if isinstance(merged, Offer):
+        (admission,) = admit(bank, [merged], settings)
+    else:
+        admission = Admission(name=kept.name, status="refused", reason=merged.strip())
+    shutil.rmtree(work.path, ignore_errors=True)  # or the next try would replay this one
+    return admission
+
+
+def _merged(work: WorkFolder, kept: Version, other: Version, notes: list[str]) -> Offer | str:
+    """Or why there is no merge."""
+    regressions = [*kept.regressions.values(), *other.regressions.values()]
+    failures: list[str] = []
+
+    def objection(edit: Edit) -> str | None:
+        failures[:] = failed_tests(edit.skill.files(), regressions, work.settings) if edit.skill else ()
+        return "\n".join(failures) or None
+
+    mounts = {_OTHER: work.scratch / "other", _INPUTS: work.scratch / "inputs"}
+    write_tree(mounts[_OTHER], other.files)
+    write_tree(mounts[_INPUTS], {})
+    commands = {}
+    for number, each in enumerate(regressions, start=1):
+        if each.command:
+            write_tree(mounts[_INPUTS] / str(number), subtree(each.task, "environment/"))
+            commands[f"{_INPUTS}/{number}"] = each.command.line()
+    text = other.files[SKILL_FILE].text
+    prompt = render("editor/merge.md", place=_OTHER, other=text, commands=commands, memory=notes)
+    edit = Editor(setup_without_task(work, "editor")).edit(kept.candidate(), prompt, mounts, objection)
+    if not (edit and edit.skill):
+        return edit.reason if edit else f"No merge that passes was handed in. {' '.join(failures[:3])}"
+    version = Version.of(edit.skill.files(), "merged").derived_from(kept, other)
+    untested = " and ".join(each.name for each in (kept, other) if not each.regressions)
+    doubt = f"{untested} had no tests to hold it to." if untested else ""
+    return Offer(version, passed=[each.digest for each in regressions], exact=True, doubt=doubt)

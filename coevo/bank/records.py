@@ -82,7 +82,7 @@ class Comparison(Record):
 
     log: str
     kept_back: bool
-    """The proposer did not see the log."""
+    """The log was held out: the editor did not see it."""
     trials: int
     old: int
     """Rollouts passed with the old version, or with no skill."""

@@ -46,9 +46,6 @@ def skill_usage(view: View, name: str | None = None) -> list[SkillUsage]:
     uses: dict[str, list[Use]] = {}
     for use in sorted(view.documents(f"{USAGE}/{name}" if name else USAGE, Use), key=lambda use: use.when):
         uses.setdefault(use.name, []).append(use)
-    entries = view.entries([name] if name else view.names())
+    entries = sorted(view.entries([name] if name else view.names()).items())
     elsewhere = {skill for skill, members in view.archived_by.items() if members - {view.member}}
-    return [
-        SkillUsage(entry, view.is_archived(skill), uses.get(skill, ()), archived_elsewhere=skill in elsewhere)
-        for skill, entry in sorted(entries.items())
-    ]
+    return [SkillUsage(entry, view.is_archived(n), uses.get(n, ()), n in elsewhere) for n, entry in entries]

@@ -114,9 +114,8 @@ class Version:
 
     def _replaces(self, key: str, old: Regression) -> bool:
         own = self.own_regressions
-        return key in own or any(
-            old.gives_way_to(new.manifest.task, new.feedback) for new in own.values() if new.manifest
-        )
+        frozen = ((new.manifest.task, new.feedback) for new in own.values() if new.manifest)
+        return key in own or any(old.gives_way_to(task, feedback) for task, feedback in frozen)
 
 
 def why_unusable(name: str, files: Tree) -> str | None:

@@ -102,12 +102,9 @@ class View:
         files = self.files(*at)
         if at.record not in files:
             return None
-        return Version(
-            self._parse(at.record, files[at.record], Entry),
-            _skill_at(at.skill, files),
-            evidence=subtree(files, f"{at.evidence}/"),
-            inherited=regressions_in(subtree(files, f"{at.regressions}/")),
-        )
+        entry = self._parse(at.record, files[at.record], Entry)
+        inherited = regressions_in(subtree(files, f"{at.regressions}/"))
+        return Version(entry, _skill_at(at.skill, files), subtree(files, f"{at.evidence}/"), inherited)
 
     def skill_files(self, name: str) -> Tree:
         """Without the evidence and regressions, which hold whole tasks and can be far larger."""
@@ -177,9 +174,8 @@ class View:
         except InputError as error:
             undo = f"`git revert {self.git.history(self.commit, path)[0][:12]}`"
             where = "in a clone of the remote, and push" if self.is_remote else "in the bank"
-            raise InputError(
-                f"{error} If it was edited by hand, commit a mended copy or run {undo} {where}."
-            ) from error
+            advice = f"If it was edited by hand, commit a mended copy or run {undo} {where}."
+            raise InputError(f"{error} {advice}") from error
 
 
 def _skill_at(folder: str, files: Tree) -> Tree:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from coevo.bank import adding, maintenance, merge_skills
+from coevo.bank import adding, maintenance
 from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.records import SKILLS, Entry, now
@@ -196,7 +196,7 @@ def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
 def merge(first: str, second: str, as_json: bool, **flags: Any) -> None:
     """Have a model make one skill of two, under the FIRST one's name. It must pass the tests of both."""
     settings = options.settings(flags)
-    _show_admission(merge_skills.merge(Bank.of(settings), first, second, settings), as_json)
+    _show_admission(maintenance.merge(Bank.of(settings), first, second, settings), as_json)
 
 
 @_command()

@@ -12,9 +12,8 @@ from coevo.bank.bank import Bank
 from coevo.cli import options
 from coevo.cli.output import Status, finish, say, show_result
 from coevo.errors import UnavailableError
-from coevo.learning.log_import import Report, import_logs
+from coevo.learning.log_import import Report, import_logs, user_name
 from coevo.logs.discovery import scan
-from coevo.logs.user_names import user_name
 
 _STATUSES = ("added", "updated", "unchanged")
 
@@ -51,7 +50,7 @@ def import_(paths: tuple[Path, ...], labels: bool, as_json: bool, **flags: Any) 
     settings = options.settings(flags)
     settings = settings if labels else settings.updated({"model": None, "referee_model": None})
     bank = Bank.of(settings, create=True)
-    report = import_logs(found, bank, settings, user=user, outcome=outcome, on_progress=say)
+    report = import_logs(found, bank, settings, user, outcome, say)
     for reason in report.unread:
         say(f"Not read: {reason}")
     if report.stopped:

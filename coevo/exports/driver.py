@@ -1,14 +1,17 @@
 """Exporting frozen skills."""
 
 import os
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
 from coevo.disk import disk_errors
 from coevo.errors import InputError
-from coevo.exports import harbor, plugin, staging
+from coevo.exports import harbor, plugin
 from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
@@ -74,8 +77,8 @@ def export_all(source: Path, to: Path, options: Options) -> tuple[dict[Path, Man
     skills = [(privacy.screened(skill), _task(skill, options)) for skill in found]
     names = [name for skill in found for name in _names(skill, form)]
     sources = [path for skill, task in skills for path in _sources(skill, task)]
-    staging.require_free(parent, names, options.overwrite, sources)
-    with staging.staged(parent, [*names, plugin.MARKETPLACE] if form == "plugin" else names) as folder:
+    require_free(parent, names, options.overwrite, sources)
+    with staged(parent, [*names, plugin.MARKETPLACE] if form == "plugin" else names) as folder:
         if form == "plugin":
             plugin.write_marketplace(folder, parent, [skill.frozen for skill in found], options.overwrite)
         for skill, task in skills:
@@ -135,3 +138,52 @@ def _write(place: Path, skill: FoundSkill, task: Task | None, options: Options) 
         write_inputs(inputs := evidence_dir(place) / INPUTS, task)
         privacy.refuse_secrets(skill, inputs, task.path)
     skill.frozen.write_evidence(evidence_dir(place))
+
+
+def require_free(parent: Path, names: Iterable[str], overwrite: bool, sources: Iterable[Path]) -> None:
+    """Not even `overwrite` lets an export replace what it is made from."""
+    sources = [source.resolve() for source in sources]
+    for target in (parent / name for name in names):
+        real = target.parent.resolve() / target.name
+        for source in sources:
+            if source.is_relative_to(real) or real.is_relative_to(source):
+                raise InputError(f"{target} would overwrite or lie in {source}. Name another folder.")
+        if os.path.lexists(target) and not overwrite:
+            raise InputError(f"{target} exists already. Pass --overwrite to replace it.")
+
+
+@contextmanager
+def staged(parent: Path, names: Iterable[str]) -> Iterator[Path]:
+    """A folder in which to write the `names`. Then all of them are moved to `parent`, or none."""
+    try:
+        with ExitStack() as made:
+            _make_folders(parent, made)
+            with tempfile.TemporaryDirectory(dir=parent, prefix=".coevo-") as staging, ExitStack() as moved:
+                (new := Path(staging, "new")).mkdir()
+                yield new
+                for number, name in enumerate(names):
+                    _make_folders((parent / name).parent, made)
+                    if os.path.lexists(parent / name):
+                        _move(parent / name, Path(staging, f"{number}.old"), moved)
+                    _move(new / name, parent / name, moved)
+                moved.pop_all()
+            made.pop_all()
+    except OSError as error:
+        raise InputError(f"{parent} cannot be written: {error.strerror or error}.") from error
+
+
+def _make_folders(folder: Path, undo: ExitStack) -> None:
+    for path in (*reversed(folder.parents), folder):
+        if not path.is_dir():
+            path.mkdir()
+            undo.callback(_remove_if_empty, path)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    shutil.move(source, target)
+    undo.callback(shutil.move, target, source)

@@ -42,11 +42,8 @@ def write_task(folder: Path, task: Task, frozen: Frozen, base_image: str) -> Non
     if task.solution:
         write_tree(folder / "solution", runnable_tree(task.solution))
     steps = [*_write_context(folder / "environment", task, frozen, base_image), *_test_steps(task, frozen)]
-    texts = {
-        INSTRUCTION: _instruction(task, frozen),
-        CONFIG: tomli_w.dumps(_config(task, frozen)),
-        "environment/Dockerfile": "".join(f"{step}\n" for step in steps),
-    }
+    texts = {INSTRUCTION: _instruction(task, frozen), CONFIG: tomli_w.dumps(_config(task, frozen))}
+    texts["environment/Dockerfile"] = "".join(f"{step}\n" for step in steps)
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
 
 
@@ -101,9 +98,8 @@ def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) ->
     if plain_inputs:
         steps.append("COPY inputs/ .")
     # By convention, and so that coevo keeps the skill from its own roles. Unless the name is taken for data.
-    skills = (
-        "coevo-skills" if (folder / "skills").exists() and "skills" not in environment.left_out else "skills"
-    )
+    is_taken = (folder / "skills").exists() and "skills" not in environment.left_out
+    skills = "coevo-skills" if is_taken else "skills"
     # An agent that is told that the skill failed would not be a fair trial of it.
     write_tree(folder / skills / frozen.manifest.name, frozen.amended(frozen.manifest.name).files)
     if (ignore := folder / ".dockerignore").exists():

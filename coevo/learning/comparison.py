@@ -1,58 +1,98 @@
-"""The old version beside the new: fresh agents try both on the same cases."""
+"""The old version beside the new: rollouts of both on the same cases, which are rebuilt from logs."""
 
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 
+from coevo.bank.git import is_storable
 from coevo.bank.records import Comparison
 from coevo.bank.version import Version
 from coevo.errors import InputError
-from coevo.files import Tree
+from coevo.files import File, Tree
 from coevo.harness.agents.model import ModelAgent
 from coevo.harness.graders.oracle import OracleGrader
-from coevo.harness.harness import Harness
-from coevo.learning.rebuilt_cases import as_task
+from coevo.harness.harness import Harness, setup_without_task
+from coevo.harness.task_audit import audit
+from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
 from coevo.requirements import RequirementError
-from coevo.roles import fresh_agent
+from coevo.roles import fresh_agent, rebuilder
+from coevo.roles.submission import CASE
 from coevo.sandbox.choose import choose
 from coevo.skill.installed import Installed
-from coevo.store import temporary_folder
+from coevo.store import temporary_folder, write_tree
+from coevo.task.load import CONFIG, INSTRUCTION, load_task
+from coevo.task.model import Task
+
+REBUILT = "rebuilt"
+"""In a bank, with a folder for each log."""
+
+_SHOWN_CHARACTERS = 40_000
+_PARTS = (INSTRUCTION, "environment/", "tests/", "solution/")
+_NOT_FROM_A_LOG = ("environment/Dockerfile", "environment/docker-compose", "environment/compose")
+_CONFIG = File(b'[environment]\nnetwork_mode = "no-network"\n\n[agent]\ntimeout_sec = 120\n')
+
+
+def rebuild(work: WorkFolder, episode: Episode) -> Tree:
+    """A small task with hidden tests, audited before it judges anything. Empty if none could be made."""
+
+    def objection(files: Tree) -> str | None:
+        if unwanted := [name for name in files if not _is_allowed(name)]:
+            return f"Remove {', '.join(unwanted)}: a case has only {', '.join(_PARTS)}, and no image."
+        with temporary_folder(work.scratch) as folder:
+            try:
+                found = audit(as_task(files, folder), work.settings.updated({"max_mutants": 0})).problems
+            except InputError as error:
+                found = (str(error),)
+            return "\n".join(found).replace(str(folder), CASE) or None
+
+    setup = setup_without_task(work, "rebuilder")
+    return rebuilder.rebuild(setup, episode.as_text(_SHOWN_CHARACTERS), objection) or {}
+
+
+def as_task(files: Tree, folder: Path) -> Task:
+    """What came of a log has no say in its sandbox: it builds no image, and gets no network or variable."""
+    write_tree(folder, {**{name: file for name, file in files.items() if _is_allowed(name)}, CONFIG: _CONFIG})
+    return load_task(folder)
+
+
+def _is_allowed(name: str) -> bool:
+    return name.startswith(_PARTS) and not name.startswith(_NOT_FROM_A_LOG) and is_storable(name)
 
 
 def compare(
-    place: WorkFolder, log: str, files: Tree, kept_back: bool, old: Version | None, new: Version, trials: int
+    work: WorkFolder, log: str, files: Tree, held_out: bool, old: Version | None, new: Version, rollouts: int
 ) -> Comparison:
     passes = {"old": 0, "new": 0}
-    with temporary_folder(place.scratch) as folder:
+    with temporary_folder(work.scratch) as folder:
         task = as_task(files, folder / "case")
-        settings = place.settings.updated({"sandbox": choose(place.settings, task.environment)})
-        harness = Harness(task, settings, place.scratch)
+        settings = work.settings.updated({"sandbox": choose(work.settings, task.environment)})
+        harness = Harness(task, settings, work.scratch)
         (oracle := OracleGrader(harness)).on_untouched()
-        for repeat, (arm, version) in product(range(1, trials + 1), {"old": old, "new": new}.items()):
+        for repeat, (arm, version) in product(range(1, rollouts + 1), {"old": old, "new": new}.items()):
             skill = Installed.write(version.candidate(), folder / arm) if version else None
-            agent = ModelAgent(
-                harness.role_setup(place.part(f"{arm}-{repeat}").client()), fresh_agent.offer(skill)
-            )
+            setup = harness.role_setup(work.part(f"{arm}-{repeat}").client())
+            agent = ModelAgent(setup, fresh_agent.offer(skill))
             try:
                 rollout = harness.roll_out(agent, skill, folder / "result.tar")
             except RequirementError as error:
                 raise InputError(str(error)) from error
             passes[arm] += not rollout.error and oracle.grade(rollout).passed
-    return Comparison(log=log, kept_back=kept_back, trials=trials, **passes)
+    return Comparison(log=log, kept_back=held_out, trials=rollouts, **passes)
 
 
-def doubt(comparisons: Sequence[Comparison]) -> str:
-    """Why the new version may not be published. Empty if it gains where it could not have been fitted."""
+def doubt_of(comparisons: Sequence[Comparison]) -> str:
+    """Why the new version may not be published. Empty if it gains on a held-out log, and loses on none."""
     if worse := [each.log for each in comparisons if each.new < each.old]:
         return f"It does worse than before on the cases of {', '.join(worse)}."
     if not comparisons:
         return "No case could be rebuilt from the logs, so nothing shows that it helps."
     if not any(each.kept_back and each.new > each.old for each in comparisons):
-        return "It gains on no case that was kept from its proposer."
+        return "It gains on no case from a held-out log."
     return ""
 
 
-def proof(comparisons: Sequence[Comparison]) -> str:
+def proof_of(comparisons: Sequence[Comparison]) -> str:
     new, old = sum(each.new for each in comparisons), sum(each.old for each in comparisons)
-    trials = sum(each.trials for each in comparisons)
-    return f"{new} of {trials} trials on cases rebuilt from logs, up from {old}"
+    rollouts = sum(each.trials for each in comparisons)
+    return f"{new} of {rollouts} rollouts on cases rebuilt from logs, up from {old}"

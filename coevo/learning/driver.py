@@ -1,7 +1,8 @@
-"""A night's learning: for each group of logs, a proposal, the gate, and a decision on record."""
+"""Learning: for each group of logs, a proposal, the gate, and a decision on record."""
 
+import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from coevo.bank import records
@@ -12,15 +13,15 @@ from coevo.bank.version import Version
 from coevo.bank.view import View
 from coevo.errors import InputError
 from coevo.files import Tree, digest, subtree
-from coevo.learning import comparison, rebuilt_cases
-from coevo.learning.comparison import compare
+from coevo.harness.harness import setup_without_task
+from coevo.learning.comparison import REBUILT, compare, doubt_of, proof_of, rebuild
 from coevo.learning.groups import Group, groups
-from coevo.learning.proposal import propose
 from coevo.logs import episodes
-from coevo.logs.episodes import Episode
-from coevo.logs.forks import Summary
+from coevo.logs.episodes import Episode, Outcome, Summary
 from coevo.models.budget import CapReachedError
 from coevo.models.work_folder import WorkFolder, work_folder
+from coevo.roles.editor import Edit, Editor
+from coevo.roles.templates import render
 from coevo.settings import Settings
 from coevo.skill.diff import diff
 
@@ -28,6 +29,8 @@ WORK = "learning"
 """In a bank's private folder."""
 _EARLIER_CASES = 4
 _LONGEST_REASON = 2000
+_SHOWN_CHARACTERS = 80_000
+_LABEL = re.compile(r"\bL\d+\b")
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,7 @@ def _reviews(bank: Bank, work: WorkFolder, options: Options) -> Iterator["_Revie
     view = bank.now()
     past = sorted(view.documents(records.DECISIONS, Decision), key=lambda decision: decision.made)
     adopted = [decision for decision in past if _was_adopted(view, decision)]
-    answered = {
-        (None if decision.action == "create" else decision.skill, log)
-        for decision in adopted
-        for log in decision.failures
-    }
+    answered = {(None if d.action == "create" else d.skill, log) for d in adopted for log in d.failures}
     decided = {decision.key for decision in past}
     for group in groups(map(Summary.of, view.documents(episodes.FOLDER, Episode)), answered):
         old = bank.now().version(group.skill) if group.skill else None
@@ -89,26 +88,21 @@ class _Review:
     group: Group
     old: Version | None
     earlier: Sequence[str]
-    """The logs whose cases the skill passed on other nights."""
+    """The logs whose cases the skill passed in earlier decisions."""
 
     def decide(self) -> Decision:
         if reason := self._reason_to_skip():
-            return self.decision(reason=reason)  # it cost nothing, so it is weighed again each night
-        view = self.bank.now()
-        memory = view.memory(self.old.name) if self.old else []
+            return self.decision(reason=reason)  # it cost nothing, so it is weighed again next time
         shown = [self._log(log.id) for log in self.group.sample()[0]]
-        proposal = propose(self._isolated("proposal"), self.old, memory, shown, view.names())
+        proposal = _propose(self._isolated("proposal"), self.old, shown, self.bank.now())
         if proposal is None:
             shutil.rmtree(self.work.path, ignore_errors=True)  # or the next try would replay this one
             return self.decision(status="unfinished", reason="The model gave no usable reply.")
         fields: dict[str, object] = {"reason": proposal.reason[:_LONGEST_REASON], "cited": proposal.cited}
         if new := proposal.version:
-            fields |= {
-                "skill": new.name,
-                "action": "refine" if self.old else "create",
-                "digest": new.entry.digest,
-                "diff": diff(self.old.files if self.old else {}, new.files),
-            }
+            action, before = ("refine", self.old.files) if self.old else ("create", {})
+            fields.update(skill=new.name, action=action, digest=new.entry.digest)
+            fields["diff"] = diff(before, new.files)
             fields |= {"status": "proposed"} if self.options.dry_run else self._gate(new)
         decision = self.decision(**fields)
         if not self.options.dry_run:
@@ -131,16 +125,12 @@ class _Review:
             doubt = f"It fails {failure}."
         else:
             comparisons = list(self._comparisons(new))
-            doubt = comparison.doubt(comparisons)
-        proof = "" if doubt else comparison.proof(comparisons)
+            doubt = doubt_of(comparisons)
+        proof = "" if doubt else proof_of(comparisons)
         offer = Offer(new, [each.digest for each in regressions], proof, exact=True, doubt=doubt)
         (admission,) = admit(self.bank, [offer], self.work.settings)
-        return {
-            "status": "published" if admission.ok else "candidate",
-            "gate": admission.reason,
-            "comparisons": tuple(comparisons),
-            "candidate": admission.candidate,
-        }
+        status, pending = "published" if admission.ok else "candidate", admission.candidate
+        return {"status": status, "gate": admission.reason, "comparisons": comparisons, "candidate": pending}
 
     def _comparisons(self, new: Version) -> Iterator[Comparison]:
         """They stop at the first case that goes worse."""
@@ -163,10 +153,10 @@ class _Review:
     def _case(self, work: WorkFolder, log: str) -> Tree:
         """It is rebuilt once, and shared."""
         episode = self._log(log)
-        path = f"{rebuilt_cases.FOLDER}/{log}-{episode.digest[:8]}"
+        path = f"{REBUILT}/{log}-{episode.digest[:8]}"
         if stored := subtree(self.bank.now().files(path), f"{path}/"):
             return stored
-        files = rebuilt_cases.rebuild(work.part("case"), episode)
+        files = rebuild(work.part("case"), episode)
         with self.bank.changing(f"Rebuild a case from {log}") as change:
             change.writes |= {f"{path}/{name}": file for name, file in files.items()}
         return files
@@ -180,3 +170,48 @@ class _Review:
         failures = self.group.failures
         about = {"key": self.key, "skill": self.group.skill, "request": failures[0].request[:200]}
         return Decision.model_validate({"failures": [log.id for log in failures], **about, **fields})
+
+
+@dataclass(frozen=True)
+class _Proposal:
+    version: Version | None
+    """None if nothing should be done."""
+    reason: str
+    cited: tuple[str, ...]
+
+
+def _propose(work: WorkFolder, old: Version | None, shown: Sequence[Episode], view: View) -> _Proposal | None:
+    """None if the model gave no usable reply."""
+    labelled = {f"L{number}": episode for number, episode in enumerate(shown, start=1)}
+
+    def cited(edit: Edit) -> list[Episode]:
+        labels = dict.fromkeys(_LABEL.findall(edit.evidence))
+        return [labelled[label] for label in labels if label in labelled]
+
+    def objection(edit: Edit) -> str | None:
+        if edit.skill and not any(episode.outcome == "failure" for episode in cited(edit)):
+            return "A change needs `evidence:` with the label of a failure that it mends, such as L1."
+        if edit.skill and not old and edit.skill.card.name in view.names():
+            return f"The team has a skill named {edit.skill.card.name}. Choose another name, or skip."
+        return None
+
+    quoted = {"successes": _quoted(labelled, "success"), "failures": _quoted(labelled, "failure")}
+    memory = view.memory(old.name) if old else []
+    prompt = render("editor/learn.md", **quoted, memory=memory, refining=old is not None)
+    editor = Editor(setup_without_task(work, "editor"))
+    edit = editor.edit(old.candidate() if old else None, prompt, {}, objection)
+    if edit is None:
+        return None
+    logs = tuple(episode.id for episode in cited(edit))
+    ids = {label: episode.id for label, episode in labelled.items()}
+    reason = _LABEL.sub(lambda found: ids.get(found[0], found[0]), edit.reason)
+    version = Version.of(edit.skill.files(), "learnt", logs=logs) if edit.skill else None
+    return _Proposal(version.derived_from(old) if version and old else version, reason, logs)
+
+
+def _quoted(labelled: Mapping[str, Episode], outcome: Outcome) -> list[tuple[str, int, str]]:
+    """Of each log with this outcome: its label, a number for its user, and its text."""
+    share = _SHOWN_CHARACTERS // len(labelled)
+    users = list(dict.fromkeys(episode.user for episode in labelled.values()))
+    chosen = {label: episode for label, episode in labelled.items() if episode.outcome == outcome}
+    return [(label, users.index(each.user) + 1, each.as_text(share)) for label, each in chosen.items()]

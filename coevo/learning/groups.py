@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from coevo.files import digest
-from coevo.logs.forks import Summary, conversations, precedence
+from coevo.logs.episodes import Summary, conversations, precedence
 from coevo_retrieval.clustering import clusters
 
 MAX_FAILURES = 6
@@ -31,15 +31,13 @@ class Group:
         users = len({log.user for log in self.failures})
         if len(self.failures) >= min_failures and users >= min_users:
             return None
-        return (
-            f"Too little evidence. Failures: {len(self.failures)}, where {min_failures} are wanted. "
-            f"Users with one: {users}, where {min_users} are wanted."
-        )
+        failures = f"Failures: {len(self.failures)}, where {min_failures} are wanted."
+        return f"Too little evidence. {failures} Users with one: {users}, where {min_users} are wanted."
 
     def sample(self) -> tuple[list[Summary], list[Summary]]:
         """The logs that the editor is shown, and those that are held out to test its change.
 
-        A third is held out, from the users who have most, so that no lone voice goes unheard.
+        A third is held out, from the users who have most, so that a user with one log is still shown.
         """
         failures, successes = _fair(self.failures, MAX_FAILURES), _fair(self.successes, MAX_SUCCESSES)
         held_out = failures[-max(1, len(failures) // 3) :] + successes[round(len(successes) * 2 / 3) :]
@@ -62,12 +60,12 @@ def groups(logs: Iterable[Summary], answered: Answered) -> Iterator[Group]:
 def _counted(logs: list[Summary], answered: Answered) -> list[tuple[str | None, Summary]]:
     """For each skill, one log of each conversation."""
     conversation = conversations(logs)
-    settled = {(skill, conversation.get(name)) for skill, name in answered}
+    answered_in = {(skill, conversation.get(name)) for skill, name in answered}
     counted: dict[tuple[str | None, str], Summary] = {}
     for log in sorted(logs, key=lambda log: precedence(log.outcome, log.id)):
         for skill in log.skills or [None]:
             key = skill, conversation[log.id]
-            if log.outcome == "success" or (log.outcome == "failure" and key not in settled):
+            if log.outcome == "success" or (log.outcome == "failure" and key not in answered_in):
                 counted.setdefault(key, log)
     return [(skill, log) for (skill, _), log in counted.items()]
 

@@ -1,17 +1,20 @@
 """Importing logs into a bank. Once all are stored, a model labels those that have no outcome."""
 
+import secrets
 import shutil
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 
 from filelock import FileLock
+from platformdirs import user_state_path
 from pydantic import BaseModel
 
 from coevo.bank.bank import Bank
 from coevo.bank.episodes import Status, count_uses_once, store
-from coevo.errors import UnavailableError
-from coevo.logs.discovery import Unread
+from coevo.errors import InputError, UnavailableError
+from coevo.logs.discovery import Logs, Unread
 from coevo.logs.episodes import Episode, Outcome, OutcomeSource, PassedOver
 from coevo.logs.redaction import redact
 from coevo.models.budget import CapReachedError
@@ -19,11 +22,13 @@ from coevo.models.client import Client, require_models
 from coevo.models.work_folder import work_folder
 from coevo.roles.outcome_reader import read_outcome
 from coevo.settings import Settings
+from coevo.store import read_text, write_atomically
 
 _LOGS_IN_A_COMMIT = 200
 _LABELS_IN_A_COMMIT = 20
 _SHOWN_CHARACTERS = 60_000
 _LONGEST_REASON = 500
+_LONGEST_NAME = 64
 
 
 class Imported(BaseModel):
@@ -61,13 +66,7 @@ class Report:
 
 
 def import_logs(
-    logs: Iterator[Episode | Unread],
-    bank: Bank,
-    settings: Settings,
-    *,
-    user: str,
-    outcome: Outcome | None,
-    on_progress: Callable[[str], None],
+    logs: Logs, bank: Bank, settings: Settings, user: str, outcome: Outcome | None, say: Callable[[str], None]
 ) -> Report:
     report = Report()
     while some := list(islice(logs, _LOGS_IN_A_COMMIT)):
@@ -76,9 +75,9 @@ def import_logs(
         episodes = [each.with_outcome(outcome, "user") if outcome else each for each in episodes]
         for status, episode in store(bank, episodes, "Import logs"):
             report.note(status, episode)
-        on_progress(f"sessions read: {len(report.sessions)}")
+        say(f"sessions read: {len(report.sessions)}")
     if report.unlabelled and (model := settings.model_for("referee")):
-        on_progress(f"sessions for {model} to label: {len(report.unlabelled)}")
+        say(f"sessions for {model} to label: {len(report.unlabelled)}")
         try:
             _label_all(report, bank, settings)
         except CapReachedError as error:
@@ -122,3 +121,23 @@ def _labelled(episode: Episode, client: Client) -> Episode:
     if reading is None:
         return episode
     return episode.with_outcome(reading.outcome, "model", redact(reading.reason)[:_LONGEST_REASON])
+
+
+def user_name(typed: str | None) -> str:
+    """Whose logs they are. A name serves only to keep one user from outweighing the rest."""
+    name = _pseudonym() if typed is None else unicodedata.normalize("NFC", " ".join(typed.split()))
+    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable() or redact(name) != name:
+        raise InputError(f"--user must be 1 to {_LONGEST_NAME} characters, with no key or path in it.")
+    return name
+
+
+def _pseudonym() -> str:
+    """Drawn at random, since a hash of a login name is undone by trying names."""
+    file = user_state_path("coevo") / "pseudonym"
+    try:
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                write_atomically(file, f"user-{secrets.token_hex(4)}\n")
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}, so no pseudonym is kept. Pass --user NAME.") from error
+    return read_text(file).strip()

@@ -1,29 +1,21 @@
 """Finding the logs at the paths that a user names, and nowhere else."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.logs.episodes import Episode
-from coevo.logs.readers import coevo_runs, harbor
+from coevo.logs.readers.folders import LAYOUTS
 from coevo.logs.readers.format_detection import KNOWN, contents, may_be_a_log, read_session
-from coevo.models.journal import JOURNAL_FILE
-from coevo.runs.folder import TRAJECTORY, TRIAL
-
-_LAYOUTS: tuple[tuple[set[str], Callable[[Path], Iterable[Episode | None]]], ...] = (
-    ({"run.json", JOURNAL_FILE}, coevo_runs.read_run),
-    ({coevo_runs.SOLVED, TRAJECTORY}, coevo_runs.read_solved),
-    ({TRIAL, TRAJECTORY}, coevo_runs.read_rollout),
-    ({JOURNAL_FILE, TRAJECTORY}, lambda _: ()),  # a rollout with no verdict, maybe on a hidden instance
-    ({f"{harbor.AGENT}/", harbor.RESULT}, harbor.read_trial),
-)
-"""A folder that holds these names is read as a whole, and nothing else in it is."""
 
 
 class Unread(str):
     """Why a log could not be read. It names the log."""
+
+
+Logs = Iterator[Episode | Unread]
 
 
 def read_logs(paths: Iterable[Path]) -> list[Episode]:
@@ -36,7 +28,7 @@ def read_logs(paths: Iterable[Path]) -> list[Episode]:
     return list(episodes.values())
 
 
-def scan(paths: Iterable[Path]) -> Iterator[Episode | Unread]:
+def scan(paths: Iterable[Path]) -> Logs:
     """One log at a time. A session comes once for each copy. Raises if the paths hold no session."""
     named = [path.expanduser() for path in paths]
     for path in named:
@@ -52,7 +44,7 @@ def scan(paths: Iterable[Path]) -> Iterator[Episode | Unread]:
     raise InputError(unread[0] if unread else nothing)
 
 
-def _guarded(found: Iterator[Episode | Unread | None]) -> Iterator[Episode | Unread]:
+def _guarded(found: Iterator[Episode | Unread | None]) -> Logs:
     """An error ends the reading of this file or folder alone. None is a session in which nothing was done."""
     try:
         yield from filter(None, found)
@@ -63,7 +55,7 @@ def _guarded(found: Iterator[Episode | Unread | None]) -> Iterator[Episode | Unr
 def _folder(folder: Path) -> Iterator[Episode | Unread | None]:
     files, folders = contents(folder)
     names = {file.name for file in files} | {f"{each.name}/" for each in folders}
-    for layout, read in _LAYOUTS:
+    for layout, read in LAYOUTS:
         if layout <= names:
             yield from read(folder)
             return

@@ -25,9 +25,7 @@ MAX_SKILLS = 50
 MAX_HISTORY = 100
 
 _LONGEST_NAME = 100
-_EXIT_STATUS = re.compile(
-    r"^(?:Process exited with code|Exit [Cc]ode:?|\[exit status) (-?\d{1,10})\]?$", re.MULTILINE
-)
+_EXIT_STATUS = re.compile(r"(?m)^(?:Process exited with code|Exit [Cc]ode:?|\[exit status) (-?\d{1,10})\]?$")
 
 
 @dataclass

@@ -10,9 +10,8 @@ from coevo.skill.candidate import SKILL_FILE
 _LOADERS = ("skill", "activate_skill", "load_skill", "use_skill")
 _READER = re.compile(r"(?:^|_)(?:read|view|open)", re.IGNORECASE)
 _COMMANDS = ("command", "cmd", "keystrokes")
-_PRINTS = re.compile(
-    r"""(?:^|["'(]|\s-l?c\s)\s*(?:cat|sed(?!\s+-i)|head|tail|less|more|nl|bat|Get-Content)\s([^>]*)"""
-)
+_PRINTERS = r"cat|sed(?!\s+-i)|head|tail|less|more|nl|bat|Get-Content"
+_PRINTS = re.compile(rf"""(?:^|["'(]|\s-l?c\s)\s*(?:{_PRINTERS})\s([^>]*)""")
 _PATH = re.compile(r"""[^\s"']+""")
 _CD = re.compile(r"""\bcd\s+["']?([^\s"']+)""")
 _NAME = re.compile(r"\w[\w. -]*")
@@ -26,9 +25,7 @@ def skills_loaded(tool: str, arguments: Mapping[str, Any]) -> list[str]:
     else:
         folder = str(arguments.get("workdir") or "")
         paths = [path for text in _texts(*map(arguments.get, _COMMANDS)) for path in _printed(text, folder)]
-    return [
-        path.parent.name for path in paths if path.name == SKILL_FILE and _NAME.fullmatch(path.parent.name)
-    ]
+    return list(filter(_NAME.fullmatch, (path.parent.name for path in paths if path.name == SKILL_FILE)))
 
 
 def _texts(*values: Any) -> list[str]:

@@ -8,6 +8,7 @@ import skills_ref
 
 import coevo
 from coevo.errors import DiskFullError
+from coevo.exports.driver import staged
 from coevo.files import File, read_tree
 from coevo.runs import frozen
 from coevo.skill.additions import UNPASSED
@@ -92,3 +93,12 @@ def test_a_full_disk_is_not_taken_for_bad_input(finished, tmp_path, monkeypatch)
         with pytest.raises(DiskFullError):
             coevo.export(finished.run_dir, "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_export_that_fails_halfway_puts_back_what_it_replaced(tmp_path):
+    write_tree(tmp_path / "out", before := {"old": File(b"mine"), "file": File(b"")})
+    new = dict.fromkeys(["old", "new/a", "file/b"], File(b"new"))
+    with pytest.raises(coevo.InputError, match="cannot be written"), staged(tmp_path / "out", new) as folder:
+        write_tree(folder, new)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(before)
+    assert read_tree(tmp_path / "out") == before

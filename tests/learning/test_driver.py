@@ -125,7 +125,7 @@ def test_three_users_over_four_nights(cli, model, learn, report):
 
 
 @pytest.mark.thorough
-def test_a_gain_on_a_log_that_was_kept_back_publishes_the_bytes_that_were_tested(troubled, learn, model):
+def test_a_gain_on_a_held_out_log_publishes_the_bytes_that_were_tested(troubled, learn, model):
     (decision,) = learn()
     (kept_back,) = (each for each in decision["comparisons"] if each["kept_back"])
     assert (decision["status"], kept_back["old"], kept_back["new"]) == ("published", 0, 1)

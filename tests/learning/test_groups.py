@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.learning.groups import Group, groups
-from coevo.logs.forks import Summary
+from coevo.logs.episodes import Summary
 
 
 def log(number, user="a", outcome="failure", skills=("one",), request=""):

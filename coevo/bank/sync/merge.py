@@ -2,22 +2,53 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
-from coevo.bank.bank import Bank
-from coevo.bank.change import Change
+from coevo.bank.bank import Bank, Change
 from coevo.bank.episodes import put
-from coevo.bank.records import ARCHIVED, INFO, LESSONS, ON_ARRIVAL, PENDING, RECORDS, REGRESSIONS, SKILLS, now
-from coevo.bank.sync.validate import require_readable
+from coevo.bank.git import batched
+from coevo.bank.records import (
+    ARCHIVED,
+    DECISIONS,
+    INFO,
+    LESSONS,
+    ON_ARRIVAL,
+    PENDING,
+    RECORDS,
+    REGRESSIONS,
+    SKILLS,
+    USAGE,
+    BankInfo,
+    Decision,
+    Entry,
+    Use,
+    now,
+)
 from coevo.bank.version import Version, portable
 from coevo.bank.view import View, memory_of, paths_of
 from coevo.errors import InputError
 from coevo.files import Tree
 from coevo.logs import episodes
 from coevo.logs.episodes import Episode
-from coevo.runs.frozen import EVIDENCE
+from coevo.runs.frozen import EVIDENCE, MANIFEST
+from coevo.runs.records import Manifest
 from coevo.skill.load import skill_of
 from coevo.skill.spec import free_name, slug
-from coevo.store import parse
+from coevo.store import Record, parse
+
+_OF_A_VERSION: dict[str, type[Record]] = {
+    f"{RECORDS}/*.json": Entry,
+    f"{SKILLS}/*{EVIDENCE}/{MANIFEST}": Manifest,
+    f"{REGRESSIONS}/*/*/{MANIFEST}": Manifest,
+}
+_KINDS: dict[str, type[Record]] = {
+    INFO: BankInfo,
+    **_OF_A_VERSION,
+    **{f"{PENDING}/*/{pattern}": kind for pattern, kind in _OF_A_VERSION.items()},
+    f"{USAGE}/*/*.json": Use,
+    f"{episodes.FOLDER}/*.json": Episode,
+    f"{DECISIONS}/*.json": Decision,
+}
 
 
 @dataclass
@@ -30,26 +61,18 @@ class Synced:
 
     @property
     def warnings(self) -> list[str]:
-        return self.notes + [
-            f"Both sides changed {name}. Yours is now {apart}. "
-            f"If they do one job: coevo bank merge {name} {apart}"
-            for name, apart in self.conflicts.items()
-        ]
-
-    def add(self, other: "Synced") -> None:
-        self.received += other.received
-        self.conflicts |= other.conflicts
-        self.notes += other.notes
+        told = "Both sides changed {0}. Yours is now {1}. If they do one job: coevo bank merge {0} {1}"
+        return self.notes + [told.format(name, apart) for name, apart in self.conflicts.items()]
 
 
 def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
     """For whoever holds the bank. A damaged document on either side stops it before anything is changed."""
     git, commit = mine.git, theirs.commit
     base = (commit and git.ask("merge-base", "HEAD", commit)) or None
-    require_readable(mine, since=base)
+    _require_readable(mine, since=base)
     if commit is None or base == commit:
         return
-    require_readable(theirs, since=base)
+    _require_readable(theirs, since=base)
     incoming = git.changed(base, commit)
     marks = [path for path in incoming if path.startswith(f"{ARCHIVED}/") and path.endswith(mine.member)]
     if mine.files(*marks) != theirs.files(*marks):  # another copy writes under this one's name
@@ -60,7 +83,9 @@ def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
         merger.skill(name)
     merger.others([path for path in incoming if not skills_at([path])])
     bank.commit(merger.change, merged=commit)
-    synced.add(merger.synced)
+    synced.received += merger.synced.received
+    synced.conflicts |= merger.synced.conflicts
+    synced.notes += merger.synced.notes
     if base == mine.commit and not git.changed(commit, "HEAD"):
         git.run("update-ref", "HEAD", commit)  # or two idle banks would pass merges to and fro
 
@@ -157,3 +182,12 @@ class _Merger:
 
 def _is_sound(version: Version, name: str) -> bool:
     return slug(name) == name == version.name and version.is_intact
+
+
+def _require_readable(view: View, since: str | None) -> None:
+    """Of the documents changed since that commit, so that one damaged by hand spreads to no other copy."""
+    changed = [path for path in view.git.changed(since, view.commit) if path.endswith(".json")]
+    for pattern, kind in _KINDS.items():
+        # Only a pattern that starts at the root must match the whole path.
+        for paths in batched(path for path in changed if PurePosixPath("/", path).match(f"/{pattern}")):
+            view.documents_at(paths, kind)

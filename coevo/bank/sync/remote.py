@@ -53,12 +53,10 @@ def _exchange(bank: Bank, address: str, synced: Synced) -> None:
 
 def _refuse_keys(mine: View, theirs: View) -> None:
     """A push sends the history too, with what was committed by hand or by an earlier release."""
+    advice = f"Take it out of the folder, and fill a new bank from this one: coevo bank add {mine.git.folder}"
     for path, file in mine.git.written(theirs.commit, str(mine.commit)):
         if problem := find_key({path: file}):
-            raise InputError(
-                f"Nothing was sent. In the history of {mine.git.folder}, {problem}. Take it out of the "
-                f"folder, and fill a new bank from this one: coevo bank add {mine.git.folder} --bank NEW"
-            )
+            raise InputError(f"Nothing was sent. In the bank's history, {problem}. {advice} --bank NEW")
 
 
 def _address(git: Git, remote: str | None) -> str:

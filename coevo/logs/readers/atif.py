@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from coevo.agent.trajectory import ToolCall
-from coevo.logs.readers.json_records import Record, text_of
-from coevo.logs.readers.user_messages import SlashCommandReader, without_reminders
+from coevo.logs.readers.base import Record, SlashCommandReader, text_of, without_reminders
 
 WORKERS = ("generator", "fresh_agent")
 """The roles of coevo that do the job. The others' conversations hold the suite."""

@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from coevo.logs.readers.json_records import Record, text_of
-from coevo.logs.readers.user_messages import SlashCommandReader, without_reminders
+from coevo.logs.readers.base import Record, SlashCommandReader, text_of, without_reminders
 
 _BOOKKEEPING = (
     *("system", "result", "summary", "progress", "attachment", "stream_event", "rate_limit_event"),

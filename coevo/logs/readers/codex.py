@@ -10,19 +10,13 @@ from urllib.parse import unquote
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from coevo.logs.readers.base import Reader
-from coevo.logs.readers.json_records import Record, text_of
-from coevo.logs.readers.user_messages import without_boilerplate
+from coevo.logs.readers.base import Reader, Record, text_of, without_boilerplate
 
+_METADATA = ("inter_agent_communication_metadata", "token_usage_record")
 # But for a command that has ended, an `event_msg` repeats a `response_item`, or counts tokens.
-_BOOKKEEPING = (
-    *("event_msg", "turn_context", "compacted", "world_state"),
-    *("inter_agent_communication_metadata", "token_usage_record"),
-)
-_IGNORED_ITEMS = (
-    *("additional_tools", "reasoning", "ghost_snapshot", "compaction"),
-    *("tool_search_call", "tool_search_output", "todo_list"),
-)
+_BOOKKEEPING = ("event_msg", "turn_context", "compacted", "world_state", *_METADATA)
+_TOOL_SEARCH = ("tool_search_call", "tool_search_output")
+_IGNORED_ITEMS = ("additional_tools", "reasoning", "ghost_snapshot", "compaction", "todo_list", *_TOOL_SEARCH)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
 _SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _SCRIPT = "exec"

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from coevo.errors import file_errors
 from coevo.logs.readers.atif import Atif
-from coevo.logs.readers.base import Reader
+from coevo.logs.readers.base import Reader, read_records
 from coevo.logs.readers.claude_code import ClaudeCode
 from coevo.logs.readers.codex import CodexExec, CodexSession
 from coevo.logs.readers.gemini_cli import GeminiCli
-from coevo.logs.readers.json_records import read_records
 from coevo.logs.session import Session
 
 KNOWN = "Claude Code, Codex, Gemini CLI or ATIF"

@@ -5,9 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from coevo.logs.readers.base import Reader
-from coevo.logs.readers.json_records import Record, text_of
-from coevo.logs.readers.user_messages import without_boilerplate
+from coevo.logs.readers.base import Reader, Record, text_of, without_boilerplate
 
 
 class _Call(BaseModel):

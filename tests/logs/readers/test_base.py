@@ -5,10 +5,10 @@ import pytest
 import zstandard
 
 from coevo.errors import InputError
-from coevo.logs.readers import json_records
+from coevo.logs.readers import base
 from tests import agent_logs as logs
-from tests.agent_logs import FORMATS, LAST_WORD, write
-from tests.logs.reading import episode_of, read
+from tests.agent_logs import FORMATS, LAST_WORD, claude_turn, write
+from tests.logs.reading import episode_of, read, said
 
 every_format = pytest.mark.parametrize("log", FORMATS)
 
@@ -34,8 +34,8 @@ def test_a_damaged_document_is_refused_with_its_line():
 
 
 def test_a_line_over_the_limit_is_passed_over_and_a_document_refused(monkeypatch):
-    monkeypatch.setattr(json_records, "LONGEST", 1000)
-    monkeypatch.setattr(json_records, "_PIECE", 100)
+    monkeypatch.setattr(base, "LONGEST", 1000)
+    monkeypatch.setattr(base, "_PIECE", 100)
     episode = episode_of(logs.claude_code(commands=[("cat big", "x" * 5000, 0)]))
     assert (episode.passed_over.unreadable, episode.steps[-1].text) == (1, LAST_WORD)
     Path("log.json").write_text(json.dumps(logs.atif()[0], indent=2))
@@ -50,3 +50,20 @@ def test_a_compressed_codex_log_reads_as_the_plain_one():
     packed.write_bytes(b"not compressed")
     with pytest.raises(InputError, match="not a log"):
         read(packed)
+
+
+def test_claude_codes_own_commands_are_neither_skills_nor_requests():
+    heard = [
+        claude_turn("user", "Caveat: these are local commands.", isMeta=True),
+        claude_turn("user", "<command-name>/theme</command-name>"),
+        claude_turn("user", "<local-command-stdout>Dark.</local-command-stdout>"),
+        claude_turn("user", "[Request interrupted by user]"),
+        claude_turn("user", "<command-name>/ports</command-name>\n<command-args>find it</command-args>"),
+        claude_turn("user", "Base directory for this skill: /skills/ports", isMeta=True),
+        claude_turn(
+            "user", "<ide_opened_file>a.py</ide_opened_file>Now.<system-reminder>Hush</system-reminder>"
+        ),
+        logs.claude_code()[-1],
+    ]
+    episode = episode_of(heard)
+    assert (said(episode), episode.skills) == (["/ports find it", "Now.", LAST_WORD], ("ports",))

@@ -10,8 +10,7 @@ from coevo.bank.records import USAGE, Use
 from coevo.cli.main import main
 from coevo.learning.groups import groups
 from coevo.logs.discovery import read_logs
-from coevo.logs.episodes import FOLDER, Episode, PassedOver
-from coevo.logs.forks import Summary
+from coevo.logs.episodes import FOLDER, Episode, PassedOver, Summary
 from tests import agent_logs as logs
 from tests.agent_logs import claude_turn, write
 
