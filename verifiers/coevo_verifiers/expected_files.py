@@ -10,6 +10,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from coevo_verifiers.canonical import DELIMITERS, csv_text, normal_text
 from coevo_verifiers.file_types import file_type, printable
@@ -144,12 +145,9 @@ def _diff(wanted: list[str], found: list[str]) -> list[str]:
     a, b = (part[:_COMPARED_LINES] for part in parts)
     # A long line is shown from near where it first differs.
     column = _shared("".join(wanted[first : first + 1]), "".join(found[first : first + 1]))
-    lines = [
-        re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), line)
-        if line.startswith("@@")
-        else line[0] + _clipped(line[1:], column)
-        for line in list(difflib.unified_diff(a, b, n=_CONTEXT, lineterm=""))[2:]
-    ]
+    renumbered = partial(re.sub, r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start))
+    diff = list(difflib.unified_diff(a, b, n=_CONTEXT, lineterm=""))[2:]
+    lines = [renumbered(line) if line[0] == "@" else line[0] + _clipped(line[1:], column) for line in diff]
     if len(lines) > MAX_DIFF_LINES or [a, b] != parts:
         rest = f"[cut short: in all, {len(wanted)} lines were expected and {len(found)} found]"
         return [*lines[:MAX_DIFF_LINES], rest]

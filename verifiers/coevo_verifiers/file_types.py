@@ -11,10 +11,8 @@ FileType = Literal["json", "jsonl", "csv", "tsv", "python", "markup", "text", "x
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,39})(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d\d?)?", re.ASCII)
 """A leading zero makes a code, not a number."""
 
-_MARKUP = re.compile(
-    r"""<(script|style)\b.*?(</\1|\Z)[^>]*>?|<!--.*?(-->|\Z)|<!\[CDATA\[|<("[^"<]*"|[^<>])*+>?|&\#?\w+;""",
-    re.DOTALL | re.IGNORECASE,
-)
+_UNSHOWN = r"<(script|style)\b.*?(</\1|\Z)[^>]*>?|<!--.*?(-->|\Z)"
+_MARKUP = re.compile(rf"""(?is){_UNSHOWN}|<!\[CDATA\[|<("[^"<]*"|[^<>])*+>?|&\#?\w+;""")
 _BY_SUFFIX: dict[str, FileType] = {
     **dict.fromkeys((".json", ".geojson", ".ipynb"), "json"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),

@@ -23,9 +23,8 @@ _SUMMARY = re.compile(r"\b\d+ (passed|failed|errors?)\b.* in [\d.]+s")
 _REPORTS = re.compile(r"(?m)^=+ (FAILURES|ERRORS|short test summary info) =+$")
 _NEXT_TRACEBACK = re.compile(r"(?m)^(?:_+ [^_ ].* _+|=+ .* =+|.*Traceback \(most recent call last\):)$")
 _FRAME = re.compile(r'(?m)File "([^"]+)", line \d+|^(?:SKIPPED \[\d+\] )?(\S+\.py):\d+: ')
-_MISSING = re.compile(
-    r"(?m)^(?:E? *ModuleNotFoundError|SKIPPED .*|\S*python[\d.]*): No module named '?([\w.]+)"
-)
+_MISSING_PREFIX = r"(?:E? *ModuleNotFoundError|SKIPPED .*|\S*python[\d.]*)"
+_MISSING = re.compile(rf"(?m)^{_MISSING_PREFIX}: No module named '?([\w.]+)")
 _INSTALLED = re.compile(r"^<|.*(?:[-/]packages|/test-tools|/lib/python[\d.]+)/(\w+)")
 _KIND = r"(?:\w*module|package|library|extension)"
 _USED = re.compile(r"\b(?:us(?:e|es|ing)|with|via|by|from) (?:the |a )?(?:Python(?:'s)? )?$", re.IGNORECASE)
@@ -69,11 +68,9 @@ def run_script(sandbox: Sandbox, folder: str, instruction: str, names: Collectio
     return OracleResult(reward=reward, log=log)
 
 
-def run_pytest_files(
-    sandbox: Sandbox, pytest: Pytest, instruction: str, names: Collection[str]
-) -> OracleResult:
+def run_pytest_files(sandbox: Sandbox, pytest: Pytest, request: str, names: Collection[str]) -> OracleResult:
     report = pytest.run(sandbox, TESTS, "-rfEs")  # with the reasons for skips
-    if not report.passed and (lacking := _missing_dependency(report.log, instruction, names)):
+    if not report.passed and (lacking := _missing_dependency(report.log, request, names)):
         return lacking
     uncollected = "\n".join(result.message for result in report.results if result.status == "uncollected")
     is_malformed = "SyntaxError" in uncollected and f"{TESTS}/" in uncollected
@@ -82,15 +79,13 @@ def run_pytest_files(
     return OracleResult(reward=report.passing / len(report.results), log=report.log)
 
 
-def with_control(
-    on_result: Callable[[], OracleResult], on_untouched: Callable[[], OracleResult]
-) -> OracleResult:
-    """A result that is a verdict. If the tests cannot run, a control shows whose fault that is."""
+def with_control(on_result: Callable[[], OracleResult], control: Callable[[], OracleResult]) -> OracleResult:
+    """A result that is a verdict. If the tests cannot run, a control on untouched inputs shows why."""
     first = on_result()
     if first.reward is not None:
         return first
-    if (control := first if isinstance(first, _MissingDependency) else on_untouched()).reward is None:
-        raise OracleError(control.log)
+    if (untouched := first if isinstance(first, _MissingDependency) else control()).reward is None:
+        raise OracleError(untouched.log)
     second = on_result()
     return second if second.reward is not None else OracleResult(reward=0, log=second.log)
 
@@ -118,10 +113,8 @@ def _missing_dependency(log: str, instruction: str, names: Collection[str]) -> _
         files = map("".join, _FRAME.findall(traceback))
         missing = [module for module in _MISSING.findall(traceback) if not asks_for(instruction, module)]
         if missing and not any(_is_work(file, instruction, names) for file in files):
-            problem = (
-                f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt "
-                f"or, if it is the work, name it in the instruction as {missing[0]}.py"
-            )
+            problem = f"they import {missing[0]}, which is not installed. List it in tests/requirements.txt "
+            problem += f"or, if it is the work, name it in the instruction as {missing[0]}.py"
             return _MissingDependency(reward=None, log=f"{log}\nThe hidden tests could not run: {problem}")
     return None
 
@@ -132,14 +125,12 @@ def asks_for(instruction: str, module: str) -> bool:
     if "." in module and module in text:
         return True
     name = rf"(?<![\w.-])(?:{'|'.join(map(re.escape, module.split('.')))})\b"
-    as_code = (
-        rf"{name}(?:\.(?:pyx?|so|c)\b|/(?![\w*]*\.(?!py)\w))|(?:\bimport|-m) {name}|\bfrom {name}\S* import\b"
-    )
+    as_code = rf"{name}(?:\.(?:pyx?|so|c)\b|/(?![\w*]*\.(?!py)\w))"
+    as_code += rf"|(?:\bimport|-m) {name}|\bfrom {name}\S* import\b"
     in_words = rf"\b{_KIND},? (?:called |named )?{name}|{name} (?:Python )?{_KIND}\b"
     in_words += rf"|\b(?:implement|build|compile|install) {name}"
-    return bool(re.search(as_code, text)) or any(
-        not _USED.search(text[: found.start()]) for found in re.finditer(in_words, text, re.IGNORECASE)
-    )
+    lead_ins = (text[: found.start()] for found in re.finditer(in_words, text, re.IGNORECASE))
+    return bool(re.search(as_code, text)) or not all(map(_USED.search, lead_ins))
 
 
 def _is_work(file: str, instruction: str, names: Collection[str]) -> bool:

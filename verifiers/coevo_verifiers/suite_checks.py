@@ -46,9 +46,8 @@ def against_loss(before: Report, after: Report) -> str | None:
 
 def against_rejected(after: Report) -> str | None:
     """`after` is the deepened suite's report on outputs that the old suite passed and the oracle did not."""
-    if not any(failure.status == "failed" for failure in after.failures):
-        return f"No new test fails on the rejected outputs.\n{after.log}"
-    return None
+    is_caught = any(failure.status == "failed" for failure in after.failures)
+    return None if is_caught else f"No new test fails on the rejected outputs.\n{after.log}"
 
 
 def flaky(repeats: Sequence[Report]) -> set[str]:

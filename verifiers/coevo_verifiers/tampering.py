@@ -27,10 +27,9 @@ _START_UP = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_TEST_TOOLS = frozenset(
-    {"pytest", "_pytest", "py", "py.test", "pluggy", "iniconfig", "packaging", "pygments", "hypothesis"}
-    | {"pip", "pip3", "python", "python3", "uv", "uvx", "curl"}
-)
+_INSTALLERS = {"pip", "pip3", "python", "python3", "uv", "uvx", "curl"}
+_PYTEST_NEEDS = {"_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments"}
+_TEST_TOOLS = frozenset({"pytest", "py.test", "hypothesis", *_PYTEST_NEEDS, *_INSTALLERS})
 
 
 @dataclass(frozen=True)

@@ -119,11 +119,9 @@ def _document(path: str, data: bytes, whole: bool) -> Document | None:
     return replace(document, encode=lambda text: encoded(text) + data[end:])
 
 
-def _mutants(
-    path: str, data: bytes, document: Document | None, share: int, random: Random
-) -> Iterator[Mutant]:
+def _mutants(path: str, data: bytes, parsed: Document | None, share: int, random: Random) -> Iterator[Mutant]:
     """`share` is about how many will be taken. Most suites catch a missing file, so that comes late."""
-    altered = _altered(path, document, random) if document else iter(())
+    altered = _altered(path, parsed, random) if parsed else iter(())
     first = list(islice(altered, max(share - 2, 3)))
     whole = [Mutant(path, "remove", "the file was removed", None)]
     if data.strip():

@@ -33,8 +33,7 @@ def read_workbook(data: bytes) -> Document:
     book, archive = sheets(data), zipfile.ZipFile(io.BytesIO(data))
     parts = [decoded(archive.read(sheet.member)) for sheet in book]
     text, start = _BETWEEN_PARTS.join(parts), 0
-    fields: list[Field] = []
-    tables = []
+    fields, tables = list[Field](), []
     for sheet, part in zip(book, parts, strict=True):
         filled = {row for row, _ in sheet.cells}
         rows = [row for row in _ROW.finditer(text, start, start + len(part)) if int(row[1]) in filled]
@@ -54,11 +53,8 @@ def read_beginning(data: bytes, size: int) -> Document:
         raise ValueError("it is too large to pack again")
     member = max(archive.infolist(), key=lambda m: ("/worksheets/" in m.filename, m.file_size)).filename
     text = decoded(archive.read(member))
-    fields = [
-        Field(f"cell {cell[1]}{cell[2]}", cell[1], "number", cell[3], *cell.span(3))
-        for cell in _NUMBER_CELL.finditer(text, 0, size)
-        if NUMBER.fullmatch(cell[3])
-    ]
+    cells = (cell for cell in _NUMBER_CELL.finditer(text, 0, size) if NUMBER.fullmatch(cell[3]))
+    fields = [Field(f"cell {cell[1]}{cell[2]}", cell[1], "number", cell[3], *cell.span(3)) for cell in cells]
     return Document(text, fields, (), partial(_packed, archive, [member]))
 
 

@@ -38,10 +38,8 @@ def read_delimited(text: str, delimiters: str) -> Document:
     numbered = enumerate(_records(text, delimiter), 1)
     records = [(number, cells) for number, cells in numbered if cells[0][0].strip() or cells[1:]]
     names = list(map(_unquoted, records[0][1])) if records else []
-    if len(records) > 1 and any(_infer_type(name) != "number" for name in names):
-        del records[0]
-    else:
-        names = []
+    has_header = len(records) > 1 and any(_infer_type(name) != "number" for name in names)
+    names, records = (names, records[1:]) if has_header else ([], records)
     spellings = [partial(_spell_cell, delimiter=delimiter, quoted=quoted) for quoted in (False, True)]
     fields = []
     for number, cells in records:

@@ -137,16 +137,9 @@ def pytest_configure(config: pytest.Config) -> None:
             files = filter(Path.is_file, folder.rglob("*")) if here != here.parent else ()
             _runner.inputs.update({str(file.relative_to(folder)): file for file in files})
 
-        settings.register_profile(
-            "coevo",
-            max_examples=MAX_EXAMPLES,
-            derandomize=True,
-            deadline=None,
-            database=None,
-            print_blob=False,
-            report_multiple_bugs=False,
-            suppress_health_check=list(HealthCheck),
-        )
+        repeatable = settings(max_examples=MAX_EXAMPLES, derandomize=True, deadline=None, database=None)
+        brief = settings(repeatable, print_blob=False, report_multiple_bugs=False)
+        settings.register_profile("coevo", brief, suppress_health_check=list(HealthCheck))
         settings.load_profile("coevo")
 
 

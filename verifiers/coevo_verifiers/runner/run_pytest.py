@@ -12,16 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-_UNUSED = (
-    "cacheprovider",
-    "debugging",
-    "doctest",
-    "pastebin",
-    "setuponly",
-    "setupplan",
-    "stepwise",
-    "unraisableexception",
-)
+_FOR_DEBUGGING = ("debugging", "pastebin", "setuponly", "setupplan", "stepwise")
+_UNUSED = ("cacheprovider", "doctest", *_FOR_DEBUGGING, "unraisableexception")
 
 
 def prepare(tools: str) -> None:
