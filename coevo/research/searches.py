@@ -5,7 +5,6 @@ One that was answered is never sent again. One that failed is, and does not coun
 
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest
@@ -18,17 +17,26 @@ from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.findings import Findings
 from coevo_retrieval.query_scrubbing import normalise
 
-if TYPE_CHECKING:
-    from coevo_retrieval.retriever import Retriever
-
 
 class Searches:
     def __init__(self, task: Task, settings: Settings, run: RunFolder) -> None:
-        self._folder = run.searches
-        self._cap = settings.max_searches
-        replay = settings.replay
+        # Late, since these take a second, and many runs search nothing.
+        from coevo.task.leak_filter import leak_filter
+        from coevo_retrieval.retriever import Folder, Retriever
+        from coevo_retrieval.search_engines import Ddgs, SearXNG
+        from coevo_retrieval.web import Web
+
+        leaks, web, replay = leak_filter(task, settings), None, settings.replay
+        if settings.search:
+            try:
+                engine = SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)
+            except RetrievalError as error:
+                raise InputError(str(error)) from error
+            web = Web(engine, leaks, run.search_cache, settings.allow_private, offline=bool(replay))
+        own_docs = [Folder(task.docs, trusted=True)] if task.docs else []
+        self._retriever = Retriever(leaks, web, [*own_docs, *map(Folder, settings.docs)])
+        self._folder, self._cap = run.searches, settings.max_searches
         self._recorded = replay and (replay if replay.is_dir() else replay.parent) / SEARCHES
-        self._retriever = _retriever(task, settings, run.search_cache)
         self._locks: dict[str, threading.Lock] = {}
 
     def look_up(self, query: str) -> SearchResult | None:
@@ -62,22 +70,3 @@ class Searches:
 
 def on_record(folder: Path) -> list[Findings]:
     return [load(file, Findings) for file in sorted(folder.glob("*.json"))]
-
-
-def _retriever(task: Task, settings: Settings, cache: Path) -> "Retriever":
-    # Late, since these take a second, and many runs search nothing.
-    from coevo.task.leak_filter import leak_filter
-    from coevo_retrieval.folders import Folder
-    from coevo_retrieval.retriever import Retriever
-    from coevo_retrieval.search_engines import Ddgs, SearXNG
-    from coevo_retrieval.web import Web
-
-    leaks, web = leak_filter(task, settings), None
-    if settings.search:
-        try:
-            engine = SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)
-        except RetrievalError as error:
-            raise InputError(str(error)) from error
-        web = Web(engine, leaks, cache, settings.allow_private, offline=bool(settings.replay))
-    own_docs = [Folder(task.docs, trusted=True)] if task.docs else []
-    return Retriever(leaks, web, [*own_docs, *map(Folder, settings.docs)])

@@ -1,11 +1,11 @@
 """Requests that are about the same job."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
+from toolz import groupby
 
 from coevo_retrieval.similarity import term_vector
 
@@ -17,10 +17,7 @@ def clusters(texts: Sequence[str]) -> list[list[int]]:
     """Places in `texts`, each in exactly one group. Groups are in the order of their first members."""
     distinct = sorted(set(texts))  # so that neither the order of the texts nor a repeat changes the groups
     labels = dict(zip(distinct, _labels(distinct), strict=True))
-    groups = defaultdict[int, list[int]](list)
-    for place, text in enumerate(texts):
-        groups[labels[text]].append(place)
-    return list(groups.values())
+    return list(groupby(lambda place: labels[texts[place]], range(len(texts))).values())
 
 
 def _labels(texts: list[str]) -> Sequence[int]:

@@ -73,8 +73,7 @@ def _text(source: str) -> Document:
 def _html(source: str) -> Document:
     # trafilatura takes only whole pages, and a fragment is still HTML.
     page = source if "<html" in source.lower() else f"<html><body>{source}</body></html>"
-    tree = trafilatura.load_html(page)
-    if tree is None:
+    if (tree := trafilatura.load_html(page)) is None:
         raise UnreadableError("not valid HTML")
     title = tree.findtext(".//title") or ""
     everything = trafilatura.html2txt(tree, clean=False)

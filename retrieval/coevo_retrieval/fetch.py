@@ -1,19 +1,24 @@
-"""One download, within limits of size and time, that asks before every hop."""
+"""Downloads: within limits of size and time, checked before every hop, and as robots.txt allows."""
 
 import asyncio
 import ipaddress
 import socket
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from time import monotonic
 
 import aiohttp
+from protego import Protego
 from yarl import URL
 
 from coevo_retrieval.errors import PrivateAddressError, RefusedError, RetrievalError
 from coevo_retrieval.extract_text import MAX_BYTES
 
 MAX_REDIRECTS = 5
+RULES_SECONDS = 24 * 60 * 60
+FAILURE_SECONDS = 60
 PRODUCT = "coevo"
 """The name by which a robots.txt may address it."""
 
@@ -28,6 +33,12 @@ Permit = Callable[[str], None]
 
 class NoPageError(RetrievalError):
     """The site works, but has no page to give at that address."""
+
+
+class DisallowedError(RetrievalError):
+    """A site's robots.txt forbids an address, so it was never asked."""
+
+    kind = "robots"
 
 
 @dataclass(frozen=True)
@@ -106,10 +117,9 @@ async def _follow(address: str, refuse: Refuse, permit: Permit | None, guard: _G
 async def _read(response: aiohttp.ClientResponse) -> Download:
     if response.status == HTTPStatus.TOO_MANY_REQUESTS:
         raise RetrievalError("rate-limited (HTTP 429)")
-    if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        raise RetrievalError(f"HTTP {response.status}")
     if response.status != HTTPStatus.OK:
-        raise NoPageError(f"HTTP {response.status}")
+        failure = RetrievalError if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR else NoPageError
+        raise failure(f"HTTP {response.status}")
     data = bytearray()
     async for chunk in response.content.iter_chunked(2**16):
         data += chunk
@@ -117,3 +127,37 @@ async def _read(response: aiohttp.ClientResponse) -> Download:
             raise RetrievalError(f"larger than {MAX_BYTES:,} bytes")
     media_type = response.content_type if "Content-Type" in response.headers else ""
     return Download(str(response.url), bytes(data), media_type, response.charset or "")
+
+
+class Robots:
+    """What sites allow, by their robots.txt (RFC 9309). Threads may share one, and a site is asked once."""
+
+    def __init__(self, download: Callable[[str], Download]) -> None:
+        self._download = download
+        self._locks: dict[URL, threading.Lock] = {}
+        self._known: dict[URL, tuple[float, Protego | RetrievalError]] = {}
+
+    def require_allowed(self, address: str) -> None:
+        site = URL(address).origin()
+        with self._locks.setdefault(site, threading.Lock()):
+            if site not in self._known or self._known[site][0] <= monotonic():
+                rules = self._rules(site)
+                lifetime = RULES_SECONDS if isinstance(rules, Protego) else FAILURE_SECONDS
+                self._known[site] = monotonic() + lifetime, rules
+            _, rules = self._known[site]
+        if isinstance(rules, RetrievalError):
+            raise rules
+        if not rules.can_fetch(address, PRODUCT):
+            raise DisallowedError(f"robots.txt disallows {address}")
+
+    def _rules(self, site: URL) -> Protego | RetrievalError:
+        """A site that has no robots.txt allows everything. One that fails to give it allows nothing."""
+        try:
+            text = self._download(str(site / "robots.txt")).data.decode("utf-8-sig", errors="replace")
+        except NoPageError:
+            text = ""
+        except PrivateAddressError as error:
+            return error
+        except RetrievalError as error:
+            return RetrievalError(f"its robots.txt could not be read: {error}")
+        return Protego.parse(text)

@@ -1,4 +1,4 @@
-"""Recognising a text without keeping it: by its runs of words, or by a benchmark's canary."""
+"""Recognising a text without keeping it: by its runs of words, or by a benchmark's name or canary."""
 
 import hashlib
 import re
@@ -6,10 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from coevo_retrieval.stopwords import BOILERPLATE
-from coevo_retrieval.words import unescaped, words
+from coevo_retrieval.words import BOILERPLATE, unescaped, words
 
 GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+BENCHMARKS = re.compile(
+    r"""
+      skills?[\W_]?bench(?!mark) | terminal[\W_]?bench(?!mark) | co[\W_]?evo[\W_]?skills?
+    | (?<![a-z0-9])t-?bench(?![a-z]) | benchflow | laude[\W_]?institute
+    | harbor[\W_]?(framework|datasets?|tasks?|benchmarks?)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 CANARY_NOTICE = re.compile(
     r"""
       benchmark\s+data\s+should\s+never\s+appear(\s+in\s+training\s+corpora)?
@@ -62,11 +69,9 @@ class Fingerprints:
 
 
 def _is_copy(shared: int, file_size: int, page_size: int) -> bool:
-    return (
-        shared >= ALWAYS_A_COPY
-        or (shared > NEVER_A_COPY and shared >= SHARE_OF_FILE * file_size)
-        or (shared >= SHORTEST_SNIPPET and shared >= SHARE_OF_SNIPPET * page_size)
-    )
+    is_much_of_file = shared > NEVER_A_COPY and shared >= SHARE_OF_FILE * file_size
+    is_much_of_page = shared >= SHORTEST_SNIPPET and shared >= SHARE_OF_SNIPPET * page_size
+    return shared >= ALWAYS_A_COPY or is_much_of_file or is_much_of_page
 
 
 def shingles(text: str) -> frozenset[int]:

@@ -14,10 +14,8 @@ _TEX = (
     ".//img/@alt",
 )
 """Where a page may carry a formula's source, best first."""
-_IS_DISPLAYED = (
-    "descendant-or-self::*[@display='block' or @display='true' or contains(@type, 'mode=display')"
-    " or contains(@class, '-display')]"
-)
+_BLOCK = "@display='block' or @display='true' or contains(@type, 'mode=display')"
+_IS_DISPLAYED = f"descendant-or-self::*[{_BLOCK} or contains(@class, '-display')]"
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
     "mroot": "{%s}^{1/{%s}}",

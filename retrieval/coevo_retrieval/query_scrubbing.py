@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
-from coevo_retrieval.blocked_addresses import BENCHMARKS, phrase
-from coevo_retrieval.fingerprints import CANARY_NOTICE, GUID
-from coevo_retrieval.words import plain, words
+from coevo_retrieval.fingerprints import BENCHMARKS, CANARY_NOTICE, GUID
+from coevo_retrieval.words import phrase, plain, words
 
 LONG_RUN = 8
 """This many words in a row from the instruction would find its copies."""
@@ -21,11 +20,8 @@ _KEY = re.compile(
     """,
     re.VERBOSE,
 )
-_ASSIGNED_SECRET = re.compile(
-    r"""(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)["']?[ \t]*[:=][ \t]*["']?
-        (?P<value>[^\s"',;]{6,})""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_SECRET_NAME = r"(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)"
+_ASSIGNED_SECRET = re.compile(rf"""(?i){_SECRET_NAME}["']?[ \t]*[:=][ \t]*["']?(?P<value>[^\s"',;]{{6,}})""")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]+:(?P<value>[^\s/@]+)@")
 _SECRETS = (_EMAIL, _KEY, _ASSIGNED_SECRET, _URL_PASSWORD, GUID)
 
@@ -43,10 +39,8 @@ _ACCOUNT = re.compile(
 )
 _ID = re.compile(r"(?<![\w-])[A-Za-z]+(?:[-_][A-Za-z]+){0,2}[-_]?\d{3}[\w-]*")
 # These look like ids, but are just what one searches for.
-_STANDARD = re.compile(
-    r"(iso|iec|ieee|rfc|pep|cve|cwe|sha|aes|rsa|epsg|cp|windows|u?int|float|ansi|astm|din|en|rs|mt)[-_]?\d",
-    re.IGNORECASE,
-)
+_STANDARDS = "iso|iec|ieee|rfc|pep|cve|cwe|sha|aes|rsa|epsg|cp|windows|u?int|float|ansi|astm|din|en|rs|mt"
+_STANDARD = re.compile(rf"({_STANDARDS})[-_]?\d", re.IGNORECASE)
 _PATH = re.compile(
     r"""
       (?<![^\s"'`(\[=,])(?:~|\.{1,2}|\$\w+)?/[\w.]
@@ -112,9 +106,7 @@ class Scrubber:
         for start in range(len(said)):
             if tuple(said[start : start + LONG_RUN]) in self._runs:
                 yield from owners[start : start + LONG_RUN]
-            joined = ""
-            for end, word in enumerate(said[start:], start + 1):
-                joined += word
+            for end, joined in enumerate(accumulate(said[start:]), start + 1):
                 if len(joined) > self._longest_private:
                     break
                 if joined in self._private:

@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 
-from coevo_retrieval.stopwords import GENERAL, GRAMMAR
-from coevo_retrieval.words import stems
+from coevo_retrieval.words import GENERAL, GRAMMAR, stems
 
 TermVector = Mapping[str, float]
 """Stems, and pairs of stems joined by `_`. The squares of their weights add up to 1."""
@@ -51,13 +50,9 @@ def max_cosine(one: TermVector, other: TermVector) -> float:
 
 
 def _terms(text: str) -> Counter[str]:
-    unaccented = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    found = stems(_ACCENTS.sub("", unicodedata.normalize("NFD", text)), without=GRAMMAR)
     # A number belongs to one instance of a job, and a very long word is data.
-    kept = [
-        stem
-        for stem in stems(unaccented, without=GRAMMAR)
-        if len(stem) <= MAX_STEM and not stem.replace(".", "").isdigit()
-    ]
+    kept = [stem for stem in found if len(stem) <= MAX_STEM and not stem.replace(".", "").isdigit()]
     pairs = ["_".join(pair) for pair in pairwise(kept) if not _GENERAL.issuperset(pair)]
     return Counter([*kept, *pairs])
 

@@ -85,10 +85,9 @@ class SkillIndex:
         """All of it or none. A name without a text is removed."""
         with self.db:
             for name, skill in changed:
-                self.db.execute(
-                    "DELETE FROM texts WHERE rowid = (SELECT id FROM skills WHERE name = ?)", [name]
-                )
-                self.db.execute("DELETE FROM skills WHERE name = ?", [name])
+                for (key,) in self.db.execute("SELECT id FROM skills WHERE name = ?", [name]).fetchall():
+                    self.db.execute("DELETE FROM texts WHERE rowid = ?", [key])
+                    self.db.execute("DELETE FROM skills WHERE id = ?", [key])
                 if skill:
                     self._add(name, skill)
             self.db.execute("UPDATE state SET stamp = ?", [stamp])
@@ -123,16 +122,12 @@ class SkillIndex:
         size = max(self.db.execute("SELECT count(*) FROM skills").fetchone()[0], 1)
         query = "SELECT term, doc FROM terms WHERE term IN (SELECT value FROM json_each(?))"
         holders = dict(self.db.execute(query, [json.dumps(list(asked))]))
-        return unit(
-            {term: weight * math.log1p(size / holders.get(term, 1)) for term, weight in asked.items()}
-        )
+        return unit({term: asked[term] * math.log1p(size / holders.get(term, 1)) for term in asked})
 
     def _shortlist(self, asked: TermVector, count: int) -> dict[str, _Vectors]:
-        rows = self.db.execute(
-            "SELECT name, vectors FROM skills"
-            " WHERE id IN (SELECT rowid FROM texts WHERE text MATCH ? ORDER BY rank LIMIT ?)",
-            [" OR ".join(f'"{term}"' for term in asked) or '""', count],
-        )
+        best = "SELECT rowid FROM texts WHERE text MATCH ? ORDER BY rank LIMIT ?"
+        any_term = " OR ".join(f'"{term}"' for term in asked) or '""'
+        rows = self.db.execute(f"SELECT name, vectors FROM skills WHERE id IN ({best})", [any_term, count])
         return {name: _unpack(packed) for name, packed in rows}
 
 

@@ -1,6 +1,8 @@
 """Asking an engine and reading the pages that it names, through the filter and the cache."""
 
+import hashlib
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -9,21 +11,50 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
+from pydantic import ValidationError
+
 from coevo_retrieval.errors import RefusedError, RetrievalError
 from coevo_retrieval.extract_text import Document, read_document
-from coevo_retrieval.fetch import fetch
+from coevo_retrieval.fetch import Robots, fetch
 from coevo_retrieval.findings import Dropped, Findings, Passage, SourceResult
 from coevo_retrieval.leak_filter import LeakFilter
-from coevo_retrieval.page_cache import PageCache
-from coevo_retrieval.robots_txt import Robots
 from coevo_retrieval.search_engines import Ddgs, SearXNG
 
 THREADS = 8
 _NO_RESULTS = "no results"
 """This is an answer, and asking again would not change it."""
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class _PageCache:
+    """The pages that were read, as JSON files, so that none is fetched twice."""
+
+    folder: Path
+
+    def get(self, address: str) -> Passage | None:
+        try:
+            return Passage.model_validate_json(self._path(address).read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def put(self, address: str, page: Passage) -> None:
+        # Two threads may write the same page, and a kill must not leave half of one.
+        partial = self.folder / f".{uuid.uuid4().hex}.partial"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial.write_text(page.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            partial.replace(self._path(address))
+        except OSError as error:
+            raise RetrievalError(f"{self.folder}: cannot write this cache: {error.strerror}.") from error
+
+    def remove(self, address: str) -> None:
+        self._path(address).unlink(missing_ok=True)
+
+    def _path(self, address: str) -> Path:
+        return self.folder / f"{hashlib.sha256(address.encode()).hexdigest()[:20]}.json"
 
 
 @dataclass
@@ -39,7 +70,7 @@ class Web:
     """For all that one search does on the network. The engine may take half."""
 
     def __post_init__(self) -> None:
-        self._cache = PageCache(self.cache_folder / "pages")
+        self._cache = _PageCache(self.cache_folder / "pages")
         self._fetch = partial(fetch, refuse=self.leak_filter.address, allow_private=self.allow_private)
         self._robots = Robots(partial(self._fetch, seconds=self.page_seconds / 2))
 
@@ -64,8 +95,7 @@ class Web:
         [answer] = _in_parallel(partial(self.engine.search, limit=self.pages), [query], self.seconds / 2)
         if answer is None:
             raise RetrievalError(f"no answer within {self.seconds / 2:g} s")
-        hits = {hit.address: hit for hit in answer.result()}
-        if not hits:
+        if not (hits := {hit.address: hit for hit in answer.result()}):
             raise RetrievalError(_NO_RESULTS)
         return list(hits.values())
 
@@ -94,16 +124,14 @@ class Web:
                 return self._require_clean(cached)  # the lists or the hidden files may have changed
             except RefusedError:
                 self._cache.remove(hit.address)
-        download = self._fetch(hit.address, seconds=self.page_seconds, permit=self._robots.require_allowed)
-        name = unquote(urlsplit(download.address).path)
-        document = read_document(
-            download.data, name=name, media_type=download.media_type, charset=download.charset
-        )
+        page = self._fetch(hit.address, seconds=self.page_seconds, permit=self._robots.require_allowed)
+        name = unquote(urlsplit(page.address).path)
+        document = read_document(page.data, name=name, media_type=page.media_type, charset=page.charset)
         if reason := self.leak_filter.document(document):
             raise RefusedError(reason)
         if not document.text:
             raise RetrievalError("has no text")
-        return Passage(address=download.address, title=document.title, text=document.text)
+        return Passage(address=page.address, title=document.title, text=document.text)
 
     def _require_clean(self, page: Passage) -> Passage:
         document = Document(page.title, page.text)
@@ -112,9 +140,7 @@ class Web:
         return page
 
 
-def _in_parallel(
-    work: Callable[[_Item], _Result], items: Sequence[_Item], seconds: float
-) -> list[Future[_Result] | None]:
+def _in_parallel(work: Callable[[T], R], items: Sequence[T], seconds: float) -> list[Future[R] | None]:
     """In the order of `items`, with None for what was not done in time."""
     pool = ThreadPoolExecutor(THREADS)
     try:

@@ -4,9 +4,8 @@ import pytest
 
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.fingerprints import Fingerprints
-from coevo_retrieval.folders import Folder
 from coevo_retrieval.leak_filter import LeakFilter
-from coevo_retrieval.retriever import Retriever
+from coevo_retrieval.retriever import Folder, Retriever
 from coevo_retrieval.search_engines import Ddgs, SearXNG
 from coevo_retrieval.web import Web
 from tests.loopback_web import Page

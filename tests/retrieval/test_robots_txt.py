@@ -1,9 +1,8 @@
 import pytest
 
 from coevo_retrieval.errors import RetrievalError
-from coevo_retrieval.fetch import fetch
+from coevo_retrieval.fetch import FAILURE_SECONDS, RULES_SECONDS, DisallowedError, Robots, fetch
 from coevo_retrieval.retriever import Retriever
-from coevo_retrieval.robots_txt import FAILURE_SECONDS, RULES_SECONDS, DisallowedError, Robots
 from coevo_retrieval.search_engines import SearXNG
 from coevo_retrieval.web import Web
 from tests.loopback_web import LoopbackWeb, Page
@@ -77,7 +76,7 @@ def test_a_private_site_is_not_asked_for_its_rules(site, leak_filter, tmp_path):
 
 def test_a_failure_is_soon_forgotten_and_rules_after_a_day(site, monkeypatch):
     clock, page = [0], site.url("moorings.txt")
-    monkeypatch.setattr("coevo_retrieval.robots_txt.monotonic", lambda: clock[0])
+    monkeypatch.setattr("coevo_retrieval.fetch.monotonic", lambda: clock[0])
     robots = Robots(lambda url: fetch(url, refuse=lambda _: None, allow_private=True, seconds=30))
     site.add({"robots.txt": Page(status=500)})
     with pytest.raises(RetrievalError, match="HTTP 500"):
