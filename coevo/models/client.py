@@ -80,6 +80,9 @@ class Client:
         replayed = self._model.format if isinstance(self._model, Replay) else FORMAT
         return min([replayed, *(reply.format for reply in self.journal.replies())])
 
+    def recording_mentions(self, text: str) -> bool:
+        return isinstance(self._model, Replay) and self._model.mentions(text)
+
     def notes(self) -> list[str]:
         return sorted({note for exchange in self.journal.exchanges() for note in notes_on(exchange)})
 

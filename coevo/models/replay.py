@@ -21,6 +21,9 @@ class Replay:
             self._turns.setdefault(exchange.place, []).append(free)
         self.format = min((turn[-1].reply.format for turn in self._turns.values()), default=FORMAT)
 
+    def mentions(self, text: str) -> bool:
+        return any(text in exchange.prompt for turn in self._turns.values() for exchange in turn)
+
     def turn(self, place: Cursor) -> list[Exchange]:
         """The summaries that made room for a turn, and then the turn."""
         if place not in self._turns or self._turns[place][-1].summary:

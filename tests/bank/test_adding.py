@@ -66,7 +66,7 @@ def test_a_key_that_only_the_history_holds_is_not_pushed(bank):
 def test_a_frozen_skill_with_a_key_is_neither_exported_nor_banked(evolve, cli, bank):
     frozen = load_frozen(evolve(one_pass=True).skill)
     files = {**frozen.files, "login.txt": File(TOKEN.encode())}
-    changes = {"files": file_hashes(files), "digest": digest_tree(files)}
+    changes = {"files": file_hashes(files), "digest": digest_tree(files), "receipt": None}
     freeze(Path("old"), frozen.manifest.name, files, frozen.suite)
     skill = attest(Path("old"), frozen.manifest.model_copy(update=changes))
     for result in (cli("export", skill, "--to", "out"), bank("add", skill)):

@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +62,13 @@ def test_an_evaluation_is_replayed(cli, model):
         ("passed", "unaided")
     ] * 2
     assert roles(model) == []
+
+
+def test_a_replay_reports_a_fault_that_the_recorded_run_did_not_find_and_stays_on_its_record(cli):
+    journal = Path("ended/journal.jsonl")
+    exchanges = [json.loads(line) for line in journal.read_text().splitlines()]
+    last_skill = [each for each in exchanges if each["place"]["role"] == "generator"][-1]
+    last_skill["reply"]["text"] = tiny.skill("30")
+    journal.write_text("".join(f"{json.dumps(each)}\n" for each in exchanges))
+    result = json.loads(cli("evolve", "tasks/sums", "--replay", "ended", "--run-dir", "new", "--json").stdout)
+    assert [check["name"] for check in result["checks"] if check["status"] == "failed"] == ["uses its inputs"]

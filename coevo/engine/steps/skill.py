@@ -124,14 +124,21 @@ def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grad
     if rules.replays_format_1:
         if not rules.surrogate:
             return joined()
-        known = (STORES_NO_ANSWER.test, USES_ITS_INPUTS.test) if attempt.scripted else ()
-        probes = Report(results=tuple(result for result in probes.results if result.name in known), log="")
+        probes = _known_to_format_1(probes, state, roles, rules)
     start = run.candidate(START).files() if run.info().origin else {}
     return joined(
         ExampleGrader(harness, grading.examples(state)).grade(rollout),
         probes,
         RegressionGrader(grading.regressions, start, harness.settings).grade(rollout),
     )
+
+
+def _known_to_format_1(probes: Report, state: State, roles: RoleSetup, rules: Rules) -> Report:
+    """A finding that the recorded generator was never told of would lead the replay off the record."""
+    names = [STORES_NO_ANSWER.test, USES_ITS_INPUTS.test] if state.attempt.scripted else []
+    if state.revisions_spent < rules.max_revisions:
+        names = [name for name in names if roles.client.recording_mentions(name)]
+    return Report(results=tuple(result for result in probes.results if result.name in names), log="")
 
 
 def _starting_point(state: State, run: RunFolder) -> Candidate | None:

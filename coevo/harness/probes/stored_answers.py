@@ -65,8 +65,10 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
     objections = (tried.objection(how, tried.outputs) for how in _OF_VALUES if how in tried.altered)
     if follows_its_inputs or any(objections):
         return STORES_NO_ANSWER.passed("what it shares with the outputs stays right when the inputs change")
-    if tried.inputs.named and (whole := next((e for e in found if e.is_whole and e.figures), None)):
-        return STORES_NO_ANSWER.failed(_accusation(whole))
+    results = main_outputs(tried.harness, tried.data)  # a log may rightly repeat the skill's settings
+    wholes = [each for each in found if each.is_whole and each.figures and each.output in results]
+    if tried.inputs.named and wholes:
+        return STORES_NO_ANSWER.failed(_accusation(wholes[0]))
     return STORES_NO_ANSWER.not_run(
         "nothing showed whether what it shares with the outputs is facts or results",
         f"{found[0]}. See that those are facts, which hold for other inputs too.",

@@ -204,3 +204,13 @@ def test_an_order_that_varies_fails_or_is_told_as_the_suite_sees_it(probed, test
 def test_outputs_that_differ_only_in_their_bytes_are_repeatable(probed):
     findings = probed(writes(f"dict(random.sample(sorted({RIGHT}.items()), k=len({RIGHT})))"))
     assert (having(findings, "failed"), findings.notes) == (set(), ())
+
+
+def test_a_log_of_the_skill_s_own_settings_is_no_stored_answer(probed):
+    packed = bytes(range(200))
+    code = (
+        f"data = open(sys.argv[1], 'rb').read()\nassert data == {packed!r}\n"
+        f"open('settings.log', 'w').write(str({GRAMS}))\n{writes('len(data)')}"
+    )
+    findings = probed(code, None, inputs={"crates.csv": packed})
+    assert (having(findings, "failed"), "stores no answer" in having(findings, "not run")) == (set(), True)
