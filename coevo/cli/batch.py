@@ -26,9 +26,7 @@ from coevo.task.task_set import Job
 @click.argument("suite", metavar="TASK_SET", type=options.PATH)
 @options.filters
 @click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
-@click.option(
-    "--jobs", type=click.IntRange(1, 4096), help="Runs at a time. By default 4, or a cluster's threads."
-)
+@click.option("--jobs", type=click.IntRange(1, 4096), help="Runs at a time: 4, or a cluster's threads.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--max-batch-tokens", type=int, help="Cap on tokens over all runs.")
 @click.option("--max-batch-cost", type=float, metavar="USD", help="Cap on cost over all runs.")

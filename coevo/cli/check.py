@@ -123,9 +123,8 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settin
 
 def _run_suite(found: Finding, path: Path, frozen: Frozen, task: Path | None, settings: Settings) -> None:
     if task is None:
-        raise InputError(
-            f"{path}: its evidence holds no inputs. Name its task, {frozen.manifest.task.name}, with --task."
-        )
+        name = frozen.manifest.task.name
+        raise InputError(f"{path}: its evidence holds no inputs. Name its task, {name}, with --task.")
     report = recheck(frozen, load_task(task, settings.allow_env), settings)
     found |= {"tests_passed": report.passing, "tests_total": len(report.results)}
     if report.problem:

@@ -1,16 +1,20 @@
-"""`coevo eval`."""
+"""`coevo eval`: a line for each rollout, and a table for each model."""
 
+import shlex
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.console import Console
 
 import coevo
 from coevo.cli import options
-from coevo.cli.evaluation_output import Watcher
-from coevo.cli.output import Status, show_json
-from coevo.cli.terminal import GO_ON, interruptible
+from coevo.cli.output import Status, finish, say, show, show_json
+from coevo.cli.terminal import GO_ON, interruptible, line, table
+from coevo.evaluation import summary_text
+from coevo.evaluation.records import Evaluation, RolloutResult
 
 
 @click.command("eval")
@@ -23,15 +27,9 @@ from coevo.cli.terminal import GO_ON, interruptible
     required=True,
     help="An arm with this skill, or with those of this run or batch. {task} stands for the task's name.",
 )
-@click.option(
-    "--preload", is_flag=True, help="For each skill, one more arm, whose agent is handed SKILL.md at once."
-)
-@click.option(
-    "--memory",
-    "memories",
-    type=options.PATH,
-    multiple=True,
-    help="An arm with the raw trajectories of this run, batch, evaluation or folder.",
+@click.option("--preload", is_flag=True, help="One more arm for each skill, whose agent is handed SKILL.md.")
+@options.repeatable(
+    "--memory", "PATH", "An arm with the raw trajectories of this earlier work.", options.PATH
 )
 @click.option("--model", "models", multiple=True, metavar="PROVIDER/NAME", help="A model for the agent.")
 @click.option("--labels/--no-labels", default=True, help="Have a model say why each rollout went as it did.")
@@ -54,17 +52,46 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
 
     --skill, --memory and --model may each be given several times. Run again, it goes on where it was.
     """
-    names = "skills memories preload models labels label_model instances repeats jobs only exclude category"
+    names = "skills preload models labels label_model instances repeats jobs only exclude category"
     choices = options.take(flags, *names.split())
-    settings, watcher = options.settings(flags), Watcher()
+    choices["memories"] = flags.pop("memory")
+    settings, display = options.settings(flags), _Display()
     with interruptible(lambda: GO_ON):
         results = coevo.evaluate(
-            task, settings, **choices, run_dir=run_dir, on_start=watcher.start, on_rollout=watcher.add
+            task, settings, **choices, run_dir=run_dir, on_start=display.start, on_rollout=display.add
         )
     if as_json:
-        show_json(results.model_dump(mode="json"))
+        show_json(results)
     else:
-        watcher.summarise(results)
+        display.summarise(results)
     if any(score.errors for score in results.scores):
         sys.exit(Status.UNAVAILABLE)
-    sys.exit(Status.DID_NOT_PASS if results.stopped else Status.SUCCEEDED)
+    finish(not results.stopped)
+
+
+class _Display:
+    def start(self, folder: Path, planned: int) -> None:
+        self._folder, self._planned, self._ended = folder, planned, count(1)
+        say(f"evaluation: {folder}\nrollouts: {planned}")
+
+    def add(self, rollout: RolloutResult) -> None:
+        what = f"{rollout.case}, {rollout.arm}, {rollout.model}" + (rollout.reason and f": {rollout.reason}")
+        number = f"{next(self._ended):>{len(str(self._planned))}}/{self._planned}"
+        say(f"{number} {rollout.outcome:<6} {line(what)}")
+
+    def summarise(self, results: Evaluation) -> None:
+        for model in results.design.models:
+            scores = [score for score in results.scores if score.model == model]
+            show(f"\nAgent: {results.design.agent}. Model: {model}.")
+            rows = table("arm", numbers=summary_text.COLUMNS)
+            for score in scores:
+                rows.add_row(score.arm, *summary_text.figures(score))
+            Console(width=200).print(rows)
+            for score in scores:
+                if comparison := summary_text.comparison(score):
+                    show(f"{score.arm}: {comparison}")
+            for score in scores:
+                if score.modes:
+                    show(f"{score.arm}, {results.labels}: {summary_text.labels(score)}")
+        show("\n".join(["", *summary_text.notes(results)]))
+        show(f"More: coevo report {shlex.quote(str(self._folder))}")

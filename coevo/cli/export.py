@@ -13,9 +13,7 @@ from coevo.exports.driver import Options, export_all
 
 @click.command()
 @click.argument("source", type=options.PATH)
-@click.option(
-    "--to", type=options.PATH, required=True, help="The folder to put it in, such as .claude/skills."
-)
+@click.option("--to", type=options.PATH, required=True, help="The folder for it, such as .claude/skills.")
 @click.option(
     "--format",
     "form",

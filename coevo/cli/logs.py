@@ -27,15 +27,8 @@ def logs() -> None:
 @click.argument("paths", type=options.PATH, nargs=-1, required=True, metavar="PATH...")
 @options.bank
 @click.option("--user", metavar="NAME", help="Whose logs they are. By default, a pseudonym.")
-@click.option(
-    "--outcome", type=click.Choice(["success", "failure"]), help="Your own label for all of these sessions."
-)
-@click.option(
-    "--model",
-    "referee_model",
-    metavar="MODEL",
-    help="Labels the sessions that have no outcome. By default the referee's.",
-)
+@click.option("--outcome", type=click.Choice(["success", "failure"]), help="Your label for all the sessions.")
+@click.option("--model", "referee_model", metavar="MODEL", help="Labels sessions. By default, the referee's.")
 @click.option("--labels/--no-labels", default=True, help="Have a model label them, if one is set.")
 @options.api_base
 @options.caps
@@ -77,9 +70,7 @@ def _document(report: Report) -> dict[str, Any]:
 
 def _lines(report: Report) -> Iterator[str]:
     counts, sessions = _document(report), report.sessions.values()
-    outcomes = (
-        each.outcome + (" (model-labelled)" if each.outcome_source == "model" else "") for each in sessions
-    )
+    outcomes = (s.outcome + (" (model-labelled)" if s.outcome_source == "model" else "") for s in sessions)
     yield "sessions: " + ", ".join(f"{counts[status]} {status}" for status in _STATUSES)
     yield f"outcomes: {_tally(Counter(outcomes))}"
     uses = [(skill, each.id) for each in sessions for skill in each.skills]

@@ -39,7 +39,7 @@ class _LazyGroup(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)  # a batch stores them, to say how it goes on
-        for flag in _repeated_flags(self, args):
+        for flag in _repeated_flags(self, args, None):
             say(f"Warning: {flag} takes one value, so only the last that you gave counts.")
         return super().parse_args(ctx, args)
 
@@ -60,9 +60,7 @@ class _LazyGroup(click.Group):
             ctx.exit(Status.INTERRUPTED)
 
 
-def _repeated_flags(
-    command: click.Command, args: list[str], parent: click.Context | None = None
-) -> list[str]:
+def _repeated_flags(command: click.Command, args: list[str], parent: click.Context | None) -> list[str]:
     """Of those that take one value. click keeps the last without a word."""
     ctx = click.Context(command, parent, resilient_parsing=True, **command.context_settings)
     _, rest, order = command.make_parser(ctx).parse_args(list(args))

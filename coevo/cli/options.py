@@ -62,18 +62,14 @@ def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
 as_json = click.option(
     "--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON document on standard output."
 )
-run_dir = click.option(
-    "--run-dir", type=PATH, help="A new folder for the run. By default, one in coevo-runs/."
-)
+run_dir = click.option("--run-dir", type=PATH, help="The run's new folder. By default, one in coevo-runs/.")
 frozen_task = click.option("--task", type=PATH, help="The task for a frozen skill that lies outside its run.")
 # Repeatable so that a second is refused, and not dropped.
 inputs = repeatable("--inputs", "FOLDER", "The inputs of a job given in words. They are never changed.", PATH)
 own_files = group(
     inputs,
     repeatable("--example", "FILE", "A sample output, whose form is followed. Repeat it for several.", PATH),
-    repeatable(
-        "--example-inputs", "PATH", "For each --example, inputs that must give exactly that, as a test.", PATH
-    ),
+    repeatable("--example-inputs", "PATH", "For each --example, inputs that must give exactly that.", PATH),
 )
 filters = group(
     repeatable("--only", "PATTERN", "Take only the tasks with such a name."),
@@ -87,9 +83,7 @@ network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
 replay = _setting("--replay", type=PATH)
 models = group(_setting("--model", metavar="PROVIDER/NAME"), api_base, _setting("--context-tokens", type=int))
-role_models = group(
-    *(_setting(f"--{role.replace('_', '-')}-model", metavar="MODEL") for role in get_args(Role))
-)
+role_models = group(*(_setting(f"--{r.replace('_', '-')}-model", metavar="MODEL") for r in get_args(Role)))
 caps = group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
 sandbox = group(
     _setting("--sandbox", type=click.Choice(get_args(SandboxKind))),

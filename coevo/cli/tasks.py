@@ -27,10 +27,8 @@ def init(folder: Path, **own: tuple[Path, ...]) -> None:
     if inline.is_large:
         show("To save space, the task's files may be hard links to yours: an edit to one changes the other.")
     then = "" if inline.files else f", and put its inputs in {folder / 'environment'}"
-    show(
-        f"Describe the job in {folder / 'instruction.md'}{then}.\n"
-        f"Then run: coevo evolve {shlex.quote(str(folder))} --model PROVIDER/NAME"
-    )
+    show(f"Describe the job in {folder / 'instruction.md'}{then}.")
+    show(f"Then run: coevo evolve {shlex.quote(str(folder))} --model PROVIDER/NAME")
 
 
 @click.command()

@@ -51,15 +51,15 @@ class PreparedCase:
             mounts = {MEMORY: folder} if memory else {}
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
             if rollout.error:  # what it left is too large to keep, which is its own doing
-                judgement = OracleResult(reward=0, log=rollout.error.output)
+                verdict = OracleResult(reward=0, log=rollout.error.output)
             else:
-                judgement = self._judge(rollout)
+                verdict = self._judge(rollout)
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
         write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())
-        save(work.path / "judgement.json", judgement)
+        save(work.path / "judgement.json", verdict)
         return RolloutResult(
             **dict(key),
-            outcome="passed" if judgement.passed else "failed",
+            outcome="passed" if verdict.passed else "failed",
             finished=trace.done is not None,
             opened=given and skill_use.opened(given, trace.steps, trace.conversation[0].prompt),
             ran=given and skill_use.ran(given, trace.steps),

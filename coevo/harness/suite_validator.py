@@ -81,7 +81,7 @@ class SuiteValidator:
             unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)
         return unfit, reports[0].passed
 
-    def survivors(self, suite: Tree, result: Snapshot, damage: Sequence[Mutant]) -> list[Mutant]:
-        changes = [{mutant.path: mutant.data} for mutant in damage]
+    def survivors(self, suite: Tree, result: Snapshot, tried: Sequence[Mutant]) -> list[Mutant]:
+        changes = [{mutant.path: mutant.data} for mutant in tried]
         reports = SuiteGrader(self.harness, suite).check_mutated(result, changes, stop_at_first=True)
-        return [mutant for mutant, report in zip(damage, reports, strict=True) if report.passed]
+        return [mutant for mutant, report in zip(tried, reports, strict=True) if report.passed]

@@ -31,68 +31,30 @@ class Audit:
     warnings: tuple[str, ...] = ()
 
 
-class _Solver:
-    """A task, or one of its instances, ready to be solved and judged."""
-
-    def __init__(self, harness: Harness) -> None:
-        self.task = harness.task
-        self.harness = harness
-
-    @property
-    def oracle(self) -> OracleGrader:
-        return OracleGrader(self.harness)
-
-    def solve(self, script: str = SOLVE) -> Snapshot:
-        assert self.task.solution is not None
-        archive = Path(tempfile.mkdtemp(dir=self.harness.scratch), "result.tar")
-        try:
-            ran = run_solution(self.task, self.harness.sandboxes, archive, script)
-        except TransferError as error:
-            raise InputError(f"{self.task.solution / script}: {error}.") from error
-        if not ran.ok:
-            raise InputError(f"{self.task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}")
-        return Snapshot(archive)
-
-    def outputs(self, result: Snapshot) -> dict[str, bytes]:
-        return result.read(main_outputs(self.harness, outputs_of(self.harness, result)))
-
-    def accepts(self, script: str) -> bool:
-        try:
-            return self.oracle.verdict(self.solve(script)).passed
-        except InputError:
-            return False
-
-
 def audit(task: Task, settings: Settings) -> Audit:
     """Doing nothing must fail, the solution must pass, and each of solution/wrong/ must fail somewhere."""
-    if task.hidden_tests is None:
-        with _solvers(task, settings):
+    with _harnesses(task, settings) as harnesses:
+        if task.hidden_tests is None:
             return Audit((), warnings=(f"{task.path}: has no hidden tests, so only its sandbox was tried.",))
-    with _solvers(task, settings) as solvers:
-        main = solvers[""]
-        for solver in solvers.values():
-            solver.oracle.on_untouched()
+        oracles = {name: OracleGrader(harness) for name, harness in harnesses.items()}
+        for oracle in oracles.values():
+            oracle.on_untouched()
         if not (task.solution and (task.solution / SOLVE).is_file()):
-            return Audit(
-                (f"{task.path}: has no solution/{SOLVE}, so nothing shows that its tests can pass.",)
-            )
-        results = {name: solver.solve() for name, solver in solvers.items()}
-        problems = []
-        for name, solver in solvers.items():
-            if not (verdict := solver.oracle.verdict(results[name])).passed:
+            return Audit((f"{task.path}: has no solution/{SOLVE} to show that its tests can pass.",))
+        results, problems = {name: _solve(harness) for name, harness in harnesses.items()}, []
+        for name, oracle in oracles.items():
+            if not (verdict := oracle.verdict(results[name])).passed:
                 what = f"the instance {name}" if name else "the hidden tests"
                 problems.append(f"{task.path}: the solution fails {what}.\n{verdict.log[-2000:]}")
         if problems:
             return Audit(tuple(problems))
         for wrong in sorted(task.solution.glob(f"wrong/*/{SOLVE}")):
-            if all(
-                solver.accepts(wrong.relative_to(task.solution).as_posix()) for solver in solvers.values()
-            ):
+            if all(_passes(harness, str(wrong.relative_to(task.solution))) for harness in harnesses.values()):
                 problems.append(f"{wrong}: this wrong solution passes.")
-        damage = mutants(main.outputs(results[""]), limit=settings.max_mutants)
-        survivors = [m for m in damage if main.oracle.verdict(results[""], {m.path: m.data}).passed]
+        tried = mutants(_outputs(harnesses[""], results[""]), limit=settings.max_mutants)
+        survivors = [m for m in tried if oracles[""].verdict(results[""], {m.path: m.data}).passed]
     described = tuple(f"{mutant.path}: {mutant.description}" for mutant in survivors)
-    return Audit(tuple(problems), len(damage), len(damage) - len(survivors), described)
+    return Audit(tuple(problems), len(tried), len(tried) - len(survivors), described)
 
 
 def seal(task: Task, settings: Settings, to: Path) -> list[str]:
@@ -101,21 +63,17 @@ def seal(task: Task, settings: Settings, to: Path) -> list[str]:
         raise InputError(f"{task.path}: sealing needs solution/{SOLVE}, to make the expected outputs.")
     if to.exists() or to.resolve().is_relative_to(task.path):
         raise InputError(f"{to}: exists already, or lies inside the task. Name a new folder with --to.")
-    with _solvers(task, settings) as solvers:
-        seals = {name: _seal_of(solver) for name, solver in solvers.items()}
+    with _harnesses(task, settings) as harnesses:
+        seals = {name: _seal_of(harness) for name, harness in harnesses.items()}
     answers = {*task.hidden_folders, task.path / "recording"}
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(folder, name) in answers or name == ".git"]  # history has them
+
     try:
-        shutil.copytree(
-            task.path,
-            to,
-            symlinks=True,
-            # A .git folder would have the answers in its history.
-            ignore=lambda folder, names: [n for n in names if Path(folder, n) in answers or n == ".git"],
-        )
-        for instance in task.instances:
-            shutil.copytree(
-                instance.environment, to / "instances" / instance.name / "environment", symlinks=True
-            )
+        shutil.copytree(task.path, to, symlinks=True, ignore=left_out)
+        for each in task.instances:
+            shutil.copytree(each.environment, to / "instances" / each.name / "environment", symlinks=True)
         tests = task.hidden_tests.folder.name if task.hidden_tests else "tests"
         for name, made in seals.items():
             save((to / "instances" / name / "tests" if name else to / tests) / SEAL_FILE, made)
@@ -125,28 +83,45 @@ def seal(task: Task, settings: Settings, to: Path) -> list[str]:
     return list(seals[""].files)
 
 
-def _seal_of(solver: _Solver) -> Seal:
-    result, workdir = solver.solve(), solver.harness.sandboxes.workdir
-    if solver.task.hidden_tests and not solver.oracle.verdict(result).passed:
-        raise InputError(f"{solver.task.path}: the solution fails the hidden tests. See `coevo check --run`.")
-    outputs = {
-        posixpath.relpath(path, workdir) if path.startswith(f"{workdir}/") else path: data
-        for path, data in solver.outputs(result).items()
-    }
+def _seal_of(harness: Harness) -> Seal:
+    task, workdir, result = harness.task, harness.sandboxes.workdir, _solve(harness)
+    if task.hidden_tests and not OracleGrader(harness).verdict(result).passed:
+        raise InputError(f"{task.path}: the solution fails the hidden tests. See `coevo check --run`.")
+    outputs = {path.removeprefix(f"{workdir}/"): data for path, data in _outputs(harness, result).items()}
     if not outputs:
-        raise InputError(f"{solver.task.path}: the solution makes no file, so there is nothing to seal.")
-    made = Seal.of(outputs)
-    again = solver.outputs(solver.solve())
+        raise InputError(f"{task.path}: the solution makes no file, so there is nothing to seal.")
+    made, again = Seal.of(outputs), _outputs(harness, _solve(harness))
     if made.score({path: again.get(posixpath.join(workdir, path), b"") for path in outputs}) < 1:
-        raise InputError(
-            f"{solver.task.path}: the solution's outputs differ from run to run, so no hash fits them."
-        )
+        raise InputError(f"{task.path}: the solution's outputs differ from run to run, so no hash fits them.")
     return made
 
 
 @contextmanager
-def _solvers(task: Task, settings: Settings) -> Iterator[dict[str, _Solver]]:
+def _harnesses(task: Task, settings: Settings) -> Iterator[dict[str, Harness]]:
     """By the name of the instance. The task's own has none."""
     with temporary_folder() as scratch:
         own = Harness(task, settings, scratch)
-        yield {"": _Solver(own), **{each.name: _Solver(own.of_instance(each)) for each in task.instances}}
+        yield {"": own, **{each.name: own.of_instance(each) for each in task.instances}}
+
+
+def _solve(harness: Harness, script: str = SOLVE) -> Snapshot:
+    task, archive = harness.task, Path(tempfile.mkdtemp(dir=harness.scratch), "result.tar")
+    assert task.solution is not None
+    try:
+        ran = run_solution(task, harness.sandboxes, archive, script)
+    except TransferError as error:
+        raise InputError(f"{task.solution / script}: {error}.") from error
+    if not ran.ok:
+        raise InputError(f"{task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}")
+    return Snapshot(archive)
+
+
+def _passes(harness: Harness, script: str) -> bool:
+    try:
+        return OracleGrader(harness).verdict(_solve(harness, script)).passed
+    except InputError:
+        return False
+
+
+def _outputs(harness: Harness, result: Snapshot) -> dict[str, bytes]:
+    return result.read(main_outputs(harness, outputs_of(harness, result)))

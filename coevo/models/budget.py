@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import BaseModel, Field, PositiveFloat
 
 from coevo.disk import disk_errors
 from coevo.errors import DiskFullError
 from coevo.models.usage import Usage
 from coevo.settings import Settings
-from coevo.store import load, save
+from coevo.store import Record, load, save
 
 ANY_PROVIDER = ""
 _LOOK_EVERY_S = 0.5
@@ -32,12 +32,10 @@ class HaltedError(Exception):
     """The job is ending for a reason that arose elsewhere."""
 
 
-class Caps(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_by_name=True)
-
+class Caps(Record, allow_inf_nan=False, validate_by_name=True):
     tokens: int | None = Field(default=None, gt=0, validation_alias="max_batch_tokens")
     cost: float | None = Field(default=None, gt=0, validation_alias="max_batch_cost")
-    rate_limit: dict[str, PositiveFloat] = {}
+    rate_limit: dict[str, PositiveFloat] = Field(default={})
     """Requests a minute, by provider."""
     of_batch: bool = True
 
@@ -46,16 +44,13 @@ class Caps(BaseModel):
         return cls(tokens=settings.max_tokens_total, cost=settings.max_cost, of_batch=False)
 
     def reached(self, tokens: int, cost: float) -> str | None:
-        whose, flags = ("the batch's", _BATCH_FLAGS) if self.of_batch else ("the", _FLAGS)
+        whose = "the batch's" if self.of_batch else "the"
         if self.tokens and tokens >= self.tokens:
-            return f"{whose} token cap was reached ({flags[0]} {self.tokens})"
+            flag = "--max-batch-tokens" if self.of_batch else "--max-tokens-total"
+            return f"{whose} token cap was reached ({flag} {self.tokens})"
         if self.cost and cost >= self.cost:
-            return f"{whose} cost cap was reached ({flags[1]} {self.cost:g})"
+            return f"{whose} cost cap was reached (--max-{'batch-' * self.of_batch}cost {self.cost:g})"
         return None
-
-
-_FLAGS = ("--max-tokens-total", "--max-cost")
-_BATCH_FLAGS = ("--max-batch-tokens", "--max-batch-cost")
 
 
 class _Account(BaseModel):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import Field, ValidationError
 
 from coevo.errors import InputError, explain
 from coevo.models.pictures import PictureStore, StoredPicture
 from coevo.models.reply import Cursor, Reply
-from coevo.store import write_atomically
+from coevo.store import Record, write_atomically
 
 JOURNAL_FILE = "journal.jsonl"
 
@@ -30,10 +30,8 @@ def message_name(number: int) -> str:
     return f"{'prompt' if number % 2 else 'reply'} {(number + 1) // 2}"
 
 
-class Summary(BaseModel):
+class Summary(Record):
     """What the model is shown from now on, in place of the messages from `first` to `last`."""
-
-    model_config = ConfigDict(frozen=True)
 
     first: int
     last: int
@@ -44,9 +42,7 @@ class Summary(BaseModel):
         return "summary of " + " to ".join(map(message_name, sorted({self.first, self.last})))
 
 
-class Question(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Question(Record):
     place: Cursor
     system: str | None = None
     """Set on a conversation's first turn."""
@@ -55,7 +51,7 @@ class Question(BaseModel):
     images: tuple[StoredPicture, ...] = ()
     unseen: Literal["blind", "refused"] | None = None
     """Why the images were not shown."""
-    cuts: dict[int, int] = {}
+    cuts: dict[int, int] = Field(default={})
     """The tokens to which prompts are cut from now on, by their numbers."""
 
     @property
@@ -77,9 +73,7 @@ class Exchange(Question):
     def full_prompt(self) -> str:
         """For a reader: with its images by name, and what was cut."""
         images = (f"[image {image.name}: {image.file}]" for image in self.images)
-        cuts = (
-            f"[{message_name(n)} is cut to {tokens} tokens from here on]" for n, tokens in self.cuts.items()
-        )
+        cuts = (f"[{message_name(n)} is cut to {to} tokens from here on]" for n, to in self.cuts.items())
         return "\n\n".join([self.told, *images, *cuts])
 
 

@@ -45,9 +45,8 @@ class Passage:
         kept, left = 0, tokens - FRAMING - min(count_tokens(self.text), tokens // 4)
         while kept < len(self.images) and (left := left - self.images[kept].tokens) >= 0:
             kept += 1
-        fewer = self.without(
-            self.images[kept:], "for lack of room. Look at one at a time, or at a smaller copy"
-        )
+        why = "for lack of room. Look at one at a time, or at a smaller copy"
+        fewer = self.without(self.images[kept:], why)
         left = tokens - FRAMING - sum(image.tokens for image in fewer.images)
         return replace(fewer, text=clip(fewer.text, left))
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from coevo.files import digest
+from coevo.store import Record
 
 IMAGES = "images"
 _PIXELS_PER_TOKEN = 750  # Claude's rate, which is among the dearest
@@ -22,10 +23,8 @@ class Picture:
     pixels: int
 
 
-class StoredPicture(BaseModel):
+class StoredPicture(Record):
     """A picture as the journal refers to it."""
-
-    model_config = ConfigDict(frozen=True)
 
     name: str
     file: str = Field(pattern=rf"^{IMAGES}/[0-9a-f]+\.(png|jpeg)$")

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
 
@@ -74,65 +75,62 @@ def provider_of(model: str) -> str:
         ) from error
 
 
+@dataclass(frozen=True)
 class Provider:
-    def __init__(self, settings: Settings, halt: threading.Event, budget: Budget | None = None) -> None:
-        self._settings = settings
-        self._halt = halt
-        self._budget = budget
+    settings: Settings
+    halt: threading.Event
+    budget: Budget | None = None
 
     def abilities(self, role: AnyRole) -> Abilities:
-        settings = self._settings
-        known = known_abilities(self._model(role), settings.api_base)
+        known, vision = known_abilities(self._model(role), self.settings.api_base), self.settings.vision
         return Abilities(
-            window=settings.context_tokens or known.window,
-            vision=known.vision if settings.vision is None else settings.vision,
+            self.settings.context_tokens or known.window, known.vision if vision is None else vision
         )
 
     def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
         model = self._model(place.role)
         try:
-            response = retrying(self._settings.model_attempts, self._sleep)(self._try, model, messages)
+            response = retrying(self.settings.model_attempts, self._sleep)(self._try, model, messages)
         except Exception as error:
             if status_of(error) is None:
                 raise
             if _is_too_long(error):
-                if place.turn == 1:
-                    raise UnavailableError(
-                        f"The first prompt does not fit the context window of {model}. Use a larger model."
-                    ) from error
-                return Reply(text="", ending="context_full", model=model)
+                if place.turn > 1:
+                    return Reply(text="", ending="context_full", model=model)
+                message = f"The first prompt does not fit the context window of {model}. Use a larger model."
+                raise UnavailableError(message) from error
             explanation = self._explain(model, error)
             # The key or the model's name is at fault, so no other task would fare better.
-            if self._budget and (status_of(error) in (401, 403, 404) or is_out_of_credit(error)):
-                self._budget.stop(explanation)
+            if self.budget and (status_of(error) in (401, 403, 404) or is_out_of_credit(error)):
+                self.budget.stop(explanation)
                 raise HaltedError from error
             raise UnavailableError(explanation) from error
         return _reply(model, messages, response)
 
     def _model(self, role: AnyRole) -> str:
-        return reachable_models(self._settings, [role])[role]
+        return reachable_models(self.settings, [role])[role]
 
     def _sleep(self, seconds: float) -> None:
-        if self._budget:
-            self._budget.sleep(seconds, self._halt)
-        elif self._halt.wait(seconds):
+        if self.budget:
+            self.budget.sleep(seconds, self.halt)
+        elif self.halt.wait(seconds):
             raise HaltedError
 
     def _try(self, model: str, messages: Sequence[Message]) -> Any:
-        if self._budget:
-            self._budget.admit(provider_of(model), self._halt)
+        if self.budget:
+            self.budget.admit(provider_of(model), self.halt)
         try:
             return self._call(model, messages)
         except Exception as error:
             if any(isinstance(message["content"], list) for message in messages) and _may_be_an_image(error):
                 raise ImageRefusedError from error
             wait = retry_after(error) or 0
-            if self._budget and status_of(error) == 429 and 0 < wait <= MAX_WAIT_S:
-                self._budget.hold(provider_of(model), wait)
+            if self.budget and status_of(error) == 429 and 0 < wait <= MAX_WAIT_S:
+                self.budget.hold(provider_of(model), wait)
             raise
 
     def _call(self, model: str, messages: Sequence[Message]) -> Any:
-        settings = self._settings
+        settings = self.settings
         # Clients insist on a key even for a local server that wants none.
         keyless = settings.api_base and not os.environ.get(key_name(model))
         return litellm().completion(
@@ -153,7 +151,7 @@ class Provider:
         if status in (401, 403):
             advice = f"Check {variable}" if key else f"Set {variable}"
             return f"{model} refused the key (HTTP {status}). {advice}. The provider said: {said}"
-        where = f"{model} at {self._settings.api_base}" if self._settings.api_base else model
+        where = f"{model} at {self.settings.api_base}" if self.settings.api_base else model
         if is_transient(error):
             return f"{where} gave no reply, and coevo has stopped trying. The last error: {said}"
         return f"{where} refused the request (HTTP {status}): {said}"

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict
-
 from coevo.settings import AnyRole
+from coevo.store import Record
 
 Piece = dict[str, Any]
 """Text or an image, as OpenAI's protocol has them."""
@@ -16,10 +15,8 @@ class Message(TypedDict):
     content: str | list[Piece]
 
 
-class Cursor(BaseModel):
+class Cursor(Record):
     """A turn of one of a role's conversations. Replies are keyed by this, and not by the prompt."""
-
-    model_config = ConfigDict(frozen=True)
 
     role: AnyRole
     conversation: int = 1
@@ -35,9 +32,7 @@ class Cursor(BaseModel):
         return f"{self.role}, conversation {self.conversation}, turn {self.turn}"
 
 
-class Reply(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Reply(Record):
     text: str
     ending: Literal["complete", "cut_off", "context_full"] = "complete"
     model: str

@@ -14,15 +14,10 @@ _backoff = wait_random_exponential(multiplier=2, max=60)
 
 
 def retrying(attempts: int, sleep: Callable[[float], None]) -> Retrying:
-    return Retrying(
-        retry=retry_if_exception(
-            lambda error: is_transient(error) and (retry_after(error) or 0) <= MAX_WAIT_S
-        ),
-        stop=stop_after_attempt(attempts),
-        wait=_wait,
-        sleep=sleep,
-        reraise=True,
-    )
+    def is_worth_it(error: BaseException) -> bool:
+        return is_transient(error) and (retry_after(error) or 0) <= MAX_WAIT_S
+
+    return Retrying(sleep, stop_after_attempt(attempts), _wait, retry_if_exception(is_worth_it), reraise=True)
 
 
 def status_of(error: BaseException) -> int | None:

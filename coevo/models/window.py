@@ -1,46 +1,43 @@
 """Putting a question to a live model, within what it can take in."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from coevo.errors import UnavailableError
-from coevo.models import summaries
-from coevo.models.compaction import LEAST_ROOM, Compaction
+from coevo.models.compaction import LEAST_ROOM, Compaction, summary_of, summary_request
 from coevo.models.journal import Exchange, Journal, Question, prompt_number
 from coevo.models.library import count_tokens
 from coevo.models.passages import FRAMING, Passage, messages_of, passages_of, size
 from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
 
 
+@dataclass
 class _FullError(Exception):
     """The provider refused a request for its length."""
 
-    def __init__(self, reply: Reply, tokens: int) -> None:
-        self.reply = reply
-        self.tokens = tokens
+    reply: Reply
+    tokens: int
 
 
+@dataclass
 class Window:
     """One role's. It narrows when the provider refuses what was thought to fit."""
 
-    def __init__(
-        self,
-        abilities: Abilities,
-        reply_tokens: int | None,
-        journal: Journal,
-        call: Callable[[Cursor, Sequence[Message]], Reply],
-        record: Callable[[Exchange], None],
-    ) -> None:
-        self._journal = journal
-        self._call = call
-        self._record = record
-        self._vision = abilities.vision
-        self._whole = abilities.window
-        self._room = _room_in(self._whole, reply_tokens or 0) if self._whole else None
+    abilities: Abilities
+    reply_tokens: int | None
+    journal: Journal
+    call: Callable[[Cursor, Sequence[Message]], Reply]
+    record: Callable[[Exchange], None]
+
+    def __post_init__(self) -> None:
+        self._vision, whole = self.abilities.vision, self.abilities.window
+        # A fifth to a half is kept for the reply, and for a tokeniser that counts more.
+        self._room = whole - min(max(self.reply_tokens or 0, whole // 5), whole // 2) if whole else None
 
     def ask(self, question: Question, work_turn: int) -> Exchange:
         if question.images and not self._vision:
             question = question.model_copy(update={"unseen": "blind"})
-        history = self._journal.history(question.place)
+        history = self.journal.history(question.place)
         system, room = (history[0] if history else question).system or "", self._room
         while True:
             try:
@@ -67,7 +64,7 @@ class Window:
         if question.place.turn == 1 or plan.room < LEAST_ROOM:
             self._require_room(question.place, _tokens(system) + size(plan.passages))
             return question
-        interrupted = self._journal.history(question.place)[-1].summary is not None
+        interrupted = self.journal.history(question.place)[-1].summary is not None
         if size(plan.passages) <= plan.room and not interrupted:
             return question
         question = question.model_copy(update={"cuts": plan.cuts})
@@ -76,33 +73,27 @@ class Window:
         return question
 
     def _require_room(self, place: Cursor, tokens: int) -> None:
-        if self._whole and tokens > self._whole:
+        if (whole := self.abilities.window) and tokens > whole:
             raise UnavailableError(
                 f"The prompt for {place} has about {tokens} tokens, and does not fit the context window of "
-                f"{self._whole}. Use a larger model, or raise --context-tokens if this one can take more."
+                f"{whole}. Use a larger model, or raise --context-tokens if this one can take more."
             )
 
     def _summarise(self, place: Cursor, plan: Compaction, stretch: Sequence[Passage], room: int) -> None:
-        system, prompt = summaries.request(plan.passages[0], stretch, plan.summary_tokens, room)
+        system, prompt = summary_request(plan.passages[0], stretch, plan.summary_tokens, room)
         reply = self._send(place, system, [Passage(1, 1, "prompt", prompt)])
-        summary = summaries.summary_of(stretch, reply.text, plan.summary_tokens)
-        self._record(Exchange(place=place, system=system, prompt=prompt, reply=reply, summary=summary))
+        summary = summary_of(stretch, reply.text, plan.summary_tokens)
+        self.record(Exchange(place=place, system=system, prompt=prompt, reply=reply, summary=summary))
 
     def _passages(self, question: Question) -> list[Passage]:
-        history, picture_store = self._journal.history(question.place), self._journal.picture_store
+        history, picture_store = self.journal.history(question.place), self.journal.picture_store
         return passages_of(history, question, lambda image: self._vision and picture_store.has(image))
 
     def _send(self, place: Cursor, system: str, passages: Sequence[Passage]) -> Reply:
-        reply = self._call(place, messages_of(system, passages, self._journal.picture_store))
+        reply = self.call(place, messages_of(system, passages, self.journal.picture_store))
         if reply.ending == "context_full":
             raise _FullError(reply, _tokens(system) + size(passages))
         return reply
-
-
-def _room_in(window: int, reply_tokens: int) -> int:
-    """Tokens for a request. A fifth to a half is kept for the reply, and for a tokeniser that counts more."""
-    kept = min(max(reply_tokens, window // 5), window // 2)
-    return window - kept
 
 
 def _tokens(system: str) -> int:

@@ -126,7 +126,7 @@ def _hidden_tests(state: State, grading: Grading) -> Check:
 
 
 def _instances(state: State, instances: Mapping[str, OracleResult]) -> Check:
-    if judged := [judgement.passed for judgement in instances.values() if judgement.reward is not None]:
+    if judged := [verdict.passed for verdict in instances.values() if verdict.reward is not None]:
         return Check.ran("hidden instances", all(judged), f"{sum(judged)} of {len(judged)} pass")
     reason = "none could be run" if state.attempt.scripted else "the skill has no command"
     return Check.not_run("hidden instances", reason)

@@ -19,10 +19,6 @@ from coevo.store import load_if_present, save
 T = TypeVar("T")
 
 
-class _NoAnswerError(Exception):
-    pass
-
-
 def try_description(state: State, run: RunFolder, roles: RoleSetup) -> State:
     """Whatever goes wrong here, the skill stays as it was tested and the run ends as it would have."""
     number = state.attempt.number
@@ -30,17 +26,15 @@ def try_description(state: State, run: RunFolder, roles: RoleSetup) -> State:
     if earlier and earlier.description == run.candidate(number).card.description:
         save(run.description_trial(number), earlier)
         return state
-    writer, chooser, reviser = (
-        p.next_conversation() for p in (state.tester, state.fresh_agent, state.generator)
-    )
-    state = replace(
-        state, tester=_after(writer), fresh_agent=_after(_after(chooser)), generator=_after(reviser)
-    )
+    writer, chooser = state.tester.next_conversation(), state.fresh_agent.next_conversation()
+    reviser = state.generator.next_conversation()
+    state = replace(state, tester=_after(writer), generator=_after(reviser))
+    state = replace(state, fresh_agent=_after(_after(chooser)))  # it may be asked twice
     try:
         save(run.description_trial(number), _try(run, roles, run.candidate(number), writer, chooser, reviser))
     except DiskFullError:
         raise
-    except (_NoAnswerError, UnavailableError, CapReachedError) as error:
+    except (UnavailableError, CapReachedError) as error:
         return replace(state, undescribed=str(error).rstrip("."))
     return state
 
@@ -62,7 +56,7 @@ def _try(
     known = {other: text for other, text in run.info().look_alikes.items() if other != name}
     written = _answered(descriptions.write_requests(roles, writer, known), "requests")
     others = {other: text for other, text in written.look_alikes.items() if other != name}
-    tried = _choose(roles, chooser, {**others, name: description}, _dealt(written))
+    tried = _choose(roles, chooser, {**others, name: description}, _shuffled(written))
     right_at_first = None
     if wrong := _wrong(tried, name, kept_back=False):
         mistakes = [descriptions.Mistake(request.text, request.wanted, request.chosen) for request in wrong]
@@ -72,9 +66,8 @@ def _try(
             if len(_wrong(again, name, kept_back=False)) < len(wrong):
                 right_at_first = sum(r.kept_back for r in tried) - len(_wrong(tried, name, kept_back=True))
                 description, tried = revised, again
-    wanted, unwanted = (
-        [r.chosen for r in tried if r.kept_back and r.wanted == kind] for kind in (True, False)
-    )
+    wanted = [request.chosen for request in tried if request.kept_back and request.wanted]
+    unwanted = [request.chosen for request in tried if request.kept_back and not request.wanted]
     rate = Triggering(
         loaded=wanted.count(name),
         wanted=len(wanted),
@@ -82,12 +75,10 @@ def _try(
         unwanted=len(unwanted),
         right_at_first=right_at_first,
     )
-    return DescriptionTrial(
-        description=description, look_alikes=others, requests=tuple(tried), triggering=rate
-    )
+    return DescriptionTrial(description=description, look_alikes=others, requests=tried, triggering=rate)
 
 
-def _dealt(written: descriptions.Requests) -> list[TriedRequest]:
+def _shuffled(written: descriptions.Requests) -> list[TriedRequest]:
     """In an order that tells nothing of their kind, and that is the same when the step is run again."""
     requests = (
         TriedRequest(text=text, wanted=wanted, kept_back=bool(index % 2), chosen=None)
@@ -99,9 +90,9 @@ def _dealt(written: descriptions.Requests) -> list[TriedRequest]:
 
 def _choose(
     roles: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[TriedRequest]
-) -> list[TriedRequest]:
+) -> tuple[TriedRequest, ...]:
     chosen = _answered(descriptions.choose(roles, cursor, skills, [r.text for r in requests]), "choices")
-    return [r.model_copy(update={"chosen": name}) for r, name in zip(requests, chosen, strict=True)]
+    return tuple(r.model_copy(update={"chosen": name}) for r, name in zip(requests, chosen, strict=True))
 
 
 def _wrong(requests: Sequence[TriedRequest], name: str, kept_back: bool) -> list[TriedRequest]:
@@ -110,7 +101,7 @@ def _wrong(requests: Sequence[TriedRequest], name: str, kept_back: bool) -> list
 
 def _answered(answer: T | None, what: str) -> T:
     if answer is None:
-        raise _NoAnswerError(f"the model handed in no usable {what}")
+        raise UnavailableError(f"the model handed in no usable {what}")
     return answer
 
 

@@ -25,15 +25,13 @@ def apply_feedback(state: State, run: RunFolder, roles: RoleSetup, rules: Rules,
         return _noted(state, Feedback(words=words, untested="no suite was asked for"))
     if state.suite and not state.unfit:
         return _extend_suite(state, run, roles, grading, words)
-    suite, cursor = Tester(roles, state.tester.next_conversation()).write_suite(
-        grading.validator(state).before_outputs
-    )
-    if suite and (retired := _retired_examples(state)):
-        suite = retire(suite, retired)
+    tester = Tester(roles, state.tester.next_conversation())
+    suite, cursor = tester.write_suite(grading.validator(state).before_outputs)
+    retired = (item for feedback in state.feedback for item in feedback.retired.items())
+    if suite and (examples := {name: reason for name, reason in retired if name.startswith(EXAMPLE)}):
+        suite = retire(suite, examples)
     state = lock(replace(state, unfit=None if suite else state.unfit), run, suite, cursor)
-    why = (
-        "the suite was written anew, for the task with this feedback" if suite else "there is no usable suite"
-    )
+    why = "the suite was written anew, with this feedback" if suite else "there is no usable suite"
     return _noted(state, Feedback(words=words, untested=why))
 
 
@@ -97,11 +95,6 @@ def _extend_suite(state: State, run: RunFolder, roles: RoleSetup, grading: Gradi
 def _retiring(suite: Tree, answer: FeedbackTests) -> Tree:
     reasons = {name: f"Feedback contradicts it: {reason}" for name, reason in answer.contradicted.items()}
     return retire(suite, reasons) if reasons else suite
-
-
-def _retired_examples(state: State) -> dict[str, str]:
-    retired = (item for feedback in state.feedback for item in feedback.retired.items())
-    return {name: reason for name, reason in retired if name.startswith(EXAMPLE)}
 
 
 def _rests_on(tests: Sequence[TestResult], words: str) -> bool:

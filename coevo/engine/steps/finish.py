@@ -46,12 +46,10 @@ def freeze(state: State, run: RunFolder) -> State:
     return state
 
 
-def finish(
-    state: State, roles: RoleSetup, rules: Rules, grading: Grading, oracle: OracleGrader | None
-) -> State:
+def finish(state: State, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
     """Hidden tests and instances see the frozen skill. No role runs after this."""
-    if oracle and routes.needs_final_verdict(state, rules):
-        state = with_verdict(state, grading.run, rules, oracle)
+    if grading.oracle and routes.needs_final_verdict(state, rules):
+        state = with_verdict(state, rules, grading)
     runs = bool(state.attempts) and state.attempt.scripted and state.attempt.outputs is not None
     instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
     _conclude(state, grading, roles, rules, instances)
@@ -90,8 +88,8 @@ def _conclude(
         rehearsed=attempt.rehearsed if attempt else None,
         mutants_caught=sum(mutant.caught for mutant in mutants),
         mutants_total=len(mutants),
-        instances_passed=sum(judgement.passed for judgement in instances.values()),
-        instances_total=sum(judgement.reward is not None for judgement in instances.values()),
+        instances_passed=sum(verdict.passed for verdict in instances.values()),
+        instances_total=sum(verdict.reward is not None for verdict in instances.values()),
         revisions=state.revisions,
         oracle_calls=state.oracle_calls,
         appeals=state.appeals,
@@ -153,7 +151,7 @@ def _manifest(state: State, run: RunFolder, roles: RoleSetup, harness: Harness, 
 
 def _run_instances(grading: Grading, skill: Installed) -> dict[str, OracleResult]:
     """One that is on record is not run again. One that could not be run has no reward."""
-    judgements = {}
+    verdicts = {}
     for instance in grading.harness.task.instances:
         if not (record := grading.run.oracle / "instances" / f"{instance.name}.json").exists():
             try:
@@ -163,8 +161,8 @@ def _run_instances(grading: Grading, skill: Installed) -> dict[str, OracleResult
                 raise
             except CoevoError as error:
                 save(record, OracleResult(reward=None, log=str(error)))
-        judgements[instance.name] = load(record, OracleResult)
-    return judgements
+        verdicts[instance.name] = load(record, OracleResult)
+    return verdicts
 
 
 def _judge(harness: Harness, skill: Installed) -> OracleResult:

@@ -11,6 +11,7 @@ from coevo.files import Tree, digest, walk
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Case
 from coevo.harness.graders.examples import name_of
+from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE, PROBE, merged
@@ -35,6 +36,7 @@ class Grading:
     harness: Harness
     all_examples: Sequence[Case]
     regressions: Regressions
+    oracle: OracleGrader | None
 
     def examples(self, state: State) -> list[Case]:
         """Those that no feedback has contradicted."""

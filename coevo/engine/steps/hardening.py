@@ -1,4 +1,4 @@
-"""The step that tests the tests: it damages outputs that pass, and sends back what goes unnoticed."""
+"""The step that tests the tests: it makes mutants of outputs that pass, and sends back those that survive."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,28 +23,22 @@ MAX_HARDENINGS = 2
 
 def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
     result = grading.result(state.attempt)
-    damage = _mutants(grading, rules, outputs_of(grading.harness, result))
-    survivors = grading.validator(state).survivors(run.suite(state.suite), result, damage)
+    tried = _mutants(grading, rules, outputs_of(grading.harness, result))
+    survivors = grading.validator(state).survivors(run.suite(state.suite), result, tried)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
-    if (unanswered or _is_blind(damage, survivors)) and state.hardenings < MAX_HARDENINGS:
-        before, state = state.suite, _send_back(state, roles, grading, damage, unanswered or survivors)
+    if (unanswered or _is_blind(tried, survivors)) and state.hardenings < MAX_HARDENINGS:
+        before, state = state.suite, _send_back(state, roles, grading, tried, unanswered or survivors)
         if state.suite != before:
             if (state := check(state, run, grading)).failure:  # a new test has found a real fault
                 return state
             survivors = grading.validator(state).survivors(run.suite(state.suite), result, survivors)
     excuses = dict(state.excused)
-    records = (
-        MutantRecord(
-            path=mutant.path,
-            kind=mutant.kind,
-            description=mutant.description,
-            caught=mutant not in survivors,
-            excuse=excuses.get(_name(mutant)),
-        )
-        for mutant in damage
+    records = tuple(
+        MutantRecord(**vars(mutant), caught=mutant not in survivors, excuse=excuses.get(_name(mutant)))
+        for mutant in tried
     )
-    save(run.mutants(state.attempt.number), Hardening(suite=state.suite, mutants=tuple(records)))
-    if _is_blind(damage, survivors):
+    save(run.mutants(state.attempt.number), Hardening(suite=state.suite, mutants=records))
+    if _is_blind(tried, survivors):
         return replace(state, unfit="the suite noticed no change to the content of the outputs")
     return state
 
@@ -53,19 +47,16 @@ def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> li
     """Files that the instruction does not name may be logs, so they get at most half."""
     main, limit = main_outputs(grading.harness, outputs), grading.harness.settings.max_mutants
     if rules.replays_format_1:  # which altered the content of no such file, and so has no reply about that
-        unread = {
-            p for p, data in main.items() if len(data) > MAX_READ_BYTES or file_type(p, data) == "binary"
-        }
+        unread = {p for p, raw in main.items() if len(raw) > MAX_READ_BYTES or file_type(p, raw) == "binary"}
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
     rest = mutants({path: data for path, data in outputs.items() if path not in main}, limit // 2)
     return [*mutants(main, limit - len(rest)), *rest]
 
 
 def _send_back(
-    state: State, roles: RoleSetup, grading: Grading, damage: Sequence[Mutant], survivors: Sequence[Mutant]
+    state: State, roles: RoleSetup, grading: Grading, tried: Sequence[Mutant], survivors: Sequence[Mutant]
 ) -> State:
-    run, result = grading.run, grading.result(state.attempt)
-    locked = run.suite(state.suite)
+    locked, result = grading.run.suite(state.suite), grading.result(state.attempt)
     reminded = False
 
     def objection(harder: Tree, excuses: Mapping[Mutant, str]) -> str | None:
@@ -73,7 +64,7 @@ def _send_back(
         if harder != locked and (found := grading.validator(state).with_outputs(harder, result, locked)):
             return found
         left = grading.validator(state).survivors(harder, result, survivors)
-        if _is_blind(damage, left):
+        if _is_blind(tried, left):
             return "The suite notices no change to the outputs' content. They cannot all be right: check it."
         numbers = [str(n) for n, each in enumerate(survivors, 1) if each in left and each not in excuses]
         if numbers and not reminded:  # only once: a suite that is better in part is worth having
@@ -84,12 +75,12 @@ def _send_back(
     made, cursor = Tester(roles, state.tester, locked, grading.showing(result)).harden(survivors, objection)
     harder, excuses = made or (None, {})
     excused = (*state.excused, *((_name(mutant), reason) for mutant, reason in excuses.items()))
-    return lock(replace(state, excused=excused, hardenings=state.hardenings + 1), run, harder, cursor)
+    return lock(replace(state, excused=excused, hardenings=state.hardenings + 1), grading.run, harder, cursor)
 
 
-def _is_blind(damage: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:
-    altered = [mutant for mutant in damage if mutant.alters_content]
-    altered = altered or [mutant for mutant in damage if mutant.data is not None]
+def _is_blind(tried: Sequence[Mutant], survivors: Sequence[Mutant]) -> bool:
+    altered = [mutant for mutant in tried if mutant.alters_content]
+    altered = altered or [mutant for mutant in tried if mutant.data is not None]
     return bool(altered) and all(mutant in survivors for mutant in altered)
 
 

@@ -77,7 +77,7 @@ def _notes_on_search(run: RunFolder) -> Iterator[str]:
 def _notes_on_instances(instances: Mapping[str, OracleResult]) -> Iterator[str]:
     if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
         yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
-    if broken := [name for name, judgement in instances.items() if judgement.reward is None]:
+    if broken := [name for name, verdict in instances.items() if verdict.reward is None]:
         yield f"These hidden instances could not be run, and are not counted: {', '.join(broken)}."
 
 
@@ -97,7 +97,7 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
     if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):
         yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
     if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, grading)):
-        yield f"Damaged outputs that the suite let through, with no reason given: {missed}."
+        yield f"Mutants that the suite let through, with no reason given: {missed}."
     if attempt.outputs and (held := sorted(grading.harness.withheld(grading.result(attempt).changes()))):
         yield f"Withheld from the tests, which they could have steered: {some(list(map(ascii, held)))}."
 

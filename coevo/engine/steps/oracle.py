@@ -8,7 +8,6 @@ from coevo.engine.routes import Rules
 from coevo.engine.state import State
 from coevo.engine.steps.grading import Grading, latest_report, lock, rejected
 from coevo.files import Tree
-from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.graders.suite import retire
 from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import Tester
@@ -22,10 +21,8 @@ from coevo_verifiers.receipt import Receipt
 from coevo_verifiers.suite import Report, TestResult
 
 
-def consult(
-    state: State, run: RunFolder, rules: Rules, grading: Grading, oracle: OracleGrader | None
-) -> State:
-    state = with_verdict(replace(state, failure=None), run, rules, oracle)
+def consult(state: State, run: RunFolder, rules: Rules, grading: Grading) -> State:
+    state = with_verdict(replace(state, failure=None), rules, grading)
     if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
         return rejected(state, run)
     if state.unsettled:
@@ -53,20 +50,17 @@ def escalate(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gradi
     return lock(replace(state, failure=None, provisional=(*state.provisional, *new)), run, found, cursor)
 
 
-def reconsider(
-    state: State, run: RunFolder, rules: Rules, grading: Grading, oracle: OracleGrader | None
-) -> State:
+def reconsider(state: State, run: RunFolder, rules: Rules, grading: Grading) -> State:
     """The suite has passed what the oracle rejects, so it may have turned down what the oracle passes."""
     earlier = routes.rejected_by_suite_only(state, rules)
     assert earlier is not None
     state, report = grading.scored(state, earlier)
-    state = with_verdict(replace(state, chosen=earlier.number), run, rules, oracle)
+    state = with_verdict(replace(state, chosen=earlier.number), rules, grading)
     if not state.verdicts[-1].oracle:
         return replace(state, chosen=None)
     refuted = [failure for failure in report.failures if not failure.runs_skill]  # of these very outputs
-    return _overrule(
-        replace(state, failure=None), grading, refuted, "The oracle passed outputs that fail it."
-    )
+    state = replace(state, failure=None)
+    return _overrule(state, grading, refuted, "The oracle passed outputs that fail it.")
 
 
 def _overrule(state: State, grading: Grading, tests: Iterable[TestResult], reason: str) -> State:
@@ -81,19 +75,14 @@ def _judged_result(state: State, run: RunFolder, rules: Rules) -> Snapshot:
     return Snapshot(rehearsal if judged else run.trial(state.attempt.number))
 
 
-def with_verdict(state: State, run: RunFolder, rules: Rules, oracle: OracleGrader | None) -> State:
-    """The judgement, with its log, goes on record and is not made again. The loop gets only a receipt."""
+def with_verdict(state: State, rules: Rules, grading: Grading) -> State:
+    """The result, with its log, goes on record and is not made again. The loop gets only a receipt."""
+    run, oracle = grading.run, grading.oracle
     assert oracle is not None
     attempt, record = state.attempt, run.oracle / f"round-{state.oracle_calls + 1}.json"
     if not record.exists():
         save(record, oracle.verdict(_judged_result(state, run, rules)))
-    receipt = Receipt.issue(
-        skill=attempt.digest, oracle=oracle.digest, passed=load(record, OracleResult).passed
-    )
-    pair = Verdicts(
-        candidate=attempt.number,
-        suite=state.passes(attempt) if state.suite else None,
-        oracle=receipt.passed,
-        revisions=state.revisions,
-    )
+    passed, by_suite = load(record, OracleResult).passed, state.passes(attempt) if state.suite else None
+    receipt = Receipt.issue(skill=attempt.digest, oracle=oracle.digest, passed=passed)
+    pair = Verdicts(candidate=attempt.number, suite=by_suite, oracle=passed, revisions=state.revisions)
     return replace(state.with_attempt(replace(attempt, receipt=receipt)), verdicts=(*state.verdicts, pair))

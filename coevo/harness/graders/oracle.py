@@ -46,31 +46,31 @@ class OracleGrader:
 
     def on_untouched(self) -> OracleResult:
         """Raises unless the hidden tests run, and ask for something."""
-        judgement, folder = self._judge(None), self._tests.folder
-        if judgement.reward is None:
+        verdict, folder = self._judge(None), self._tests.folder
+        if verdict.reward is None:
             # A script may have failed for want of a network. Plain test files can only be faulty.
             error = UnavailableError if self._tests.scripted else InputError
-            raise error(f"{folder}: the hidden tests cannot run.\n{judgement.log[-2000:]}")
-        if judgement.passed:
+            raise error(f"{folder}: the hidden tests cannot run.\n{verdict.log[-2000:]}")
+        if verdict.passed:
             raise InputError(f"{folder}: the hidden tests pass with no work done, so they check nothing.")
-        return judgement
+        return verdict
 
     def grade(self, rollout: Rollout) -> Report:
         """The report holds one bit, and the log of the hidden tests, which is for no role."""
-        judgement = self.verdict(rollout.snapshot)
-        result = TestResult(name="hidden tests", status="passed" if judgement.passed else "failed")
-        return Report(results=(result,), log=judgement.log)
+        verdict = self.verdict(rollout.snapshot)
+        result = TestResult(name="hidden tests", status="passed" if verdict.passed else "failed")
+        return Report(results=(result,), log=verdict.log)
 
-    def verdict(self, result: Snapshot, damage: Files | None = None) -> OracleResult:
+    def verdict(self, result: Snapshot, mutation: Files | None = None) -> OracleResult:
         try:
-            return oracle.with_control(lambda: self._judge(result, damage), lambda: self._judge(None))
+            return oracle.with_control(lambda: self._judge(result, mutation), lambda: self._judge(None))
         except OracleError as error:
             raise UnavailableError(
                 f"{self._tests.folder}: the hidden tests cannot run. No round was spent.\n"
                 f"{str(error)[-2000:]}"
             ) from error
 
-    def _judge(self, result: Snapshot | None, damage: Files | None = None) -> OracleResult:
+    def _judge(self, result: Snapshot | None, mutation: Files | None = None) -> OracleResult:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
         # A module that the work removed is its own to answer for.
         removed = (
@@ -86,7 +86,7 @@ class OracleGrader:
                 imports_from_workdir=bool(re.search(r"python[\d.]* +-[mc]?\s", script)),
                 limits=replace(self._harness.test_limits, output_bytes=MIB),
             ) as sandbox:
-                put(sandbox, damage or {})
+                put(sandbox, mutation or {})
                 if self._seal:
                     return self._compare(sandbox, self._seal)
                 for place in {TESTS, self._tests.place}:
