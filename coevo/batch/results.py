@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from toolz import groupby
+
 from coevo.runs.records import Outcome, Rate, Verdicts
 from coevo.store import FORMAT, Record, Text
 
@@ -69,9 +71,7 @@ def summarise(rows: Sequence[Row], oracle_tries: int) -> BatchResults:
     def tasks_that_are(ending: Ending) -> tuple[str, ...]:
         return tuple(dict.fromkeys(row.task for row in rows if row.outcome == ending))
 
-    categories: dict[str, list[Row]] = {}
-    for row in rows:
-        categories.setdefault(row.category or "(none)", []).append(row)
+    categories = groupby(lambda row: row.category or "(none)", rows)
     judged = [pair for row in rows for pair in row.verdicts if pair.suite is not None]
     rounds = [row.rounds for row in rows]
     return BatchResults(

@@ -155,14 +155,13 @@ def _drive(task: Task, run: RunFolder, monitor: Monitor) -> Result:
 
 
 def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) -> None:
-    from langchain_core.runnables import RunnableConfig
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langsmith import tracing_context
 
     from coevo.engine.graph import build_graph, restored
 
     rules = services[Rules]
-    config = RunnableConfig(configurable={"thread_id": "run"}, recursion_limit=12 * rules.max_revisions + 30)
+    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 12 * rules.max_revisions + 30}
     # An inherited LANGSMITH_TRACING would upload the run.
     with (
         tracing_context(enabled=False),

@@ -22,10 +22,8 @@ class EvaluationFolder:
     def begin(self, design: Design) -> None:
         """For whoever holds the folder's lock."""
         if any(map(has_replies, self._journals())) and load(self.info_file, Design).digest != design.digest:
-            raise InputError(
-                f"{self.path} holds an evaluation of other tasks, skills or settings. "
-                "Name another folder with --run-dir."
-            )
+            what = "an evaluation of other tasks, skills or settings"
+            raise InputError(f"{self.path} holds {what}. Name another folder with --run-dir.")
         save(self.info_file, design)
 
     def own_inputs(self, task: str) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from coevo.errors import InputError
@@ -39,23 +40,19 @@ class Plan:
         """An agent would be shown the other arms' results, and the logs of the hidden tests."""
         for subject in self.subjects.values():
             skills = (given.source for given in subject.treatments.values() if given and given.source)
-            for files in filter(folder.is_relative_to, (*subject.task.folders, *skills)):
-                raise InputError(
-                    f"{folder} lies in {files}, a task's or a skill's files. Use another --run-dir."
-                )
+            for held in filter(folder.is_relative_to, (*subject.task.folders, *skills)):
+                raise InputError(f"{folder} lies in {held}, a task or a skill. Use another --run-dir.")
 
     def keys(self, repeats: int) -> Iterator[Key]:
         """Arms come side by side, so that a cap or a provider's bad hour hits them all alike."""
-        for repeat in range(1, repeats + 1):
-            for name, subject in self.subjects.items():
-                for instance in (None, *subject.instances):
-                    for model in self.design.models:
-                        for arm in subject.treatments:
-                            yield Key(task=name, instance=instance, model=model, arm=arm, repeat=repeat)
+        design = self.design
+        for repeat, (name, subject) in product(range(1, repeats + 1), self.subjects.items()):
+            for instance, model, arm in product((None, *subject.instances), design.models, design.arms):
+                yield Key(task=name, instance=instance, model=model, arm=arm, repeat=repeat)
 
 
 def make_plan(
-    suite: Path,
+    task_set: Path,
     filters: Filters,
     skills: Sequence[Path],
     memories: Sequence[Path],
@@ -64,7 +61,7 @@ def make_plan(
     preload: bool,
     settings: Settings,
 ) -> Plan:
-    jobs = plan(suite, filters, 1, settings)
+    jobs = plan(task_set, filters, 1, settings)
     tasks = {job.name: load_task(job.path, settings.allow_env) for job in jobs if not job.refusal}
     notes = [f"Left out: {job.refusal}" for job in jobs if job.refusal]
     if not tasks:
@@ -72,21 +69,17 @@ def make_plan(
     arms: dict[str, _Arm] = {}
     for arm in _arms(tasks, skills, memories, preload):
         arms[free_name(arm.name, arms)] = arm
-    subjects = {
-        name: Subject(
-            task,
-            {label: arm.treatments[name] for label, arm in arms.items()},
-            {instance.name: instance for instance in task.instances if instances},
-        )
-        for name, task in tasks.items()
-    }
+    subjects = {}
+    for name, task in tasks.items():
+        treatments = {label: arm.treatments[name] for label, arm in arms.items()}
+        subjects[name] = Subject(task, treatments, {each.name: each for each in task.instances if instances})
     if unjudged := [n for n, s in subjects.items() if not (s.task.hidden_tests or s.judging_skill)]:
         raise InputError(
             f"Nothing can judge {', '.join(unjudged)}: no hidden tests, and no frozen skill with a suite. "
             "Add tests/, or pass a skill that has its evidence beside it."
         )
     design = Design(
-        suite=str(suite),
+        suite=str(task_set),
         arms={label: arm.source for label, arm in arms.items()},
         models=tuple(dict.fromkeys(models)),
         digest=_digest(subjects, settings),
@@ -124,7 +117,7 @@ def _arms(
 
 
 def _arm_name(source: Path, skills: set[str]) -> str:
-    """Two batches over one suite are told apart only by their folders."""
+    """Two batches over one task set are told apart only by their folders."""
     if is_batch(folder := source.expanduser().resolve()):
         return slug(folder.name)
     return next(iter(skills)) if len(skills) == 1 else "skills"
@@ -134,9 +127,7 @@ def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
     parts = [settings.model_dump_json(include={"max_turns", "max_reply_tokens", "network"})]
     for name, subject in subjects.items():
         parts += [name, subject.task.digest(), *subject.instances]
-        parts += [
-            arm + digest_tree(given.files if given else {}) for arm, given in subject.treatments.items()
-        ]
+        parts += [arm + digest_tree(each.files if each else {}) for arm, each in subject.treatments.items()]
         parts += [digest_tree(skill.suite)] if (skill := subject.judging_skill) else []
     return digest(*parts)
 
@@ -144,9 +135,7 @@ def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
 def _notes(subjects: dict[str, Subject]) -> Iterator[str]:
     for name, subject in subjects.items():
         if (judge := subject.judging_skill) and judge.skill:
-            yield (
-                f"{name} has no hidden tests, so the frozen suite of {judge.skill.card.name} judges every "
-                "arm. That skill was made to pass it."
-            )
+            grader = f"the frozen suite of {judge.skill.card.name}"
+            yield f"{name} has no hidden tests, so {grader} judges every arm. That skill was made to pass it."
         if bare := [arm for arm, given in subject.treatments.items() if given is None and arm != BASELINE]:
             yield f"{', '.join(bare)} has nothing for {name}, so its agent works unaided there."

@@ -6,15 +6,15 @@ from coevo.roles.labeller import Label
 from coevo.runs.records import Rate
 from coevo.store import FORMAT, Record, Text
 
+Verdict = Literal["helps", "harms", "no clear difference"]
 BASELINE = "none"
-AGENT = "coevo's fresh agent"
 
 
 class Design(Record):
     """eval.json"""
 
     format: int = FORMAT
-    agent: str = AGENT
+    agent: str = "coevo's fresh agent"
     suite: Text
     arms: dict[str, Text]
     """Where each arm's treatment came from."""
@@ -70,7 +70,7 @@ class Difference(Record):
     resampled: Literal["tasks", "pairs"]
     p_value: float
     """Of a two-sided sign test on the same units."""
-    verdict: Literal["helps", "harms", "no clear difference"]
+    verdict: Verdict
     worse: tuple[str, ...]
     """The cases in which the arm passed less often."""
 

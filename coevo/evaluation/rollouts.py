@@ -12,7 +12,7 @@ from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Grader, Rollout
 from coevo.models.work_folder import WorkFolder
-from coevo.requirements import RequirementError
+from coevo.requirements import requirement_errors
 from coevo.roles import fresh_agent, labeller
 from coevo.runs.folder import TRAJECTORY
 from coevo.sandbox.choose import choose
@@ -33,11 +33,9 @@ class PreparedCase:
         settings = work.settings.updated({"sandbox": choose(work.settings, task.environment)})
         self._harness = Harness(task, settings, work.scratch)
         self._grader = self._tried_grader(judge)
-        try:
+        with requirement_errors(f"A skill for {task.name}"):
             for skill in (given.skill for given in self._treatments.values() if given and given.skill):
                 self._harness.sandboxes.python.install(skill.requirements)
-        except RequirementError as error:
-            raise InputError(f"A skill for {task.name}: {error}") from error
 
     def roll_out(self, key: Key, work: WorkFolder) -> RolloutResult:
         """The agent gets a copy of its own arm's treatment, and nothing else."""
@@ -50,10 +48,7 @@ class PreparedCase:
             agent = ModelAgent(harness.role_setup(work.client()), prompt)
             mounts = {MEMORY: folder} if memory else {}
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
-            if rollout.error:  # what it left is too large to keep, which is its own doing
-                verdict = OracleResult(reward=0, log=rollout.error.output)
-            else:
-                verdict = self._judge(rollout)
+            verdict = self._judge(rollout)
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
         write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())
         save(work.path / "judgement.json", verdict)
@@ -70,9 +65,10 @@ class PreparedCase:
 
     def _judge(self, rollout: Rollout) -> OracleResult:
         if isinstance(self._grader, OracleGrader):  # whose partial score is kept for the user
-            return self._grader.verdict(rollout.snapshot)
-        report = self._grader.grade(rollout)
-        return OracleResult(reward=float(report.passed), log=report.log)
+            return self._grader.score(rollout)
+        report = self._grader.grade(rollout)  # a result that was too large to keep is empty, and fails
+        log = rollout.error.output if rollout.error else report.log
+        return OracleResult(reward=float(report.passed), log=log)
 
     def _tried_grader(self, judge: Treatment | None) -> Grader:
         if judge is None:
@@ -88,7 +84,6 @@ class PreparedCase:
 def labelled(rollout: RolloutResult, given: Treatment | None, work: WorkFolder) -> RolloutResult:
     """The labeller learns the verdict, and never sees the grader's log."""
     trajectory, passed = load(work.path / TRAJECTORY, Trajectory), rollout.outcome == "passed"
-    label = labeller.label(
-        work.client(), trajectory, passed, aided=given is not None, skill=given.body if given else None
-    )
+    skill = given.body if given else None
+    label = labeller.label(work.client(), trajectory, passed, aided=given is not None, skill=skill)
     return rollout.model_copy(update={"label": label})

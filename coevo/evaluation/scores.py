@@ -2,29 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from statistics import fmean
-from typing import Literal
 
-from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score
+from toolz import groupby
+
+from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score, Verdict
 from coevo.runs.records import Rate
+
+Rollouts = Sequence[RolloutResult]
 
 ENOUGH_TASKS = 10
 """From this many on, whole tasks are resampled, and the interval speaks of other tasks like them."""
 _ALPHA = 0.05
 
 
-def scores(design: Design, rollouts: Sequence[RolloutResult]) -> tuple[Score, ...]:
-    def of(model: str, arm: str) -> list[RolloutResult]:
-        return [rollout for rollout in rollouts if (rollout.model, rollout.arm) == (model, arm)]
-
-    return tuple(
-        _score(model, arm, of(model, arm), of(model, BASELINE))
-        for model in design.models
-        for arm in design.arms
-    )
+def scores(design: Design, rollouts: Rollouts) -> tuple[Score, ...]:
+    of = defaultdict(list, groupby(lambda each: (each.model, each.arm), rollouts))
+    pairs = product(design.models, design.arms)
+    return tuple(_score(model, arm, of[model, arm], of[model, BASELINE]) for model, arm in pairs)
 
 
-def difference(arm: Sequence[RolloutResult], baseline: Sequence[RolloutResult]) -> Difference | None:
+def difference(arm: Rollouts, baseline: Rollouts) -> Difference | None:
     """None if no rollout has its pair."""
     from scipy import stats  # it takes a second
 
@@ -38,10 +37,7 @@ def difference(arm: Sequence[RolloutResult], baseline: Sequence[RolloutResult]) 
         return None
 
     def means(group: Callable[[RolloutResult], str]) -> dict[str, float]:
-        grouped = defaultdict(list)
-        for rollout, gain in gains.items():
-            grouped[group(rollout)].append(gain)
-        return {name: fmean(values) for name, values in sorted(grouped.items())}
+        return {name: fmean(gains[r] for r in some) for name, some in sorted(groupby(group, gains).items())}
 
     by_task = means(lambda rollout: rollout.task)
     over_tasks = len(by_task) >= ENOUGH_TASKS
@@ -63,18 +59,14 @@ def difference(arm: Sequence[RolloutResult], baseline: Sequence[RolloutResult]) 
     )
 
 
-def _verdict(
-    interval: tuple[float, float] | None, p_value: float
-) -> Literal["helps", "harms", "no clear difference"]:
+def _verdict(interval: tuple[float, float] | None, p_value: float) -> Verdict:
     """The bootstrap alone is sure of itself after two pairs that agree, so the sign test must concur."""
     if interval is None or p_value >= _ALPHA or interval[0] <= 0 <= interval[1]:
         return "no clear difference"
     return "helps" if interval[0] > 0 else "harms"
 
 
-def _score(
-    model: str, arm: str, rollouts: Sequence[RolloutResult], baseline: Sequence[RolloutResult]
-) -> Score:
+def _score(model: str, arm: str, rollouts: Rollouts, baseline: Rollouts) -> Score:
     judged = [rollout for rollout in rollouts if rollout.judged]
     labels = [rollout.label for rollout in judged if rollout.label]
     return Score(

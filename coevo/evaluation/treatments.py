@@ -7,7 +7,7 @@ from coevo.agent.trajectory import Trajectory
 from coevo.errors import InputError
 from coevo.evaluation.folder import EvaluationFolder
 from coevo.files import File, Tree
-from coevo.requirements import RequirementError, declared
+from coevo.requirements import declared, requirement_errors
 from coevo.runs.folder import TRAJECTORY, RunFolder, best_run
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.starting_skill import as_candidate
@@ -54,10 +54,8 @@ def skill_for(source: Path, name: str, task: Task) -> Treatment | None:
     place = place_of(path)
     task.require_apart(place, "--skill")
     skill = load_skill(path)
-    try:
+    with requirement_errors(path):
         declared(skill.files)
-    except RequirementError as error:
-        raise InputError(f"{path}: {error}") from error
     treatment = Treatment(skill.files, as_candidate(skill), place)
     if not is_frozen(path):
         return treatment

@@ -17,6 +17,7 @@ from coevo.task.model import Example, Task
 from coevo.task.user_files import BY_PRODUCT
 from coevo_verifiers.expected_files import difference, readings
 
+Contents = Mapping[str, bytes]
 Files = Mapping[str, bytes | None]
 """Contents by absolute path in a sandbox. None stands for a file or folder that is to be absent."""
 
@@ -32,7 +33,7 @@ class Case:
     request: str
     inputs: Files = field(default_factory=dict)
     """They take the place of the task's. An image that a Dockerfile builds loses only what they replace."""
-    expected: Mapping[str, bytes] = field(default_factory=dict)
+    expected: Contents = field(default_factory=dict)
     name: str = ""
     renamed: tuple["Case", ...] = ()
     """The same example with the task's file names. A skill or a suite may go by these or by its own."""
@@ -48,9 +49,7 @@ class Case:
                 continue
             made = {**inputs, **made}
             for expected in (naming.expected for naming in namings):
-                differences = (
-                    difference(p, data, made.get(p), self.as_saved) for p, data in expected.items()
-                )
+                differences = (difference(p, raw, made.get(p), self.as_saved) for p, raw in expected.items())
                 if not (message := "\n".join(filter(None, differences))):
                     return None
                 misses.append((sum(made.get(path) is not None for path in expected), message))
@@ -66,7 +65,7 @@ class Case:
 
 
 def examples_of(task: Task, workdir: str, as_saved: bool = False) -> list[Case]:
-    def placed(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    def placed(files: Contents) -> Contents:
         return {posixpath.join(workdir, name): data for name, data in files.items()}
 
     def cleared(folder: Path | None) -> dict[str, None]:
@@ -83,9 +82,7 @@ def examples_of(task: Task, workdir: str, as_saved: bool = False) -> list[Case]:
     return examples
 
 
-def _namings(
-    task: Task, example: Example, as_saved: bool
-) -> Iterator[tuple[dict[str, bytes], dict[str, bytes]]]:
+def _namings(task: Task, example: Example, as_saved: bool) -> Iterator[tuple[Contents, Contents]]:
     """Inputs and expected files. Its own names come first: a result may depend on them."""
     inputs, expected = _contents(example.inputs), _contents(example.expected)
     yield inputs, expected

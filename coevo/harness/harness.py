@@ -135,9 +135,7 @@ class Harness:
     def _toolchain(self) -> Toolchain:
         with self.sandboxes.open(limits=replace(self.test_limits, output_bytes=4 * MIB)) as sandbox:
             path, *programs = sandbox.run(_LIST_PROGRAMS).output.splitlines()
-        return Toolchain(
-            path=[posixpath.normpath(folder) for folder in path.split(":")], programs=frozenset(programs)
-        )
+        return Toolchain(path=list(map(posixpath.normpath, path.split(":"))), programs=frozenset(programs))
 
 
 def setup_without_task(work: WorkFolder, role: AnyRole) -> RoleSetup:

@@ -6,9 +6,10 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from toolz import groupby
+
 from coevo.files import Tree, read_tree
 from coevo.models.journal import read_journal
-from coevo.models.reply import Reply
 from coevo.models.usage import Usage
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import on_record
@@ -86,10 +87,6 @@ def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
 
 def _spending(run: RunFolder) -> list[tuple[str, list[str], Usage]]:
     """Each role, with its models and what it used."""
-    by_role: dict[str, list[Reply]] = {}
-    for exchange in read_journal(run.journal) if run.journal.exists() else ():
-        by_role.setdefault(exchange.place.role, []).append(exchange.reply)
-    return [
-        (role, sorted({reply.model for reply in replies}), Usage.of(replies))
-        for role, replies in sorted(by_role.items())
-    ]
+    by_role = groupby(lambda each: each.place.role, read_journal(run.journal) if run.journal.exists() else ())
+    replies = {role: [exchange.reply for exchange in by_role[role]] for role in sorted(by_role)}
+    return [(role, sorted({reply.model for reply in some}), Usage.of(some)) for role, some in replies.items()]

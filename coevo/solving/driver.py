@@ -150,9 +150,7 @@ class _Solving:
         settings = settings.updated({**left, "replay": settings.replay and settings.replay / EVOLUTION})
         if self._evolution.info_file.exists():
             if settings.replay and not self._evolution.info().settings.replay:
-                raise InputError(
-                    f"{self.folder.path} was begun with a live model. Replay in a new --run-dir."
-                )
+                raise InputError(f"{self.folder.path} began with a live model. Replay in a new --run-dir.")
             return resume_run(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
         first = starting_from(self.view, self.task, name, problem, oracle_calls)

@@ -75,9 +75,8 @@ class Reuse:
     def _judged(self, version: Version, rollout: Rollout, note: str) -> Verdict:
         """The note of an agent that is wrong about its success is dropped."""
         # A suite is written for other inputs of its job, and says nothing of another job.
-        suites = [
-            each.suite for each in version.regressions.values() if each.is_for(self._harness.task.instruction)
-        ]
+        instruction = self._harness.task.instruction
+        suites = [each.suite for each in version.regressions.values() if each.is_for(instruction)]
         options = (OUTPUTS_ONLY, OTHER_INPUTS)
         reports = [SuiteGrader(self._harness, suite, options).grade(rollout) for suite in suites[-1:]]
         if found := [line for report in reports if report.results for line in failures(report)]:

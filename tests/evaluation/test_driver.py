@@ -252,8 +252,8 @@ def test_each_task_of_a_suite_gets_its_own_skill(cli, model, tmp_path):
         ({"solution/SKILL.md": "---\ndescription: a\n---\n"}, ["--skill=bad/solution"], "hidden files"),
         ({}, ["--memory=sums"], "has no trajectory"),
         ({}, ["--memory=sums/SKILL.md"], "SKILL.md: damaged"),
-        ({}, ["--run-dir=bad/environment/out"], "a task's or a skill's files"),
-        ({}, ["--run-dir=sums/out"], "a task's or a skill's files"),
+        ({}, ["--run-dir=bad/environment/out"], "a task or a skill"),
+        ({}, ["--run-dir=sums/out"], "a task or a skill"),
     ],
 )
 def test_bad_input_is_refused_before_any_model_call(cli, model, files, flags, said):

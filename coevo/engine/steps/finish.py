@@ -167,6 +167,4 @@ def _run_instances(grading: Grading, skill: Installed) -> dict[str, OracleResult
 
 def _judge(harness: Harness, skill: Installed) -> OracleResult:
     with harness.temporary_rollout(CommandAgent(), skill) as rollout:
-        if crash := rollout.error:
-            return OracleResult(reward=0, log=f"{crash.output}\n[{crash.status}]")
-        return OracleGrader(harness).verdict(rollout.snapshot)
+        return OracleGrader(harness).score(rollout)

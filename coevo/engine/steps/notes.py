@@ -55,10 +55,9 @@ def _notes_on_feedback(state: State, run: RunFolder) -> Iterator[str]:
             yield f"Feedback {number} contradicts your example {example!r}, which no longer counts."
     if state.feedback and state.current_attempts and state.was_rejected(state.attempt):
         yield "The hidden tests know nothing of the feedback, and may reject a skill for following it."
-    if begun := run.feedback_begun():
-        for evidence in run.before_feedback(begun).glob(f"*{frozen.EVIDENCE}"):
-            kept = evidence.with_suffix("").relative_to(run.path)
-            yield f"The skill from before the feedback is kept in the run, as {kept}."
+    for evidence in run.before_feedback(run.feedback_begun()).glob(f"*{frozen.EVIDENCE}"):
+        kept = evidence.with_suffix("").relative_to(run.path)
+        yield f"The skill from before the feedback is kept in the run, as {kept}."
 
 
 def _notes_on_search(run: RunFolder) -> Iterator[str]:

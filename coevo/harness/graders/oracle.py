@@ -9,7 +9,7 @@ from coevo.files import MIB, digest_tree
 from coevo.harness.case import Files, put
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
-from coevo.requirements import RequirementError
+from coevo.requirements import requirement_errors
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.sandbox.unconfined import SANDBOX_PATH
@@ -29,16 +29,12 @@ class OracleGrader:
         self._files = tests.files()
         named = [name for name, file in self._files.items() if SANDBOX_PATH.search(file.text)]
         if named and harness.settings.sandbox == "none":
-            raise InputError(
-                f"{tests.folder / named[0]}: names paths that exist only in a sandbox, "
-                "so it cannot run with --sandbox none."
-            )
+            fault = "names paths that exist only in a sandbox, so it cannot run with --sandbox none"
+            raise InputError(f"{tests.folder / named[0]}: {fault}.")
         sealed = tests.overlay if tests.overlay and (tests.overlay / SEAL_FILE).exists() else tests.folder
         self._seal = load(sealed / SEAL_FILE, Seal) if SEAL_FILE in self._files else None
-        try:
+        with requirement_errors(tests.folder / "requirements.txt"):
             self._packages = harness.sandboxes.python.install(tests.requirements)
-        except RequirementError as error:
-            raise InputError(f"{tests.folder / 'requirements.txt'}: {error}") from error
 
     @property
     def digest(self) -> str:
@@ -57,25 +53,26 @@ class OracleGrader:
 
     def grade(self, rollout: Rollout) -> Report:
         """The report holds one bit, and the log of the hidden tests, which is for no role."""
-        verdict = self.verdict(rollout.snapshot)
+        verdict = self.score(rollout)
         result = TestResult(name="hidden tests", status="passed" if verdict.passed else "failed")
         return Report(results=(result,), log=verdict.log)
+
+    def score(self, rollout: Rollout) -> OracleResult:
+        if crash := rollout.error:
+            return OracleResult(reward=0, log=f"{crash.output}\n[{crash.status}]")
+        return self.verdict(rollout.snapshot)
 
     def verdict(self, result: Snapshot, mutation: Files | None = None) -> OracleResult:
         try:
             return oracle.with_control(lambda: self._judge(result, mutation), lambda: self._judge(None))
         except OracleError as error:
-            raise UnavailableError(
-                f"{self._tests.folder}: the hidden tests cannot run. No round was spent.\n"
-                f"{str(error)[-2000:]}"
-            ) from error
+            message = f"{self._tests.folder}: the hidden tests cannot run. No round was spent."
+            raise UnavailableError(f"{message}\n{str(error)[-2000:]}") from error
 
     def _judge(self, result: Snapshot | None, mutation: Files | None = None) -> OracleResult:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
         # A module that the work removed is its own to answer for.
-        removed = (
-            (f"{change.path}/" for change in result.changes() if change.kind == "deleted") if result else ()
-        )
+        removed = [f"{c.path}/" for c in result.changes() if c.kind == "deleted"] if result else []
         asked = "\n".join([self._task.instruction, *removed])
         try:
             with self._harness.grading(

@@ -11,7 +11,7 @@ from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE, joined, merged, verdict
 from coevo.harness.rollout import Rollout
-from coevo.requirements import RequirementError, declared
+from coevo.requirements import RequirementError, declared, requirement_errors
 from coevo.runs.frozen import Frozen
 from coevo.runs.regressions import OWN_TESTS, Regression, Regressions
 from coevo.settings import Settings
@@ -60,18 +60,15 @@ def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
         raise InputError(f"{name} is procedure alone, so it takes an agent to apply it: see `coevo eval`.")
     if not frozen.suite:
         raise InputError(f"{name} was frozen without a suite, so there is none to run.")
-    with temporary_folder() as scratch:
+    with temporary_folder() as scratch, requirement_errors(name):
         write_tree(scratch / "skill", frozen.files)
         skill, harness = Installed(frozen.candidate(), scratch / "skill"), Harness(task, settings, scratch)
-        try:
-            rollout = harness.roll_out(CommandAgent(), skill, scratch / "result.tar")
-            if crash := rollout.error:
-                problem = f"its command failed ({crash.status})"
-                return Report(results=(), log="", problem=problem, skill_log=crash.output)
-            examples = ExampleGrader(harness, examples_of(task, harness.sandboxes.workdir)).grade(rollout)
-            return merged(SuiteGrader(harness, frozen.suite).grade(rollout), examples, frozen.suite)
-        except RequirementError as error:
-            raise InputError(f"{name}: {error}") from error
+        rollout = harness.roll_out(CommandAgent(), skill, scratch / "result.tar")
+        if crash := rollout.error:
+            problem = f"its command failed ({crash.status})"
+            return Report(results=(), log="", problem=problem, skill_log=crash.output)
+        examples = ExampleGrader(harness, examples_of(task, harness.sandboxes.workdir)).grade(rollout)
+        return merged(SuiteGrader(harness, frozen.suite).grade(rollout), examples, frozen.suite)
 
 
 def run_regression(regression: Regression, skill: Tree, settings: Settings) -> Report:

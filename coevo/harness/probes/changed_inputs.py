@@ -6,9 +6,8 @@ from coevo.errors import some
 from coevo.files import spread
 from coevo.harness.case import Files
 from coevo.harness.outputs import changes_of, main_outputs
-from coevo.harness.probes.experiment import Experiment, passing
+from coevo.harness.probes.experiment import MAX_BYTES, MAX_FILES, Experiment, passing
 from coevo.harness.probes.findings import KEEPS_ITS_INPUTS, Finding
-from coevo.harness.probes.input_sample import MAX_BYTES, MAX_FILES
 from coevo_verifiers.canonical import differing
 
 _ASKS_FOR_CHANGES = re.compile(

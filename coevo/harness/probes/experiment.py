@@ -1,25 +1,69 @@
-"""A candidate's rollout, and the ways in which the probes vary it. Nothing is run twice."""
+"""What the probes work with: a rollout, a sample of its inputs, and reruns on altered ones."""
 
-from collections.abc import Collection, Mapping
+import posixpath
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Self
 
-from coevo.files import MIB, Tree
+from coevo.files import MIB, Tree, spread
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Files
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.outputs import outputs_of
-from coevo.harness.probes.input_sample import InputSample
 from coevo.harness.rollout import Agent
-from coevo.sandbox.base import Completed
+from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.installed import Installed
 from coevo_verifiers.file_types import is_source_code
 from coevo_verifiers.mutants import Alteration, alterations
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
+
+MAX_FILES = 100
+MAX_BYTES = 64 * MIB
+_MAX_LISTED = 20_000
+_ASSERTIONS = ("assert", "AssertionError", "Failed")
+
+
+@dataclass(frozen=True)
+class InputSample:
+    roots: Sequence[str]
+    """The files and folders that hold all the inputs."""
+    named: bool
+    """The command or the instruction names the roots. Otherwise they are all that the working folder has."""
+    files: dict[str, bytes]
+    """Once `MAX_BYTES` are spent, a long file is cut to its first lines."""
+    count: int
+
+    @classmethod
+    def take(cls, sandbox: Sandbox, workdir: str, arguments: Sequence[str], instruction: str) -> Self:
+        def place(path: str) -> str:
+            return posixpath.normpath(posixpath.join(workdir, path))
+
+        def find(roots: Sequence[str], tests: str) -> list[str]:
+            places = shlex.join(f"./{posixpath.relpath(root, workdir)}" for root in roots)
+            found = sandbox.run(f"find {places} {tests} -print 2>/dev/null | head -n {_MAX_LISTED}").output
+            return sorted(set(map(place, found.splitlines())))
+
+        top = find([workdir], "-mindepth 1 -maxdepth 1 ! -name '.*'")
+        given = {place(word) for argument in arguments if (word := argument.rpartition("=")[2])}
+        above = {path for path in given if f"{workdir}/".startswith(f"{path.rstrip('/')}/")}
+        given |= {path for path in top if workdir in above or posixpath.basename(path) in instruction}
+        named = find(sorted(given - above), "-maxdepth 0") if given - above else []
+        roots = named or top
+        paths = find(roots, "-xdev -name '.?*' -prune -o -type f") if roots else []
+        files, room = {}, MAX_BYTES
+        for path in spread(paths, MAX_FILES):
+            files[path] = sandbox.read_sample(path, room) or b""
+            room -= len(files[path])
+        return cls(roots, bool(named), files, len(paths))
+
+    def __str__(self) -> str:
+        return f"a sample of {len(self.files)} inputs" if self.count > len(self.files) else "the inputs"
 
 
 @dataclass(frozen=True)
@@ -70,9 +114,8 @@ class Experiment:
 
     def repeat(self) -> Rerun | Completed:
         """Each repeat has another seed for Python's sets, and the same one in every run of coevo."""
-        self.repeats.append(
-            self.run(CommandAgent({"PYTHONHASHSEED": str(len(self.repeats) + 1)}), self.skill, {})
-        )
+        agent = CommandAgent({"PYTHONHASHSEED": str(len(self.repeats) + 1)})
+        self.repeats.append(self.run(agent, self.skill, {}))
         return self.repeats[-1]
 
     def on_altered(self, how: Alteration) -> Rerun | Completed:
@@ -86,9 +129,7 @@ class Experiment:
             return None
         report = self.grader.check_example(self.altered[how], outputs)
         # A test that merely cannot read the altered inputs says nothing of the outputs.
-        wrong = (
-            t.name for t in report.failures if t.message.startswith(("assert", "AssertionError", "Failed"))
-        )
+        wrong = (test.name for test in report.failures if test.message.startswith(_ASSERTIONS))
         return next((name for name in wrong if name in self._passed_as_example), None)
 
     def new_failure(self, snapshot: Snapshot) -> str | None:

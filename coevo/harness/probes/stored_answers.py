@@ -57,9 +57,7 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
     if not (found := list(find_hardcoded(tried.data, files, public))):
         return STORES_NO_ANSWER.passed("none of its files holds the results")
     if not tried.inputs.files:
-        return STORES_NO_ANSWER.not_run(
-            "the task has no input files, so what the skill holds is all there is"
-        )
+        return STORES_NO_ANSWER.not_run("the task has no input files, so the skill must hold all there is")
     if confirmed := next(_confirmed(tried, found), None):
         return STORES_NO_ANSWER.failed(_accusation(confirmed))
     objections = (tried.objection(how, tried.outputs) for how in _OF_VALUES if how in tried.altered)
