@@ -51,7 +51,7 @@ def as_frozen(run: RunFolder, number: int) -> Candidate:
 def _try(
     run: RunFolder, roles: RoleSetup, candidate: Candidate, writer: Cursor, chooser: Cursor, reviser: Cursor
 ) -> DescriptionTrial:
-    """Half of the requests are kept back: they are neither shown to the reviser nor used to choose."""
+    """Half of the requests are held out: they are neither shown to the reviser nor used to choose."""
     name, description = candidate.card.name, candidate.card.description
     known = {other: text for other, text in run.info().look_alikes.items() if other != name}
     written = _answered(descriptions.write_requests(roles, writer, known), "requests")
