@@ -8,7 +8,7 @@ from typing import Any
 
 from coevo.engine.driver import require_room, resume_run, start_run
 from coevo.engine.progress import OnProgress
-from coevo.models.replay import Replay
+from coevo.models.journal import Replay
 from coevo.roles import prior_work
 from coevo.runs.dry_run import Forecast, forecast
 from coevo.runs.folder import RunFolder, new_folder

@@ -39,11 +39,8 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 def read_tree(folder: Path) -> Tree:
-    return {
-        path.relative_to(folder).as_posix(): File(path.read_bytes(), _is_executable(path))
-        for path in walk(folder)
-        if path.is_file()
-    }
+    files = filter(Path.is_file, walk(folder))
+    return {p.relative_to(folder).as_posix(): File(p.read_bytes(), _is_executable(p)) for p in files}
 
 
 def subtree(tree: Tree, prefix: str) -> Tree:

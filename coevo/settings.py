@@ -100,9 +100,7 @@ class Settings(BaseModel):
         None, "Try the description on model-written requests and revise it. Unset, only without hidden tests."
     )
 
-    bank: Path | None = _setting(
-        None, "A skill bank. Runs start from a skill that fits, and add what passes."
-    )
+    bank: Path | None = _setting(None, "A skill bank. Runs start from its skills, and add what passes.")
 
     search: bool = _setting(True, "Search the web.")
     searxng: _Address | None = _setting(None, "A SearXNG address to search, in place of ddgs.")

@@ -48,10 +48,8 @@ def load_if_present(file: Path, kind: type[Document]) -> Document | None:
 def parse(text: str, kind: type[Document], file: str) -> Document:
     try:
         document = json.loads(text)
-        if isinstance(document, dict) and document.get("format", FORMAT) > FORMAT:
-            raise InputError(
-                f"{file}: written by a newer coevo, in format {document['format']}. Upgrade coevo."
-            )
+        if isinstance(document, dict) and (number := document.get("format", FORMAT)) > FORMAT:
+            raise InputError(f"{file}: written by a newer coevo, in format {number}. Upgrade coevo.")
         return kind.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{file}: damaged ({explain(error)}).") from error

@@ -67,10 +67,8 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
     task = in_wheel if in_wheel.is_dir() else in_checkout
     settings = replaying(task / "recording", options.settings(flags))
-    say(
-        f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.\n"
-        "The sandboxes, the tests and the oracle are live."
-    )
+    say(f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.")
+    say("The sandboxes, the tests and the oracle are live.")
     watch(lambda report: api.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
 
 

@@ -61,13 +61,10 @@ def _preface(run: RunFolder) -> Iterator[str]:
 
 
 def _status(progress: Progress) -> str:
-    steps = steps_label(progress.steps)
     tests = "{}/{}".format(*progress.tests) if progress.tests else "-"
     cost = "cost unknown" if progress.cost is None else f"${progress.cost:.2f}"
-    return (
-        f"{steps:<28} revision {progress.revisions}  oracle calls {progress.oracle_calls}  "
-        f"tests {tests:<7} {progress.tokens:>9,} tokens  {cost}"
-    )
+    counts = f"revision {progress.revisions}  oracle calls {progress.oracle_calls}  tests {tests:<7}"
+    return f"{steps_label(progress.steps):<28} {counts} {progress.tokens:>9,} tokens  {cost}"
 
 
 def _changes(result: Result) -> str:

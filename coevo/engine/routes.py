@@ -116,9 +116,7 @@ def rejected_by_suite_only(state: State, rules: Rules) -> Attempt | None:
     """The best candidate that only the suite has rejected. The last oracle round is kept for a new one."""
     if rules.judges_rehearsals or state.oracle_calls + 1 >= rules.oracle_rounds:
         return None
-    unjudged = (
-        a for a in state.current_attempts if a.outputs and not a.receipt and not state.was_rejected(a)
-    )
+    unjudged = filter(state.is_unjudged, state.current_attempts)
     scores = {a: a.score.passing for a in unjudged if a.score and a.score.sound and not a.score.passed}
     return max(scores, key=lambda attempt: (scores[attempt], attempt.number), default=None)
 
@@ -127,9 +125,8 @@ def needs_final_verdict(state: State, rules: Rules) -> bool:
     """Whether the hidden tests, if there are any, are to judge the frozen candidate."""
     if not state.current_attempts or (rules.surrogate and (state.unfit or not state.suite)):
         return False
-    attempt = state.attempt
-    unjudged = attempt.outputs is not None and not attempt.receipt and not state.was_rejected(attempt)
-    return unjudged and (not rules.oracle_rounds or state.oracle_calls < rules.oracle_rounds)
+    has_round = not rules.oracle_rounds or state.oracle_calls < rules.oracle_rounds
+    return has_round and state.is_unjudged(state.attempt)
 
 
 def best(state: State) -> Attempt:

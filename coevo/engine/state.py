@@ -125,10 +125,10 @@ class State:
 
     def was_rejected(self, attempt: Attempt) -> bool:
         """Whether the oracle has failed this candidate, or another with the very same outputs."""
-        return any(
-            other.receipt and not other.receipt.passed and other.outputs == attempt.outputs
-            for other in self.attempts
-        )
+        return any(a.receipt and not a.receipt.passed and a.outputs == attempt.outputs for a in self.attempts)
+
+    def is_unjudged(self, attempt: Attempt) -> bool:
+        return attempt.outputs is not None and not attempt.receipt and not self.was_rejected(attempt)
 
     def passes(self, attempt: Attempt) -> bool:
         """Whether the candidate passes the suite as it now is."""
@@ -136,6 +136,5 @@ class State:
         return bool(self.suite and score and score.suite == self.suite and score.passed)
 
     def with_attempt(self, attempt: Attempt) -> "State":
-        return replace(
-            self, attempts=tuple(attempt if a.number == attempt.number else a for a in self.attempts)
-        )
+        attempts = (attempt if each.number == attempt.number else each for each in self.attempts)
+        return replace(self, attempts=tuple(attempts))

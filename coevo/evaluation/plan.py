@@ -54,8 +54,8 @@ class Plan:
 def make_plan(
     task_set: Path,
     filters: Filters,
-    skills: Sequence[Path],
-    memories: Sequence[Path],
+    skills: list[Path],
+    memories: list[Path],
     models: Sequence[str],
     instances: bool,
     preload: bool,
@@ -97,9 +97,7 @@ class _Arm:
     """By task."""
 
 
-def _arms(
-    tasks: Mapping[str, Task], skills: Sequence[Path], memories: Sequence[Path], preload: bool
-) -> Iterator[_Arm]:
+def _arms(tasks: Mapping[str, Task], skills: list[Path], memory: list[Path], preload: bool) -> Iterator[_Arm]:
     yield _Arm(BASELINE, "no skill", dict.fromkeys(tasks))
     for source in skills:
         found = {name: skill_for(source, name, task) for name, task in tasks.items()}
@@ -109,7 +107,7 @@ def _arms(
         if preload:
             preloaded = {name: given and replace(given, preloaded=True) for name, given in found.items()}
             yield _Arm(f"{arm.name}-preloaded", arm.source, preloaded)
-    for source in memories:
+    for source in memory:
         recalled = {name: memory_for(source, name, task) for name, task in tasks.items()}
         if not any(recalled.values()):
             raise InputError(f"{source} has no trajectory for {', '.join(tasks)}.")

@@ -1,15 +1,17 @@
 """The harness of one task: it runs agents, and shows their results to graders, in fresh sandboxes."""
 
 import posixpath
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from coevo.files import MIB
+from coevo.files import MIB, spread
 from coevo.harness.case import Case, put
 from coevo.harness.rollout import Agent, Rollout
 from coevo.models.client import Client, require_models
@@ -26,6 +28,10 @@ from coevo.task.sandboxes import instance_task, sandboxes_for
 from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERIFIER, Report
 from coevo_verifiers.tampering import Change, Toolchain, withheld
 
+MAX_OUTPUTS = 200
+MAX_OUTPUT_BYTES = 64 * MIB
+_LITTER = re.compile(r"/(\.[^/]+|__pycache__|site-packages|node_modules)/")
+_TEMPORARY = ("/tmp/", "/var/tmp/", "/var/cache/", "/run/")
 KEEP_ORIGINALS = f"""keep() {{
     for file; do
         [ -e "$file" ] && mkdir -p {ORIGINALS}"${{file%/*}}" && cp -pR "$file" {ORIGINALS}"$file"
@@ -124,6 +130,40 @@ class Harness:
         added = {change.path for change in changes if change.kind == "added"}
         hidden = tuple(f"{folder}/" if folder in added else f"{folder}/{SKILL_FILE}" for folder in copies)
         return self.withheld(changes) | {path for path in added if path.startswith(hidden)}
+
+    def changes_of(self, result: Snapshot) -> list[Change]:
+        """All that the work changed, but for litter and what the tester may not see."""
+        workdir, instruction, unseen = self.sandboxes.workdir, self.task.instruction, self.unseen(result)
+
+        def is_litter(path: str) -> bool:
+            found = _LITTER.search(path.removeprefix(workdir.rstrip("/")))
+            is_temporary = path.startswith(_TEMPORARY) and not path.startswith(f"{workdir}/")
+            return found[1] not in instruction if found else is_temporary and not self.is_named(path)
+
+        return [
+            change for change in result.changes() if not (change.path in unseen or is_litter(change.path))
+        ]
+
+    def outputs_of(self, result: Snapshot) -> dict[str, bytes]:
+        """The files that the work made or changed: a sample of many, and the beginning of a huge one."""
+        sizes = result.sizes()
+        paths = sorted(change.path for change in self.changes_of(result) if change.path in sizes)
+        named = spread([path for path in paths if self.is_named(path)], MAX_OUTPUTS)
+        kept = {*named, *spread(sorted({*paths} - {*named}), MAX_OUTPUTS - len(named))}
+        ordered = sorted(sizes[path] for path in kept)
+        whole = [
+            size
+            for size, total in zip(ordered, accumulate(ordered), strict=True)
+            if total <= MAX_OUTPUT_BYTES
+        ]
+        return result.read(kept, room=max(whole, default=0))
+
+    def main_outputs(self, outputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        """Those that the instruction names, as against logs and the like. If it names none, all."""
+        return {path: data for path, data in outputs.items() if self.is_named(path)} or dict(outputs)
+
+    def is_named(self, path: str) -> bool:
+        return posixpath.basename(path) in self.task.instruction
 
     def _lay_out(self, sandbox: Sandbox, result: Snapshot, without: frozenset[str]) -> None:
         changes = [change for change in result.changes() if change.path not in without]

@@ -8,7 +8,6 @@ from coevo.files import Tree
 from coevo.harness.case import Case
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
-from coevo.harness.outputs import main_outputs, outputs_of
 from coevo.sandbox.snapshot import Snapshot
 from coevo_verifiers import suite_checks
 from coevo_verifiers.hardcoding import find_hardcoded
@@ -30,9 +29,8 @@ class SuiteValidator:
         untouched = SuiteGrader(self.harness, suite).check(None)
         if objection := suite_checks.against_nothing(untouched):
             return objection
-        if faults := suite_checks.basis_faults(
-            untouched.results, self.harness.task.instruction, self.anchors()
-        ):
+        instruction = self.harness.task.instruction
+        if faults := suite_checks.basis_faults(untouched.results, instruction, self.anchors()):
             return "Each test needs a basis.\n" + "\n".join(faults)
         return next(filter(None, (self._against(suite, example) for example in self.examples)), None)
 
@@ -53,14 +51,13 @@ class SuiteValidator:
                     return f"Say what must hold, and not which value must not: {', '.join(denials)}."
         sources = {name: file.data for name, file in added.items()}
         public = [self.harness.task.instruction, *(file.text for file in locked.values())]
-        outputs = main_outputs(self.harness, outputs_of(self.harness, result))
+        outputs = self.harness.main_outputs(self.harness.outputs_of(result))
         if copied := next(find_hardcoded(outputs, sources, public), None):
             return f"These outputs may be wrong, so take no expected value from them. {copied}."
         if objection := self.before_outputs(suite):
             return objection
-        before, after = (
-            SuiteGrader(self.harness, tests).check_mutated(result, [{}])[0] for tests in (locked, suite)
-        )
+        graders = SuiteGrader(self.harness, locked), SuiteGrader(self.harness, suite)
+        before, after = (grader.check_mutated(result, [{}])[0] for grader in graders)
         if objection := suite_checks.against_loss(before, after):
             return objection
         unfit, _ = self.unfit_tests(suite, result)
@@ -69,19 +66,16 @@ class SuiteValidator:
 
     def unfit_tests(self, suite: Tree, result: Snapshot) -> tuple[dict[str, str], bool]:
         """Tests that are flaky or never fail, each with the reason; and whether the outputs pass."""
-        outputs, grader = outputs_of(self.harness, result), SuiteGrader(self.harness, suite)
+        outputs, grader = self.harness.outputs_of(result), SuiteGrader(self.harness, suite)
         reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
         unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
         if outputs and suite_checks.never_failing(reports):
-            changes = [
-                *gross_mutations(outputs),
-                *({mutant.path: mutant.data} for mutant in mutants(outputs)),
-            ]
+            changes = [*gross_mutations(outputs), *({each.path: each.data} for each in mutants(outputs))]
             reports += grader.check_mutated(result, changes)
             unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)
         return unfit, reports[0].passed
 
     def survivors(self, suite: Tree, result: Snapshot, tried: Sequence[Mutant]) -> list[Mutant]:
         changes = [{mutant.path: mutant.data} for mutant in tried]
-        reports = SuiteGrader(self.harness, suite).check_mutated(result, changes, stop_at_first=True)
+        reports = SuiteGrader(self.harness, suite).check_mutated(result, changes, "-x")
         return [mutant for mutant, report in zip(tried, reports, strict=True) if report.passed]

@@ -11,7 +11,6 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
-from coevo.harness.outputs import main_outputs, outputs_of
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.store import save, temporary_folder
@@ -124,4 +123,4 @@ def _passes(harness: Harness, script: str) -> bool:
 
 
 def _outputs(harness: Harness, result: Snapshot) -> dict[str, bytes]:
-    return result.read(main_outputs(harness, outputs_of(harness, result)))
+    return result.read(harness.main_outputs(harness.outputs_of(result)))

@@ -15,7 +15,7 @@ from coevo.harness.harness import Harness, setup_without_task
 from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
-from coevo.requirements import RequirementError
+from coevo.requirements import requirement_errors
 from coevo.roles import fresh_agent, rebuilder
 from coevo.roles.submission import CASE
 from coevo.sandbox.choose import choose
@@ -73,10 +73,8 @@ def compare(
             skill = Installed.write(version.candidate(), folder / arm) if version else None
             setup = harness.role_setup(work.part(f"{arm}-{repeat}").client())
             agent = ModelAgent(setup, fresh_agent.offer(skill))
-            try:
+            with requirement_errors():
                 rollout = harness.roll_out(agent, skill, folder / "result.tar")
-            except RequirementError as error:
-                raise InputError(str(error)) from error
             passes[arm] += not rollout.error and oracle.grade(rollout).passed
     return Comparison(log=log, kept_back=held_out, trials=rollouts, **passes)
 

@@ -82,10 +82,9 @@ class Provider:
     budget: Budget | None = None
 
     def abilities(self, role: AnyRole) -> Abilities:
-        known, vision = known_abilities(self._model(role), self.settings.api_base), self.settings.vision
-        return Abilities(
-            self.settings.context_tokens or known.window, known.vision if vision is None else vision
-        )
+        known = known_abilities(self._model(role), self.settings.api_base)
+        vision = known.vision if self.settings.vision is None else self.settings.vision
+        return Abilities(self.settings.context_tokens or known.window, vision)
 
     def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
         model = self._model(place.role)

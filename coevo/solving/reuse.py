@@ -55,8 +55,7 @@ class Reuse:
     def use(self, version: Version, memory: list[str]) -> Verdict:
         """The conversation in which it was chosen goes on. Its outputs are left in the folder."""
         harness, outputs = self._harness, self._folder / "outputs"
-        replace_folder(folder := harness.scratch / "skill", version.files)
-        skill = Installed(version.candidate(), folder)
+        skill = Installed.write(version.candidate(), harness.scratch / "skill")
         agent = ModelAgent(self._setup, solver.use(skill, memory), self._chooser.cursor)
         try:
             rollout = harness.roll_out(agent, skill, harness.scratch / "result.tar")

@@ -4,26 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from coevo.bank import records
 from coevo.bank.bank import Bank, Change
 from coevo.bank.episodes import put
 from coevo.bank.git import batched
-from coevo.bank.records import (
-    ARCHIVED,
-    DECISIONS,
-    INFO,
-    LESSONS,
-    ON_ARRIVAL,
-    PENDING,
-    RECORDS,
-    REGRESSIONS,
-    SKILLS,
-    USAGE,
-    BankInfo,
-    Decision,
-    Entry,
-    Use,
-    now,
-)
+from coevo.bank.records import BankInfo, Decision, Entry, Use, now
 from coevo.bank.version import Version, portable
 from coevo.bank.view import View, memory_of, paths_of
 from coevo.errors import InputError
@@ -37,17 +22,17 @@ from coevo.skill.spec import free_name, slug
 from coevo.store import Record, parse
 
 _OF_A_VERSION: dict[str, type[Record]] = {
-    f"{RECORDS}/*.json": Entry,
-    f"{SKILLS}/*{EVIDENCE}/{MANIFEST}": Manifest,
-    f"{REGRESSIONS}/*/*/{MANIFEST}": Manifest,
+    f"{records.RECORDS}/*.json": Entry,
+    f"{records.SKILLS}/*{EVIDENCE}/{MANIFEST}": Manifest,
+    f"{records.REGRESSIONS}/*/*/{MANIFEST}": Manifest,
 }
 _KINDS: dict[str, type[Record]] = {
-    INFO: BankInfo,
+    records.INFO: BankInfo,
     **_OF_A_VERSION,
-    **{f"{PENDING}/*/{pattern}": kind for pattern, kind in _OF_A_VERSION.items()},
-    f"{USAGE}/*/*.json": Use,
+    **{f"{records.PENDING}/*/{pattern}": kind for pattern, kind in _OF_A_VERSION.items()},
+    f"{records.USAGE}/*/*.json": Use,
     f"{episodes.FOLDER}/*.json": Episode,
-    f"{DECISIONS}/*.json": Decision,
+    f"{records.DECISIONS}/*.json": Decision,
 }
 
 
@@ -74,7 +59,9 @@ def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
         return
     _require_readable(theirs, since=base)
     incoming = git.changed(base, commit)
-    marks = [path for path in incoming if path.startswith(f"{ARCHIVED}/") and path.endswith(mine.member)]
+    marks = [
+        path for path in incoming if path.startswith(f"{records.ARCHIVED}/") and path.endswith(mine.member)
+    ]
     if mine.files(*marks) != theirs.files(*marks):  # another copy writes under this one's name
         mine = bank.take_new_member_name(mine)
     theirs = replace(theirs, member=mine.member)
@@ -91,7 +78,10 @@ def pull(bank: Bank, mine: View, theirs: View, synced: Synced) -> None:
 
 
 def skills_at(paths: Iterable[str]) -> list[str]:
-    parts, depths = (path.split("/") for path in paths), {SKILLS: 3, REGRESSIONS: 3, RECORDS: 2}
+    parts, depths = (
+        (path.split("/") for path in paths),
+        {records.SKILLS: 3, records.REGRESSIONS: 3, records.RECORDS: 2},
+    )
     names = (each[1] for each in parts if each[0] in depths and len(each) >= depths[each[0]])
     return sorted({name.removesuffix(EVIDENCE).removesuffix(".json") for name in names})
 
@@ -120,24 +110,26 @@ class _Merger:
 
     def others(self, paths: list[str]) -> None:
         """Where both sides wrote a file, theirs stands. Two readings of one session are joined."""
-        paths = [path for path in paths if path != LESSONS]
+        paths = [path for path in paths if path != records.LESSONS]
         mine, base, theirs = (view.files(*paths) for view in (self.change.view, self.base, self.theirs))
         changed_here = {path for path in paths if mine.get(path) != base.get(path)}
         for path in paths:
             # A pending version goes whole, or not at all.
-            may_go = path.startswith(f"{PENDING}/") or not (path == INFO or path in changed_here)
+            may_go = path.startswith(f"{records.PENDING}/") or not (
+                path == records.INFO or path in changed_here
+            )
             if path in theirs or may_go:
                 self.change.writes.setdefault(path, theirs.get(path))
         for path in sorted(changed_here & mine.keys() & theirs.keys()):
             if path.startswith(f"{episodes.FOLDER}/"):
                 first, second = (parse(files[path].text, Episode, path) for files in (theirs, mine))
                 put(self.change, first.merged(second))
-        self.change.merge_notes(LESSONS, self.base, self.theirs)
+        self.change.merge_notes(records.LESSONS, self.base, self.theirs)
 
     def _take(self, theirs: Version, mine: Version | None) -> None:
         name = theirs.name
         if mine is None and name in self.theirs.archived_by:
-            self.change.archive(name, ON_ARRIVAL)
+            self.change.archive(name, records.ON_ARRIVAL)
         if mine and mine.entry != self.base.past_entry(name):
             if mine.files != theirs.files:
                 self._keep_apart(mine)

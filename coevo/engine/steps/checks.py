@@ -120,9 +120,7 @@ def _hidden_tests(state: State, grading: Grading) -> Check:
         return Check.ran("hidden tests", bool(attempt.receipt and attempt.receipt.passed))
     if not grading.harness.task.hidden_tests:
         return Check.not_run("hidden tests", "the task has none")
-    return Check.not_run(
-        "hidden tests", _NO_RESULT if attempt.outputs is None else "the run ended without them"
-    )
+    return Check.not_run("hidden tests", "the run ended without them" if attempt.outputs else _NO_RESULT)
 
 
 def _instances(state: State, instances: Mapping[str, OracleResult]) -> Check:

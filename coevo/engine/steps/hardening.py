@@ -8,7 +8,6 @@ from coevo.engine.state import State
 from coevo.engine.steps.grading import Grading, lock
 from coevo.engine.steps.suite import check
 from coevo.files import Tree
-from coevo.harness.outputs import main_outputs, outputs_of
 from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import Tester
 from coevo.runs.folder import RunFolder
@@ -23,7 +22,7 @@ MAX_HARDENINGS = 2
 
 def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
     result = grading.result(state.attempt)
-    tried = _mutants(grading, rules, outputs_of(grading.harness, result))
+    tried = _mutants(grading, rules, grading.harness.outputs_of(result))
     survivors = grading.validator(state).survivors(run.suite(state.suite), result, tried)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
     if (unanswered or _is_blind(tried, survivors)) and state.hardenings < MAX_HARDENINGS:
@@ -45,7 +44,7 @@ def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading
 
 def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> list[Mutant]:
     """Files that the instruction does not name may be logs, so they get at most half."""
-    main, limit = main_outputs(grading.harness, outputs), grading.harness.settings.max_mutants
+    main, limit = grading.harness.main_outputs(outputs), grading.harness.settings.max_mutants
     if rules.replays_format_1:  # which altered the content of no such file, and so has no reply about that
         unread = {p for p, raw in main.items() if len(raw) > MAX_READ_BYTES or file_type(p, raw) == "binary"}
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]

@@ -25,9 +25,8 @@ def search(state: State, roles: RoleSetup, research: ResearchNotes) -> State:
     assert state.gap is not None
     found = _research(roles, research, ANCHORS + state.gaps + 1, "gap", state.gap)
     # A conversation opens with all the research, so the tester's next one will have this too.
-    return replace(
-        state, gaps=state.gaps + 1, tester=state.tester.next_conversation() if found else state.tester
-    )
+    tester = state.tester.next_conversation() if found else state.tester
+    return replace(state, gaps=state.gaps + 1, tester=tester)
 
 
 def _research(

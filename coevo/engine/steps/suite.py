@@ -28,7 +28,7 @@ def validate(state: State, run: RunFolder, roles: RoleSetup, grading: Grading) -
     suite, result = run.suite(state.suite), grading.result(state.attempt)
     unfit, passed = grading.validator(state).unfit_tests(suite, result)
     state = replace(state, vetted=passed)
-    return _replace_tests(state, run, roles, grading, unfit) if unfit else state
+    return _replace_tests(state, roles, grading, unfit) if unfit else state
 
 
 def check(state: State, run: RunFolder, grading: Grading) -> State:
@@ -68,17 +68,16 @@ def appeal(state: State, run: RunFolder, roles: RoleSetup, grading: Grading) -> 
     state = replace(state, dispute=None, appeals=number, revisions=state.revisions + 1)
     if ruling.overturned:
         reasons = dict.fromkeys(ruling.overturned, f"A referee ruled it wrong: {ruling.reason}")
-        return _replace_tests(replace(state, failure=None), run, roles, grading, reasons)
+        return _replace_tests(replace(state, failure=None), roles, grading, reasons)
     file, text = run.diagnosis(len(state.past_failures) + 1), f"\n{failure_reports.lost_appeal(ruling)}\n"
     write_atomically(file, read_text(file).removesuffix(text) + text)
     only_provisional = all(failure.function in state.provisional for failure in report.failures)
     return replace(state, unsettled=ruling.kind == "undecided" and only_provisional)
 
 
-def _replace_tests(
-    state: State, run: RunFolder, roles: RoleSetup, grading: Grading, reasons: dict[str, str]
-) -> State:
-    suite, result = retire(run.suite(state.suite), reasons), grading.result(state.attempt)
+def _replace_tests(state: State, roles: RoleSetup, grading: Grading, reasons: dict[str, str]) -> State:
+    run, result = grading.run, grading.result(state.attempt)
+    suite = retire(run.suite(state.suite), reasons)
     own = {name: reason for name, reason in reasons.items() if not name.startswith(PROBE)}
     if not own:
         return lock(state, run, suite, state.tester)

@@ -40,9 +40,7 @@ class RegressionGrader:
 
     def _grade(self, key: str, skill: Tree) -> Report:
         report = run_regression(regression := self.regressions[key], skill, self.settings)
-        if not (
-            report.passed or regression.manifest
-        ):  # its own tests may never have passed, as with no network
+        if not (report.passed or regression.manifest):  # its own tests may have failed all along
             if not (before := run_regression(regression, self.start, self.settings)).passing:
                 return joined()
             broken = {test.name for test in before.failures}
@@ -61,8 +59,8 @@ def recheck(frozen: Frozen, task: Task, settings: Settings) -> Report:
     if not frozen.suite:
         raise InputError(f"{name} was frozen without a suite, so there is none to run.")
     with temporary_folder() as scratch, requirement_errors(name):
-        write_tree(scratch / "skill", frozen.files)
-        skill, harness = Installed(frozen.candidate(), scratch / "skill"), Harness(task, settings, scratch)
+        skill = Installed.write(frozen.candidate(), scratch / "skill")
+        harness = Harness(task, settings, scratch)
         rollout = harness.roll_out(CommandAgent(), skill, scratch / "result.tar")
         if crash := rollout.error:
             problem = f"its command failed ({crash.status})"

@@ -71,9 +71,7 @@ class SuiteGrader:
             harness.steady_reports[self._key(result)] = reports[0]
         return reports
 
-    def check_mutated(
-        self, result: Snapshot, changes: Sequence[Files], stop_at_first: bool = False
-    ) -> list[Report]:
+    def check_mutated(self, result: Snapshot, changes: Sequence[Files], *options: str) -> list[Report]:
         """A report for each change to the result, from the tests that do not run the skill."""
         harness = self.harness
         # Mutated code may loop for ever. Outputs as they are get all the time that the task allows.
@@ -83,7 +81,7 @@ class SuiteGrader:
                 lambda folder: self._sandbox(result, mounts={MUTANTS: folder}),
                 SUITE,
                 changes,
-                [OUTPUTS_ONLY, "-x"] if stop_at_first else [OUTPUTS_ONLY],
+                [OUTPUTS_ONLY, *options],
                 limit if all(changes) else harness.test_limits.seconds,
                 harness.scratch,
             )

@@ -5,7 +5,6 @@ import re
 from coevo.errors import some
 from coevo.files import spread
 from coevo.harness.case import Files
-from coevo.harness.outputs import changes_of, main_outputs
 from coevo.harness.probes.experiment import MAX_BYTES, MAX_FILES, Experiment, passing
 from coevo.harness.probes.findings import KEEPS_ITS_INPUTS, Finding
 from coevo_verifiers.canonical import differing
@@ -20,7 +19,7 @@ _ASKS_FOR_CHANGES = re.compile(
 def keeps_its_inputs(tried: Experiment) -> Finding:
     if not (changed := _changed(tried)):
         return KEEPS_ITS_INPUTS.passed("it changed none of them")
-    names, added = some(sorted(changed)), main_outputs(tried.harness, tried.outputs).keys() - changed.keys()
+    names, added = some(sorted(changed)), tried.harness.main_outputs(tried.outputs).keys() - changed.keys()
     if not added:
         return KEEPS_ITS_INPUTS.passed(f"its work is its changes to {names}")
     if tried.suite:  # a test that these changes alone make pass shows that they are asked for
@@ -28,19 +27,15 @@ def keeps_its_inputs(tried: Experiment) -> Finding:
         if passing(after) - passing(before):
             return KEEPS_ITS_INPUTS.passed(f"the suite asks for its changes to {names}")
     if _ASKS_FOR_CHANGES.search(tried.harness.task.instruction):
-        return KEEPS_ITS_INPUTS.not_run(
-            "the instruction may ask for its changes, and no test does",
-            f"The skill changes its input {names}. See that you meant it to.",
-        )
-    return KEEPS_ITS_INPUTS.failed(
-        f"The skill changed or removed its input {names}, which the task does not ask for. "
-        "Leave inputs as they are."
-    )
+        note = f"The skill changes its input {names}. See that you meant it to."
+        return KEEPS_ITS_INPUTS.not_run("the instruction may ask for its changes, and no test does", note)
+    fault = f"The skill changed or removed its input {names}, which the task does not ask for."
+    return KEEPS_ITS_INPUTS.failed(f"{fault} Leave inputs as they are.")
 
 
 def _changed(tried: Experiment) -> Files:
     """The inputs that say something else after the rollout, or are gone. An empty file is no input."""
-    changes = changes_of(tried.harness, tried.result)
+    changes = tried.harness.changes_of(tried.result)
     below = f"{tried.harness.sandboxes.workdir.rstrip('/')}/"
     touched = [c for c in changes if c.kind != "added" and not c.is_folder and c.path.startswith(below)]
     if not (paths := spread([change.path for change in touched], MAX_FILES)):

@@ -14,7 +14,6 @@ from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Files
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
-from coevo.harness.outputs import outputs_of
 from coevo.harness.rollout import Agent
 from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
@@ -94,7 +93,7 @@ class Experiment:
 
     @cached_property
     def outputs(self) -> dict[str, bytes]:
-        return outputs_of(self.harness, self.result)
+        return self.harness.outputs_of(self.result)
 
     @cached_property
     def data(self) -> dict[str, bytes]:
@@ -148,7 +147,7 @@ class Experiment:
         archive, case = self.scratch / f"{next(self._numbers)}.tar", replace(self.harness.case, inputs=inputs)
         if error := self.harness.roll_out(agent, skill, archive, case).error:
             return error
-        made = outputs_of(self.harness, snapshot := Snapshot(archive))
+        made = self.harness.outputs_of(snapshot := Snapshot(archive))
         return Rerun(snapshot, {p: data for p, data in made.items() if p in self.outputs or p not in inputs})
 
 

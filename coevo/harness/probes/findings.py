@@ -48,9 +48,8 @@ USES_ITS_INPUTS = Probe("uses its inputs", f"{PROBE}uses_its_inputs")
 KEEPS_ITS_INPUTS = Probe("keeps its inputs", f"{PROBE}keeps_its_inputs")
 WORKS_ELSEWHERE = Probe("works elsewhere", f"{PROBE}works_elsewhere")
 REPEATABLE = Probe("repeatable", f"{PROBE}repeatable")
-PROBES = {
-    p.name: p for p in (STORES_NO_ANSWER, USES_ITS_INPUTS, KEEPS_ITS_INPUTS, WORKS_ELSEWHERE, REPEATABLE)
-}
+_IN_ORDER = (STORES_NO_ANSWER, USES_ITS_INPUTS, KEEPS_ITS_INPUTS, WORKS_ELSEWHERE, REPEATABLE)
+PROBES = {probe.name: probe for probe in _IN_ORDER}
 
 
 def verdict(name: str, failure: str, remark: str = "", skill_log: str = "") -> Report:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from coevo.errors import some
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Case
-from coevo.harness.outputs import main_outputs
 from coevo.harness.probes.experiment import Experiment, Rerun
 from coevo.harness.probes.findings import NO_COMMAND, REPEATABLE, WORKS_ELSEWHERE, Finding
 from coevo.harness.rollout import Trace
@@ -56,7 +55,7 @@ def works_elsewhere(tried: Experiment) -> Finding:
         return WORKS_ELSEWHERE.not_run(f"the working folder, {workdir}, cannot be moved")
     if isinstance(moved, Completed):
         fault = f"it failed ({moved.status})"
-    elif missing := sorted(main_outputs(tried.harness, tried.outputs).keys() - moved.outputs.keys()):
+    elif missing := sorted(tried.harness.main_outputs(tried.outputs).keys() - moved.outputs.keys()):
         fault = f"it did not write {some(missing)}"
     else:
         # An output may rightly say where its inputs were.

@@ -6,7 +6,6 @@ audit may have nothing to report, and a skill may hold facts. So each probe look
 
 from collections.abc import Iterator, Sequence
 
-from coevo.harness.outputs import is_named, main_outputs
 from coevo.harness.probes.experiment import Experiment, Rerun
 from coevo.harness.probes.findings import NO_COMMAND, STORES_NO_ANSWER, USES_ITS_INPUTS, Finding
 from coevo.skill.candidate import SKILL_FILE
@@ -38,13 +37,11 @@ def uses_its_inputs(tried: Experiment) -> Finding:
     objections = (tried.objection(how, m.outputs) for how, m in unmoved.items() if how in _OF_VALUES)
     if test := next(filter(None, objections), None):
         return USES_ITS_INPUTS.failed(f"{same}, though {test} then fails. Compute them from the inputs.")
-    figures = has_figures(main_outputs(tried.harness, tried.data), tried.harness.task.instruction)
+    figures = has_figures(tried.harness.main_outputs(tried.data), tried.harness.task.instruction)
     if "removed" in unmoved and inputs.named and figures:
         return USES_ITS_INPUTS.failed(f"{same}, even with no inputs at all. Compute them from the inputs.")
-    return USES_ITS_INPUTS.not_run(
-        "no alteration of the inputs called for other outputs",
-        f"{same}. That is right for a job with nothing to report: try the skill on other inputs.",
-    )
+    note = f"{same}. That is right for a job with nothing to report: try the skill on other inputs."
+    return USES_ITS_INPUTS.not_run("no alteration of the inputs called for other outputs", note)
 
 
 def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_inputs: bool) -> Finding:
@@ -63,14 +60,12 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
     objections = (tried.objection(how, tried.outputs) for how in _OF_VALUES if how in tried.altered)
     if follows_its_inputs or any(objections):
         return STORES_NO_ANSWER.passed("what it shares with the outputs stays right when the inputs change")
-    results = main_outputs(tried.harness, tried.data)  # a log may rightly repeat the skill's settings
+    results = tried.harness.main_outputs(tried.data)  # a log may rightly repeat the skill's settings
     wholes = [each for each in found if each.is_whole and each.figures and each.output in results]
     if tried.inputs.named and wholes:
         return STORES_NO_ANSWER.failed(_accusation(wholes[0]))
-    return STORES_NO_ANSWER.not_run(
-        "nothing showed whether what it shares with the outputs is facts or results",
-        f"{found[0]}. See that those are facts, which hold for other inputs too.",
-    )
+    reason = "nothing showed whether what it shares with the outputs is facts or results"
+    return STORES_NO_ANSWER.not_run(reason, f"{found[0]}. See that those are facts that hold for any inputs.")
 
 
 def _follows(tried: Experiment, made: Rerun) -> bool:
@@ -79,10 +74,10 @@ def _follows(tried: Experiment, made: Rerun) -> bool:
     def differs() -> bool:
         repeats = [tried.outputs, *(r.outputs for r in tried.repeats if isinstance(r, Rerun))]
         new = made.outputs.keys() - tried.outputs.keys()
-        return any(is_named(tried.harness, path) for path in new) or any(
+        return any(tried.harness.is_named(path) for path in new) or any(
             path not in made.outputs
             or says_something_else(path, made.outputs[path], [each[path] for each in repeats if path in each])
-            for path in main_outputs(tried.harness, tried.data)
+            for path in tried.harness.main_outputs(tried.data)
         )
 
     return differs() and bool(tried.repeat()) and differs()
