@@ -38,8 +38,7 @@ from coevo.harness.harness import Harness
 from coevo.sandbox.host_folder import HOST_PYTHON
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
-from coevo.skill.candidate import Candidate, Card, Command
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Candidate, Card, Command, Installed
 from coevo.store import write_tree
 from coevo.task.load import load_task
 from coevo_verifiers.suite import RUNNER

@@ -28,8 +28,7 @@ from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import joined, merged
 from coevo.runs.folder import RunFolder
 from coevo.runs.recording import replaying
-from coevo.skill.candidate import Candidate, Card, Command
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Candidate, Card, Command, Installed
 from coevo.store import temporary_folder
 from coevo.task.load import load_task
 

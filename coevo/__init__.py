@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from coevo.evaluation.driver import evaluate as evaluate
     from coevo.evaluation.records import Evaluation as Evaluation
     from coevo.exports.driver import export as export
-    from coevo.runs.progress import Progress as Progress
+    from coevo.runs.records import Progress as Progress
     from coevo.runs.records import Result as Result
     from coevo.settings import Settings as Settings
     from coevo.solving.driver import solve as solve
@@ -28,7 +28,7 @@ _HOMES = {
     "BatchResults": "batch.results",
     "CoevoError": "errors",
     "InputError": "errors",
-    "Progress": "runs.progress",
+    "Progress": "runs.records",
     "Result": "runs.records",
     "Settings": "settings",
     "Solved": "solving.records",

@@ -9,14 +9,13 @@ from typing import Any
 from coevo.engine.driver import require_room, resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.models.journal import Replay
-from coevo.roles import prior_work
+from coevo.roles import generator
 from coevo.runs.dry_run import Forecast, forecast
 from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.prepare import read_task
-from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Result
 from coevo.runs.regressions import Regression
-from coevo.runs.starting_skill import StartingSkill
+from coevo.runs.starting_skill import PriorWork, StartingSkill
 from coevo.settings import Settings
 from coevo.skill import memory
 from coevo.skill.load import memory_in
@@ -103,13 +102,13 @@ def _starting_point(
         if not (settings.replay and Replay(settings.replay).format == 1):  # which was not held to its tests
             tests = Regression.of(start.origin.name, start.candidate.files(), {})
     if not settings.bank:
-        return start, PriorWork(prior_work.from_bank((), notes, (), "") if notes else "", tests), {}
+        return start, PriorWork(generator.from_bank((), notes, (), "") if notes else "", tests), {}
     from coevo.bank.finding import Finder
     from coevo.bank.starting_point import bank_for, look_alikes, starting_point
 
     finder = Finder.of(bank_for(task, settings))
     if start:
-        prior = PriorWork(prior_work.from_bank(finder.view.lessons(), notes, (), ""), tests)
+        prior = PriorWork(generator.from_bank(finder.view.lessons(), notes, (), ""), tests)
         return start, prior, look_alikes(finder, task)
     first = starting_point(finder, task)
     return first.start, first.prior, look_alikes(finder, task)

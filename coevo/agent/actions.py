@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from markdown_it.token import Token
 from pygments.lexers import get_all_lexers
 
-from coevo.agent.blocks import RefusedError as RefusedError
-from coevo.agent.blocks import blocks_of, format_1_blocks_of, name_of
+from coevo.agent.blocks import RefusedError, blocks_of, format_1_blocks_of, name_of
 from coevo.store import FORMAT
 
 _WRITE = "a file"

@@ -1,7 +1,7 @@
-"""Finding the fenced blocks that a model meant: none from its reasoning, and none cut short."""
+"""The fenced blocks that a model meant, none from its reasoning or cut short, and the entries of `done`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -13,6 +13,7 @@ _TAG = re.compile(rf"`[^`\s]+`|(?P<opening>{OPENING.pattern})|(?P<closing>{CLOSI
 _STRAY_FENCE = re.compile(r"^[ \t]*(?:```|~~~\w).*|```[\w./-]*[ \t]*$", re.MULTILINE)
 _MOST_TAGS = 50
 _LONGER_FENCE = "Send it again inside a longer fence, such as five backticks."
+_MARK = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]+", re.MULTILINE)
 
 
 class RefusedError(Exception):
@@ -98,3 +99,34 @@ def _require_whole(block: Token, inner_start: str, may_stay_open: bool = False) 
 
 def name_of(block: Token) -> str:
     return f"the block `{block.info.strip()}`" if block.info.strip() else "a block with no label"
+
+
+def fields(done: str, names: Iterable[str]) -> dict[str, str]:
+    """The `done` block's `name: value` entries. A value runs on until the next entry."""
+    _, *parts = re.split(rf"^({'|'.join(names)}) *:", done, flags=re.MULTILINE | re.IGNORECASE)
+    values = (re.sub(r"\A *[|>]-? *\n", "", value).strip() for value in parts[1::2])  # as YAML would mark it
+    return dict(zip(map(str.lower, parts[::2]), values, strict=True))
+
+
+def items(text: str) -> list[str]:
+    """Each begins at a dash or a number, and runs on to the next. With no such marks, each line is one."""
+    parts = _MARK.split(text) if _MARK.search(text) else text.splitlines()
+    found = dict.fromkeys(" ".join(part.split()) for part in parts)
+    return [item for item in found if item.lower().strip("`.") not in ("", "none")]
+
+
+def keyword(said: Mapping[str, str], name: str) -> str:
+    return said.get(name, "").lower().strip("`. ")
+
+
+def is_yes(said: Mapping[str, str], name: str) -> bool:
+    answer = said.get(name, "").lower()
+    if not answer.startswith(("yes", "no")):
+        raise RefusedError(f"The `done` block needs `{name}: yes` or `{name}: no`.")
+    return answer.startswith("yes")
+
+
+def refuse_for(*objections: str | None) -> None:
+    """Sends the work back, if there is any objection to it."""
+    if any(objections):
+        raise RefusedError("\n".join(filter(None, objections)))

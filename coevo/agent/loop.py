@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from coevo.agent.actions import Look, RefusedError, Search, Step, parse
+from coevo.agent.actions import Look, Search, Step, parse
+from coevo.agent.blocks import RefusedError
 from coevo.agent.workspace import Observation, Workspace
 from coevo.models.client import Client
 from coevo.models.pictures import Picture
@@ -24,7 +25,7 @@ MAX_LOOKS = 4
 
 
 @dataclass
-class Agent:
+class AgentLoop:
     """One role at work. `cursor` moves on with each reply, and is where a later step picks up."""
 
     client: Client

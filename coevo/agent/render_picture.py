@@ -54,10 +54,8 @@ def _image(source: Path, number: int) -> tuple[Image.Image, int | None]:
     _require_page(number, pages := getattr(image, "n_frames", 1))
     image.seek(number - 1)
     if image.width * image.height > MAX_SOURCE_PIXELS:
-        raise _UnfitError(
-            f"{image.width} x {image.height} is over {MAX_SOURCE_PIXELS // 10**6} million pixels. "
-            "Look at a smaller copy"
-        )
+        limit = f"{MAX_SOURCE_PIXELS // 10**6} million pixels"
+        raise _UnfitError(f"{image.width} x {image.height} is over {limit}. Look at a smaller copy")
     ImageOps.exif_transpose(image, in_place=True)
     return _plain(image), pages if pages > 1 else None
 

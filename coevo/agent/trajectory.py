@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from coevo.agent import actions
+from coevo.agent.blocks import RefusedError
 from coevo.models.journal import Exchange
 
 _TOOLS = {actions.Run: "bash", actions.Write: "write", actions.Search: "search", actions.Look: "look"}
@@ -75,10 +76,8 @@ class Trajectory(BaseModel):
     @classmethod
     def of(cls, conversation: Sequence[Exchange], session: str, last_seen: str = "") -> Self:
         """`last_seen` is what came of the last reply, which no later prompt holds."""
-        first = conversation[0]
-        agent = AgentInfo(
-            name=f"coevo-{first.place.role}", version=version("coevo"), model_name=first.reply.model
-        )
+        role, model = conversation[0].place.role, conversation[0].reply.model
+        agent = AgentInfo(name=f"coevo-{role}", version=version("coevo"), model_name=model)
         steps = [Step(step_id=n, **step) for n, step in enumerate(_steps(conversation, last_seen), start=1)]
         return cls(session_id=session, agent=agent, steps=steps)
 
@@ -102,17 +101,14 @@ def _steps(conversation: Sequence[Exchange], last_seen: str) -> Iterator[dict[st
             continue
         reply, asked, seen = exchange.reply, actions.Actions((), None), next(following)
         if reply.ending == "complete":
-            with suppress(actions.RefusedError):
+            with suppress(RefusedError):
                 asked = actions.parse(reply.text, reply.format)
         # After a `done` block, the next prompt may be a new piece of work.
         observed = bool(asked.steps) and (asked.done is None or exchange is turns[-1])
+        turn = exchange.place.turn
         calls = [
-            ToolCall(
-                tool_call_id=f"{exchange.place.turn}.{number}",
-                function_name=_TOOLS[type(step)],
-                arguments=asdict(step),
-            )
-            for number, step in enumerate(asked.steps, start=1)
+            ToolCall(tool_call_id=f"{turn}.{n}", function_name=_TOOLS[type(step)], arguments=asdict(step))
+            for n, step in enumerate(asked.steps, start=1)
         ]
         yield {
             "source": "agent",

@@ -17,11 +17,11 @@ from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, read_frozen
 from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
-from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import Admission, Result, SkillReference, TaskReference
+from coevo.runs.starting_skill import PriorWork
 from coevo.secrets import find_key
 from coevo.settings import Settings
-from coevo.skill import memory, spec
+from coevo.skill import memory, rules
 from coevo.skill.load import load_skill, memory_in, place_of
 from coevo.store import save, temporary_folder, write_tree
 from coevo.task.copy_visible import write_inputs
@@ -60,7 +60,7 @@ def read_version(path: Path, task: Path | None = None) -> Version:
         raise InputError(f"{path}: its name, {skill.name}, has none of a-z and 0-9. Give it one that has.")
     if problem := find_key(skill.files):
         raise InputError(f"{path}: {problem}, and a bank forgets nothing. Move it out, or git-ignore it.")
-    if problem := next(spec.violations(skill.slug, skill.description), None):
+    if problem := next(rules.violations(skill.slug, skill.description), None):
         raise InputError(f"{path}: {problem}")
     return Version.of(portable(skill, skill.slug), "added")
 
@@ -120,7 +120,7 @@ def _name_for(found: FoundSkill, task: TaskReference, finder: Finder) -> str:
     # The search passes over one that is archived.
     while (entry := finder.view.entry(name)) and task.key not in entry.tasks:
         taken.add(name)
-        name = spec.free_name(found.name, taken)
+        name = rules.free_name(found.name, taken)
     return name
 
 

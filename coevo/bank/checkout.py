@@ -14,8 +14,7 @@ from coevo.errors import InputError, some
 from coevo.files import Tree, subtree
 from coevo.runs.frozen import EVIDENCE
 from coevo.skill.candidate import SKILL_FILE
-from coevo.skill.files import ignored_in, read_folder
-from coevo.skill.ignore import MEMORY_FILE
+from coevo.skill.files import MEMORY_FILE, ignored_in, read_folder
 from coevo.skill.load import skill_of
 from coevo.store import write_tree
 

@@ -12,7 +12,7 @@ from coevo.bank.view import View
 from coevo.errors import InputError
 from coevo.files import Tree, subtree
 from coevo.skill.candidate import SKILL_FILE, without_frontmatter
-from coevo.skill.ignore import MEMORY_FILE
+from coevo.skill.files import MEMORY_FILE
 from coevo_retrieval.errors import RetrievalError
 from coevo_retrieval.skill_index import OutdatedError, SkillIndex, SkillText, with_index
 

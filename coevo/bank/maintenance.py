@@ -11,7 +11,7 @@ from coevo.files import subtree
 from coevo.harness.harness import setup_without_task
 from coevo.models.budget import CapReachedError
 from coevo.models.work_folder import WorkFolder, work_folder
-from coevo.roles.editor import Edit, Editor
+from coevo.roles.editor import Edit, edit_skill
 from coevo.roles.templates import render
 from coevo.runs.records import Admission
 from coevo.sandbox.base import MOUNTS
@@ -108,7 +108,7 @@ def _merged(work: WorkFolder, kept: Version, other: Version, notes: list[str]) -
             commands[f"{_INPUTS}/{number}"] = each.command.line()
     text = other.files[SKILL_FILE].text
     prompt = render("editor/merge.md", place=_OTHER, other=text, commands=commands, memory=notes)
-    edit = Editor(setup_without_task(work, "editor")).edit(kept.candidate(), prompt, mounts, objection)
+    edit = edit_skill(setup_without_task(work, "editor"), kept.candidate(), prompt, mounts, objection)
     if not (edit and edit.skill):
         return edit.reason if edit else f"No merge that passes was handed in. {' '.join(failures[:3])}"
     version = Version.of(edit.skill.files(), "merged").derived_from(kept, other)

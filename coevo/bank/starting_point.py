@@ -12,11 +12,10 @@ from coevo.bank.view import View
 from coevo.errors import InputError
 from coevo.logs.discovery import read_logs
 from coevo.logs.episodes import FOLDER, Episode
-from coevo.roles import prior_work
+from coevo.roles import generator
 from coevo.roles.descriptions import LOOK_ALIKES
-from coevo.runs.prior_work import PriorWork
 from coevo.runs.records import SkillReference, TaskReference
-from coevo.runs.starting_skill import StartingSkill
+from coevo.runs.starting_skill import PriorWork, StartingSkill
 from coevo.settings import Settings
 from coevo.task.model import Task
 from coevo_retrieval.clustering import SAME_JOB
@@ -47,11 +46,11 @@ def starting_from(
 ) -> StartingPoint:
     """`problem` is what went wrong when the skill was tried on the task, at the cost of `oracle_calls`."""
     if name is None:
-        return StartingPoint(None, PriorWork(prior_work.from_bank(view.lessons(), (), (), "")))
+        return StartingPoint(None, PriorWork(generator.from_bank(view.lessons(), (), (), "")))
     version, here = view.require(name), TaskReference(name=task.name, digest=task.digest())
     kept = {key: each for key, each in version.regressions.items() if not each.gives_way_to(here)}
     commands = list(dict.fromkeys(each.command.line() for each in kept.values() if each.command))
-    briefing = prior_work.from_bank(view.lessons(), view.memory(name), commands, problem)
+    briefing = generator.from_bank(view.lessons(), view.memory(name), commands, problem)
     calls = version.entry.oracle_calls + oracle_calls
     origin = SkillReference(name=name, digest=version.entry.digest, oracle_calls=calls)
     return StartingPoint(StartingSkill(version.candidate(), origin), PriorWork(briefing, kept))
@@ -70,14 +69,14 @@ def earlier_attempts(sources: Sequence[Path], task: Task) -> str:
         task.require_apart(path, "--from-trajectories")
     episodes = [episode for path in paths for episode in _episodes(path, task)]
     kinds = ([each for each in episodes if each.outcome == outcome] for outcome in ("success", "failure"))
-    in_turns = islice(filter(None, chain.from_iterable(zip_longest(*kinds))), prior_work.MAX_ATTEMPTS)
+    in_turns = islice(filter(None, chain.from_iterable(zip_longest(*kinds))), generator.MAX_ATTEMPTS)
     chosen = [(each.outcome, each.chain) for each in in_turns]
     if not chosen:
         raise InputError(
             f"{', '.join(map(str, sources))}: no attempt has a known outcome. Name runs, evaluations or "
             "trials with a reward. Or label the logs with `coevo logs import`, and name that bank."
         )
-    return prior_work.from_attempts(chosen)
+    return generator.from_attempts(chosen)
 
 
 def _episodes(path: Path, task: Task) -> list[Episode]:

@@ -15,8 +15,8 @@ from coevo.files import File, Tree, subtree
 from coevo.runs.frozen import EVIDENCE
 from coevo.runs.regressions import as_tree, regressions_in
 from coevo.skill import memory
-from coevo.skill.ignore import MEMORY_FILE
-from coevo.skill.spec import slug
+from coevo.skill.files import MEMORY_FILE
+from coevo.skill.rules import slug
 from coevo.store import Document, as_file, parse
 
 

@@ -17,7 +17,7 @@ from coevo.engine.progress import OnProgress
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.models.budget import HaltedError
 from coevo.models.provider import reachable_models
-from coevo.runs.progress import Progress
+from coevo.runs.records import Progress
 from coevo.settings import Settings
 from coevo.store import save
 from coevo.task.load import load_task

@@ -17,9 +17,8 @@ from coevo.harness.task_audit import audit
 from coevo.runs.find_skills import skills_below
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, task_of
 from coevo.settings import Settings
-from coevo.skill import lint
-from coevo.skill.load import is_skill, load_skill, place_of
-from coevo.skill.spec import violations
+from coevo.skill.load import is_skill, lint, load_skill, place_of
+from coevo.skill.rules import violations
 from coevo.task.benchflow import DOCUMENT
 from coevo.task.example_pairing import require_paired
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
@@ -106,7 +105,7 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settin
     skill = load_skill(path)
     found |= {"name": skill.name, "description": skill.description, "warnings": list(skill.warnings)}
     found["problems"] += [f"{path}: {problem}" for problem in violations(skill.name, skill.description)]
-    found["warnings"] += [f"{path}: {warning}." for warning in lint.warnings(skill, place_of(path))]
+    found["warnings"] += [f"{path}: {warning}." for warning in lint(skill, place_of(path))]
     found["frozen"] = is_frozen(path)
     if not found["frozen"]:
         if settings:

@@ -15,8 +15,7 @@ from coevo.errors import some
 from coevo.files import walk
 from coevo.runs.dry_run import REPEATED_EFFECTS
 from coevo.runs.folder import RunFolder
-from coevo.runs.progress import Progress
-from coevo.runs.records import Result
+from coevo.runs.records import Progress, Result
 from coevo.store import read_text
 
 _DIFF_LINES = 200

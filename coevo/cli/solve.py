@@ -11,7 +11,7 @@ from coevo.cli import options
 from coevo.cli.output import finish, say, show_result
 from coevo.cli.terminal import after_cap, interruptible, labelled, steps_label
 from coevo.runs.folder import new_folder
-from coevo.skill.spec import slug
+from coevo.skill.rules import slug
 from coevo.solving.records import Solved
 from coevo.task.inline_task import UserFiles
 

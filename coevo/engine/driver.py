@@ -21,10 +21,9 @@ from coevo.models.client import require_models
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.prepare import resolve_settings
-from coevo.runs.prior_work import PriorWork
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
-from coevo.runs.starting_skill import StartingSkill
+from coevo.runs.starting_skill import PriorWork, StartingSkill
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.store import locked, require_empty, scratch_in

@@ -8,7 +8,7 @@ from coevo.engine.state import State
 from coevo.models.budget import Budget
 from coevo.models.client import Client
 from coevo.runs.folder import RunFolder
-from coevo.runs.progress import Progress
+from coevo.runs.records import Progress
 
 OnProgress = Callable[[Progress], None]
 

@@ -14,7 +14,7 @@ from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches
 from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE
 from coevo.runs.folder import RunFolder
-from coevo.runs.prior_work import PriorWork
+from coevo.runs.starting_skill import PriorWork
 from coevo.store import save
 from coevo.task.model import Task
 

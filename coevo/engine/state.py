@@ -7,7 +7,7 @@ from pydantic import AliasChoices, Field
 from pydantic.dataclasses import dataclass
 
 from coevo.models.reply import Cursor
-from coevo.roles.disputes import Dispute
+from coevo.roles.referee import Dispute
 from coevo.runs.records import Feedback, Verdicts
 from coevo_verifiers.receipt import Receipt
 

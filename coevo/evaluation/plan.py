@@ -10,7 +10,7 @@ from coevo.evaluation.records import BASELINE, Design, Key
 from coevo.evaluation.treatments import Treatment, is_batch, memory_for, skill_for
 from coevo.files import digest, digest_tree
 from coevo.settings import Settings
-from coevo.skill.spec import free_name, slug
+from coevo.skill.rules import free_name, slug
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
 from coevo.task.task_set import Filters, plan

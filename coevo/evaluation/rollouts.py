@@ -16,7 +16,7 @@ from coevo.requirements import requirement_errors
 from coevo.roles import fresh_agent, labeller
 from coevo.runs.folder import TRAJECTORY
 from coevo.sandbox.choose import choose
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import load, save, temporary_folder, write_atomically, write_tree
 from coevo.task.sandboxes import instance_task
 from coevo_verifiers.oracle import OracleResult

@@ -18,8 +18,7 @@ from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
 from coevo.secrets import find_key
 from coevo.settings import Settings
-from coevo.skill.files import zipped
-from coevo.skill.ignore import MEMORY_FILE
+from coevo.skill.files import MEMORY_FILE, zipped
 from coevo.skill.load import ARCHIVES, memory_in
 from coevo.store import write_tree
 from coevo.task.copy_visible import write_inputs

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from coevo.errors import InputError
 from coevo.files import File
 from coevo.runs.frozen import Frozen
-from coevo.skill.spec import slug
+from coevo.skill.rules import slug
 from coevo.store import load, write_tree
 
 MARKETPLACE = ".claude-plugin/marketplace.json"

@@ -20,8 +20,7 @@ from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import AnyRole, Settings
-from coevo.skill.candidate import SKILL_FILE
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import SKILL_FILE, Installed
 from coevo.store import SCRATCH, write_atomically
 from coevo.task.model import Instance, Task
 from coevo.task.sandboxes import instance_task, sandboxes_for

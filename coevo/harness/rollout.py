@@ -12,7 +12,7 @@ from coevo.models.journal import Exchange
 from coevo.models.usage import Usage
 from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo_verifiers.suite import Report
 
 

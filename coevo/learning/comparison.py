@@ -17,9 +17,9 @@ from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
 from coevo.requirements import requirement_errors
 from coevo.roles import fresh_agent, rebuilder
-from coevo.roles.submission import CASE
+from coevo.roles.setup import CASE
 from coevo.sandbox.choose import choose
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import temporary_folder, write_tree
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
 from coevo.task.model import Task

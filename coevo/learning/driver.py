@@ -20,7 +20,7 @@ from coevo.logs import episodes
 from coevo.logs.episodes import Episode, Outcome, Summary
 from coevo.models.budget import CapReachedError
 from coevo.models.work_folder import WorkFolder, work_folder
-from coevo.roles.editor import Edit, Editor
+from coevo.roles.editor import Edit, edit_skill
 from coevo.roles.templates import render
 from coevo.settings import Settings
 from coevo.skill.diff import diff
@@ -198,8 +198,8 @@ def _propose(work: WorkFolder, old: Version | None, shown: Sequence[Episode], vi
     quoted = {"successes": _quoted(labelled, "success"), "failures": _quoted(labelled, "failure")}
     memory = view.memory(old.name) if old else []
     prompt = render("editor/learn.md", **quoted, memory=memory, refining=old is not None)
-    editor = Editor(setup_without_task(work, "editor"))
-    edit = editor.edit(old.candidate() if old else None, prompt, {}, objection)
+    setup = setup_without_task(work, "editor")
+    edit = edit_skill(setup, old.candidate() if old else None, prompt, {}, objection)
     if edit is None:
         return None
     logs = tuple(episode.id for episode in cited(edit))

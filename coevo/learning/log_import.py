@@ -20,7 +20,7 @@ from coevo.logs.redaction import redact
 from coevo.models.budget import CapReachedError
 from coevo.models.client import Client, require_models
 from coevo.models.work_folder import work_folder
-from coevo.roles.outcome_reader import read_outcome
+from coevo.roles.labeller import read_outcome
 from coevo.settings import Settings
 from coevo.store import read_text, write_atomically
 

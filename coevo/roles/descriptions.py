@@ -4,28 +4,27 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, items, refuse_for
-from coevo.agent.loop import Agent
+from coevo.agent.blocks import RefusedError, fields, items, refuse_for
+from coevo.agent.loop import AgentLoop
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 from coevo.skill.candidate import Candidate
-from coevo.skill.rules import faults
-from coevo.skill.spec import slug
+from coevo.skill.rules import faults, slug
 
 REQUESTS = 20
 """Of each kind."""
 LOOK_ALIKES = 4
 _FEWEST_REQUESTS = 4
+Skills = Mapping[str, str]
+"""Descriptions, by name."""
 
 
 @dataclass(frozen=True)
 class Requests:
     wanted: Sequence[str]
     unwanted: Sequence[str]
-    look_alikes: Mapping[str, str]
-    """Descriptions, by name."""
+    look_alikes: Skills
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Mistake:
     chosen: str | None
 
 
-def write_requests(setup: RoleSetup, cursor: Cursor, known: Mapping[str, str]) -> Requests | None:
+def write_requests(setup: RoleSetup, cursor: Cursor, known: Skills) -> Requests | None:
     """From the task alone: requests that echoed the description would flatter it."""
 
     def accept(done: str) -> Requests:
@@ -56,7 +55,7 @@ def write_requests(setup: RoleSetup, cursor: Cursor, known: Mapping[str, str]) -
 
 
 def choose(
-    setup: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[str]
+    setup: RoleSetup, cursor: Cursor, skills: Skills, requests: Sequence[str]
 ) -> list[str | None] | None:
     """The skill that is loaded for each request. The chooser is not told which one is on trial."""
 
@@ -73,11 +72,7 @@ def choose(
 
 
 def reword(
-    setup: RoleSetup,
-    cursor: Cursor,
-    candidate: Candidate,
-    look_alikes: Mapping[str, str],
-    mistakes: Sequence[Mistake],
+    setup: RoleSetup, cursor: Cursor, candidate: Candidate, look_alikes: Skills, mistakes: Sequence[Mistake]
 ) -> str | None:
     def accept(done: str) -> str:
         description = " ".join(fields(done, ("description",)).get("description", "").split())
@@ -91,5 +86,5 @@ def reword(
     return agent.work(None, prompt, accept)
 
 
-def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> Agent:
-    return Agent(setup.client, cursor, render("descriptions/system.md"), material)
+def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> AgentLoop:
+    return AgentLoop(setup.client, cursor, render("descriptions/system.md"), material)

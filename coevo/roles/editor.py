@@ -4,17 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, keyword, refuse_for
+from coevo.agent.blocks import RefusedError, fields, keyword, refuse_for
 from coevo.models.reply import Cursor
 from coevo.roles.generator import skill_files
-from coevo.roles.setup import RoleSetup
-from coevo.roles.submission import SKILL, Submission, run_role
+from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
 from coevo.skill.rules import faults
 
 _LOCKED = "tests/"
+Objection = Callable[["Edit"], str | None]
 
 
 @dataclass(frozen=True)
@@ -25,44 +24,37 @@ class Edit:
     evidence: str
 
 
-@dataclass(frozen=True)
-class Editor:
-    setup: RoleSetup
+def edit_skill(
+    setup: RoleSetup, start: Candidate | None, prompt: str, mounts: Mapping[str, Path], objection: Objection
+) -> Edit | None:
+    """None if it gave up. A skill that it starts from keeps its name and its tests."""
 
-    def edit(
-        self,
-        start: Candidate | None,
-        prompt: str,
-        mounts: Mapping[str, Path],
-        objection: Callable[[Edit], str | None],
-    ) -> Edit | None:
-        """None if it gave up. A skill that it starts from keeps its name and its tests."""
+    def accept(work: Submission) -> Edit:
+        said = fields(work.done, ("decision", "name", "description", "reason", "evidence"))
+        decision = keyword(said, "decision")
+        if decision not in ("change", "skip") or not said.get("reason"):
+            raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
+        skill = _skill(start, said, work, setup.sandboxes.workdir) if decision == "change" else None
+        edit = Edit(skill, said["reason"], said.get("evidence", ""))
+        refuse_for(objection(edit))
+        return edit
 
-        def accept(work: Submission) -> Edit:
-            said = fields(work.done, ("decision", "name", "description", "reason", "evidence"))
-            decision = keyword(said, "decision")
-            if decision not in ("change", "skip") or not said.get("reason"):
-                raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
-            skill = self._skill(start, said, work) if decision == "change" else None
-            edit = Edit(skill, said["reason"], said.get("evidence", ""))
-            refuse_for(objection(edit))
-            return edit
+    setup, files = replace(setup, background=mounts), start.sources() if start else {}
+    briefing = render("editor/skill.md", start=start, folder=SKILL, sandboxes=setup.sandboxes)
+    return run_role(setup, Cursor(role="editor"), files, prompt, accept, briefing=briefing)[0]
 
-        setup, files = replace(self.setup, background=mounts), start.sources() if start else {}
-        briefing = render("editor/skill.md", start=start, folder=SKILL, sandboxes=setup.sandboxes)
-        return run_role(setup, Cursor(role="editor"), files, prompt, accept, briefing=briefing)[0]
 
-    def _skill(self, start: Candidate | None, said: Mapping[str, str], work: Submission) -> Candidate:
-        files = skill_files(work, start)
-        card = start.card if start else Card(name=said.get("name", ""), description="", body="", command=None)
-        changes = {
-            "description": " ".join(said.get("description", "").split()) or card.description,
-            "body": without_frontmatter(files[SKILL_FILE].text),
-        }
-        locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
-        resources = {name: file for name, file in files.items() if name != SKILL_FILE}
-        skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
-        refuse_for(*faults(skill, self.setup.sandboxes.workdir, start, work.reply_format))
-        if start and skill.files() == start.rewritten().files():
-            raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")
-        return skill
+def _skill(start: Candidate | None, said: Mapping[str, str], work: Submission, workdir: str) -> Candidate:
+    files = skill_files(work, start)
+    card = start.card if start else Card(name=said.get("name", ""), description="", body="", command=None)
+    changes = {
+        "description": " ".join(said.get("description", "").split()) or card.description,
+        "body": without_frontmatter(files[SKILL_FILE].text),
+    }
+    locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
+    resources = {name: file for name, file in files.items() if name != SKILL_FILE}
+    skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
+    refuse_for(*faults(skill, workdir, start, work.reply_format))
+    if start and skill.files() == start.rewritten().files():
+        raise RefusedError("Nothing has changed. Write the files, or hand in `decision: skip`.")
+    return skill

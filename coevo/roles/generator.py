@@ -4,26 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, items, refuse_for
+from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
-from coevo.roles.disputes import Dispute, dispute
+from coevo.roles.referee import Dispute, dispute
 from coevo.roles.search import LONGEST_QUOTATION, Notes, copied
-from coevo.roles.setup import RoleSetup
-from coevo.roles.submission import SKILL, Submission, run_role
+from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
-from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, without_frontmatter
-from coevo.skill.ignore import without_ignored
+from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_relative, without_frontmatter
+from coevo.skill.files import without_ignored
 from coevo.skill.rules import faults
-from coevo.skill.skill_dir import made_relative
 from coevo_retrieval.findings import Passage
 
 MAX_ASSUMPTIONS = 20
-_LONGEST_ASSUMPTION = 600
+_LONGEST_ITEM = 600
 
 Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
+MAX_ATTEMPTS = 12
+_SHOWN_CHARACTERS = 60_000
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,8 @@ class Generator:
             if (said := fields(work.done, ("appeal", "argument"))).get("appeal"):
                 return dispute("generator", said["appeal"], said.get("argument", ""), self.contestable)
             files = skill_files(work, start)
-            candidate = _candidate(work.done, files, start, assumed, workdir).with_variables(
-                self.setup.secrets
-            )
+            candidate = _candidate(work.done, files, start, assumed, workdir)
+            candidate = candidate.with_variables(self.setup.secrets)
             is_old = work.reply_format == 1  # which excused nothing
             found = faults(candidate, workdir, None if is_old else start, work.reply_format)
             refuse_for(*found, *_uncredited(candidate, sources))
@@ -114,9 +112,7 @@ def _assumptions(text: str) -> tuple[str, ...]:
     stated = items(text)
     if len(stated) > MAX_ASSUMPTIONS:
         raise RefusedError(f"List at most {MAX_ASSUMPTIONS} assumptions: those that matter most.")
-    return tuple(
-        item if len(item) <= _LONGEST_ASSUMPTION else f"{item[:_LONGEST_ASSUMPTION]}..." for item in stated
-    )
+    return tuple(item if len(item) <= _LONGEST_ITEM else f"{item[:_LONGEST_ITEM]}..." for item in stated)
 
 
 def _uncredited(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[str]:
@@ -125,3 +121,13 @@ def _uncredited(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[st
     for name, file in candidate.sources().items():
         if passage := copied(file.text, sources):
             yield f"{name} copies {LONGEST_QUOTATION} words in a row from {passage.address}. Use your own."
+
+
+def from_bank(lessons: Sequence[str], memory: Sequence[str], commands: Sequence[str], problem: str) -> str:
+    """What the generator is told of earlier work."""
+    return render("generator/bank.md", lessons=lessons, memory=memory, commands=commands, problem=problem)
+
+
+def from_attempts(attempts: Sequence[tuple[str, str]]) -> str:
+    """Each is an outcome and a log."""
+    return render("generator/attempts.md", attempts=attempts, share=_SHOWN_CHARACTERS // len(attempts))

@@ -1,8 +1,10 @@
-"""The labeller reads a finished rollout, and says why it went as it did. It has no sandbox."""
+"""The labeller says why a rollout ended so; the outcome reader, whether a logged session went well."""
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, keyword
-from coevo.agent.loop import Agent
+from dataclasses import dataclass
+from typing import Literal
+
+from coevo.agent.blocks import RefusedError, fields, keyword
+from coevo.agent.loop import AgentLoop
 from coevo.agent.trajectory import Trajectory
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
@@ -11,10 +13,7 @@ from coevo.store import Record
 
 SUCCESS = "success"
 MODES = {
-    SUCCESS: {
-        "guided": "the aid led the agent to the result",
-        "unaided": "the agent got there by itself",
-    },
+    SUCCESS: {"guided": "the aid led the agent to the result", "unaided": "the agent got there by itself"},
     "execution or verification failure": {
         "environment": "a tool, package or permission was missing or broken",
         "format": "the output's name, cursor or layout was wrong",
@@ -59,9 +58,8 @@ def label(
 ) -> Label | None:
     """Only labels that fit the verdict and the arm are offered. None if the model gives no usable one."""
     offered = {category: modes for category, modes in MODES.items() if (category == SUCCESS) == passed}
-    modes = {
-        m: (c, text) for c in offered for m, text in offered[c].items() if aided or m not in _NEED_AN_AID
-    }
+    modes = {mode: (category, text) for category in offered for mode, text in offered[category].items()}
+    modes = {mode: entry for mode, entry in modes.items() if aided or mode not in _NEED_AN_AID}
     effects = {name: text for name, text in EFFECTS.items() if aided or name == "none"}
     steps = [step for step in trajectory.steps if step.source != "system"]
     own = {str(step.step_id): _squeezed(step.text) for step in steps if step.source == "agent"}
@@ -88,9 +86,30 @@ def label(
 
     system = render("labeller/system.md", modes=modes, effects=effects)
     rollout = render("labeller/rollout.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
-    agent = Agent(client, Cursor(role="labeller"), system, rollout)
+    agent = AgentLoop(client, Cursor(role="labeller"), system, rollout)
     return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
 
 
 def _squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+@dataclass(frozen=True)
+class Reading:
+    outcome: Literal["success", "failure", "unknown"]
+    reason: str
+
+
+def read_outcome(client: Client, conversation: int, log: str) -> Reading | None:
+    """None if the model gives no usable reply."""
+    system, briefing = render("outcome_reader/system.md"), render("outcome_reader/log.md", log=log)
+    agent = AgentLoop(client, Cursor(role="outcome_reader", conversation=conversation), system, briefing)
+    return agent.work(None, "Did the user get what they asked for?", _reading)
+
+
+def _reading(done: str) -> Reading:
+    said = fields(done, ("outcome", "reason"))
+    match keyword(said, "outcome"):
+        case "success" | "failure" | "unknown" as outcome:
+            return Reading(outcome, said.get("reason", ""))
+    raise RefusedError("`outcome` is one of success, failure, unknown.")

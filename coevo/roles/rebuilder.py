@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from coevo.agent.done_block import fields, is_yes, refuse_for
+from coevo.agent.blocks import fields, is_yes, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
-from coevo.roles.setup import RoleSetup
-from coevo.roles.submission import Submission, run_role
+from coevo.roles.setup import RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 
 

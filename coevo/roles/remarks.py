@@ -4,8 +4,7 @@ from contextlib import suppress
 
 from markdown_it import MarkdownIt
 
-from coevo.agent.blocks import RefusedError, without_reasoning
-from coevo.agent.done_block import fields
+from coevo.agent.blocks import RefusedError, fields, without_reasoning
 
 MAX_CHARACTERS = 2000
 _SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")

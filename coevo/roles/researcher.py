@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields
+from coevo.agent.blocks import RefusedError, fields
 from coevo.agent.workspace import Workspace
 from coevo.models.reply import Cursor
 from coevo.roles.search import LABEL, Notes

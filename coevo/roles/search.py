@@ -62,14 +62,9 @@ class SearchTool:
         new = {name: passage for name, passage in found.items() if is_repeated or name not in self.seen}
         self.seen |= new
         self.asked.add(normalise(query))
-        text = render(
-            "research/results.md",
-            query=query,
-            passages=new,
-            shown_before=[name for name in found if name not in new],
-            problems=result.problems,
-            left=self.allowance,
-        )
+        hits = {"passages": new, "shown_before": [name for name in found if name not in new]}
+        left = self.allowance
+        text = render("research/results.md", query=query, problems=result.problems, left=left, **hits)
         return Observation(False, text)  # not ok, so that a `done` written before reading it is set aside
 
 

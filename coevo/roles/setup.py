@@ -1,11 +1,14 @@
-"""What every role is given. Nothing here leads to a task's hidden files."""
+"""What every role is given, and how it is run. Nothing here leads to a task's hidden files."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from coevo.agent.loop import Agent
+from coevo.agent.loop import AgentLoop
+from coevo.agent.workspace import AuthorWorkspace, author_workspace
+from coevo.files import Tree
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.search import LookUp, Notes, SearchTool, label
@@ -13,10 +16,18 @@ from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import AnyRole
+from coevo_verifiers.suite import SUITE
 
 DOCS = f"{MOUNTS}/docs"
 EXAMPLES = f"{MOUNTS}/examples"
 SAMPLE = f"{MOUNTS}/sample"
+T = TypeVar("T")
+Outputs = Callable[[Sandbox], None]
+"""Puts a candidate's outputs into a sandbox."""
+
+SKILL = "/skill"
+CASE = "/case"
+_FOLDERS = {"generator": SKILL, "editor": SKILL, "tester": SUITE, "referee": SUITE, "rebuilder": CASE}
 
 
 @dataclass(frozen=True)
@@ -40,44 +51,37 @@ class RoleSetup:
         known = {label(passage): passage for notes in self.notes_for(role) for passage in notes.cited}
         return SearchTool(self.look_up, self.searches_per_step, known) if self.look_up else None
 
-    def agent(self, cursor: Cursor, folder: str, search: SearchTool | None = None) -> Agent:
+    def agent(self, cursor: Cursor, folder: str, search: SearchTool | None = None) -> AgentLoop:
         return self._agent(cursor, folder, search, self._inputs_preview, self._background_previews)
 
-    def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> Agent:
+    def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> AgentLoop:
         """One that is shown the inputs in its own sandbox, and no background."""
         workdir = self.sandboxes.workdir
         return self._agent(cursor, workdir, None, _preview(sandbox, workdir), {})
 
     def _agent(
-        self,
-        cursor: Cursor,
-        folder: str,
-        search: SearchTool | None,
-        inputs: str,
-        background: Mapping[str, str],
-    ) -> Agent:
-        system = render(
-            f"{cursor.role}/system.md",
-            sandboxes=self.sandboxes,
-            max_turns=self.max_turns,
-            folder=folder,
-            search=search,
-        )
+        self, cursor: Cursor, folder: str, search: SearchTool | None, inputs: str, previews: Mapping[str, str]
+    ) -> AgentLoop:
         briefing = render(
             "briefing.md",
             instruction=self.instruction,
             sandboxes=self.sandboxes,
             inputs=inputs,
-            docs=(DOCS, background.get(DOCS)),
-            examples=(EXAMPLES, background.get(EXAMPLES)),
-            sample=(SAMPLE, background.get(SAMPLE)),
+            docs=(DOCS, previews.get(DOCS)),
+            examples=(EXAMPLES, previews.get(EXAMPLES)),
+            sample=(SAMPLE, previews.get(SAMPLE)),
             secrets=self.secrets,
             role=cursor.role,
             folder=folder,
             research=self.notes_for(cursor.role),
             prior_work=self.prior_work if cursor.role == "generator" else "",
         )
-        return Agent(self.client, cursor, system, briefing, self.max_turns, search)
+        return self.briefed(cursor, folder, briefing, search)
+
+    def briefed(self, cursor: Cursor, folder: str, briefing: str, search: SearchTool | None) -> AgentLoop:
+        values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": folder}
+        system = render(f"{cursor.role}/system.md", search=search, **values)
+        return AgentLoop(self.client, cursor, system, briefing, self.max_turns, search)
 
     @cached_property
     def _inputs_preview(self) -> str:
@@ -94,3 +98,32 @@ class RoleSetup:
 
 def _preview(sandbox: Sandbox, folder: str, lines: int = 12) -> str:
     return sandbox.run(render("preview.sh", folder=folder, lines=lines)).output.strip()
+
+
+@dataclass(frozen=True)
+class Submission:
+    done: str
+    workspace: AuthorWorkspace
+    reply_format: int
+
+
+def run_role(
+    setup: RoleSetup,
+    cursor: Cursor,
+    files: Tree,
+    prompt: str,
+    accept: Callable[[Submission], T],
+    outputs: Outputs | None = None,
+    briefing: str | None = None,
+) -> tuple[T | None, Cursor]:
+    """Its folder starts with `files`. A `briefing` takes the task's place. Roles on a suite may search."""
+    folder = _FOLDERS[cursor.role]
+    if briefing is None:
+        agent = setup.agent(cursor, folder, setup.search_tool(cursor.role) if folder == SUITE else None)
+    else:
+        agent = setup.briefed(cursor, folder, briefing, None)
+    with author_workspace(setup.sandboxes, folder, files, setup.background, folder == SUITE) as workspace:
+        if outputs:
+            outputs(workspace.sandbox)
+        work = agent.work(workspace, prompt, lambda done: accept(Submission(done, workspace, agent.format)))
+    return work, agent.cursor

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, is_yes, items, refuse_for
+from coevo.agent.blocks import RefusedError, fields, is_yes, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
-from coevo.roles.disputes import Dispute, dispute, named
-from coevo.roles.setup import RoleSetup
-from coevo.roles.submission import Outputs, Submission, run_role
+from coevo.roles.referee import Dispute, dispute, named
+from coevo.roles.setup import Outputs, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo_verifiers.mutants import Mutant
 from coevo_verifiers.suite import RETIRED, SUITE
@@ -107,9 +105,8 @@ class Tester:
             refuse_for(validate(tests))
             return tests
 
-        prompt = render(
-            "tester/feedback.md", folder=SUITE, has_outputs=bool(self.outputs), words=words, existing=existing
-        )
+        values = {"has_outputs": bool(self.outputs), "words": words, "existing": existing}
+        prompt = render("tester/feedback.md", folder=SUITE, **values)
         return run_role(self.setup, self.cursor.next_conversation(), self.suite, prompt, accept, self.outputs)
 
     def _run(self, prompt: str, accept: Callable[[Submission], T]) -> tuple[T | None, Cursor]:

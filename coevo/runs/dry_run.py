@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from coevo.errors import UnavailableError
 from coevo.files import walk
 from coevo.models.provider import chosen_models, provider_of, reachable_models
 from coevo.runs.prepare import resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import AnyRole, SandboxKind, Settings
+from coevo.store import Record
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
 from coevo.task.model import Task
@@ -20,19 +19,20 @@ REPEATED_EFFECTS = (
     "With a network, the task's commands run many times, and on altered inputs too. So does whatever "
     "they send, change or pay for. Use a test account, or a key that can only read."
 )
+_PACKAGE_NAMES = "the names of pytest, Hypothesis and declared packages"
 
 
-class Files(BaseModel):
+class Files(Record):
     count: int
     bytes: int
 
 
-class Outflow(BaseModel):
+class Outflow(Record):
     to: str
     what: str
 
 
-class Forecast(BaseModel):
+class Forecast(Record):
     task: str
     instruction: str
     files: dict[str, Files]
@@ -115,16 +115,13 @@ def _outflows(task: Task, settings: Settings, models: Iterable[str], has_attempt
             "sentences, keys, ids and e-mail addresses, but not for people's names; --no-search sends none",
         )
         yield Outflow(to="the sites that a search finds", what="requests for their pages")
-    yield Outflow(
-        to="your Python package index", what="the names of pytest, Hypothesis and declared packages"
-    )
+    yield Outflow(to="your Python package index", what=_PACKAGE_NAMES)
     if settings.sandbox == "docker":
         yield Outflow(to="an image registry", what="the base image's name, if Docker does not have the image")
     if has_network(task, settings):
         held = f", and the values of {', '.join(settings.secrets)}" if settings.secrets else ""
-        yield Outflow(
-            to="any host", what=f"whatever model-written commands send, which can be the inputs{held}"
-        )
+        sent = f"whatever model-written commands send, which can be the inputs{held}"
+        yield Outflow(to="any host", what=sent)
     if task.hidden_tests and task.tests_have_network:
         yield Outflow(to="any host", what="whatever the task's hidden tests send")
 

@@ -11,9 +11,9 @@ from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, is_frozen, load_frozen, run_of
 from coevo.runs.records import RunInfo
 from coevo.skill.additions import UNPASSED
-from coevo.skill.ignore import NEVER, PACKAGES
+from coevo.skill.files import NEVER, PACKAGES
 from coevo.skill.load import is_skill
-from coevo.skill.spec import free_name, slug
+from coevo.skill.rules import free_name, slug
 from coevo.store import Record, load
 
 _BANK_INFO = "bank.json"
@@ -104,10 +104,8 @@ def read_frozen(skill: Path, allow_unpassed: bool = False, label: str = "") -> F
         raise InputError(f"{skill} is not a frozen skill: there is no {evidence_dir(skill)}.")
     frozen = load_frozen(skill)
     if not ((summary := frozen.manifest.summary).passed or allow_unpassed):
-        raise InputError(
-            f"{skill} is {summary.outcome}: {summary.reason}. "
-            "Pass --allow-unpassed to export it all the same."
-        )
+        advice = "Pass --allow-unpassed to export it all the same."
+        raise InputError(f"{skill} is {summary.outcome}: {summary.reason}. {advice}")
     label = label or re.sub(r"^[.-]+|[^\w.-]+", "-", frozen.manifest.task.name).strip("-") or "task"
     found = FoundSkill(skill, frozen, run.info() if (run := run_of(skill)) else None, label)
     return found.named(slug(found.name))

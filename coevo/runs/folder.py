@@ -84,8 +84,7 @@ class RunFolder:
 
     def skill(self) -> Path:
         """The frozen one."""
-        result = self.result()
-        if result is None:
+        if (result := self.result()) is None:
             raise InputError(f"{self.path} has not ended. Finish it with `coevo resume`.")
         if result.skill is None:
             raise InputError(f"{self.path} has no skill: {result.reason}.")

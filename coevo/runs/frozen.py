@@ -17,7 +17,7 @@ from coevo.skill.files import EVIDENCE as EVIDENCE
 from coevo.skill.files import MANIFEST as MANIFEST
 from coevo.skill.files import read_folder, read_zip, zipped
 from coevo.skill.load import ARCHIVES, place_of
-from coevo.skill.spec import slug
+from coevo.skill.rules import slug
 from coevo.store import as_file, load, read_text, replace_folder, write_tree
 from coevo.task.instruction import with_feedback
 from coevo.task.load import INSTRUCTION

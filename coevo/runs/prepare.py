@@ -7,7 +7,7 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
-from coevo.skill.spec import slug
+from coevo.skill.rules import slug
 from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.instruction import words_of
 from coevo.task.load import load_task
@@ -25,9 +25,8 @@ def read_task(
         return load_task(Path(task), settings.allow_env), None
     secrets = Variables().passing(settings.secrets).secrets
     words = secrets.mask_text(words_of(task))
-    inline = InlineTask.of(
-        words, own, [settings.bank] if settings.bank else [], secrets, bool(settings.replay)
-    )
+    banks = [settings.bank] if settings.bank else []
+    inline = InlineTask.of(words, own, banks, secrets, bool(settings.replay))
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
     return replace(Task.blank(Path(name)), instruction=inline.instruction), inline
 

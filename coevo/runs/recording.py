@@ -4,21 +4,17 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from coevo.errors import InputError
 from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.runs.records import Outcome
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
-from coevo.store import FORMAT, load, replace_folder, save
+from coevo.store import FORMAT, Record, load, replace_folder, save
 
 _FILE = "recording.json"
-_NOT_OF_THE_ROUTE = (
-    ADJUSTABLE | MACHINE | {"bank", "replay", "searxng", "ddgs_backend", "allow_private", "docs"}
-)
+_NOT_RECORDED = ADJUSTABLE | MACHINE | {"bank", "replay", "searxng", "ddgs_backend", "allow_private", "docs"}
 
 
-class Recording(BaseModel):
+class Recording(Record):
     format: int = FORMAT
     replies: str = "model-written"
     settings: dict[str, Any]
@@ -37,7 +33,7 @@ def record(run: RunFolder, folder: Path) -> None:
     shutil.copy(run.journal, folder)
     if run.searches.exists():
         shutil.copytree(run.searches, folder / SEARCHES)
-    route = info.settings.model_dump(mode="json", exclude=set(_NOT_OF_THE_ROUTE), exclude_defaults=True)
+    route = info.settings.model_dump(mode="json", exclude=set(_NOT_RECORDED), exclude_defaults=True)
     ending = result.model_dump(include={"outcome", "revisions", "oracle_calls"})
     save(folder / _FILE, Recording(settings=route, feedback=info.feedback, **ending))
 
@@ -56,6 +52,5 @@ def recorded_feedback(source: Path) -> tuple[str, ...]:
 
 def replaying(folder: Path, machine: Settings) -> Settings:
     """The recording fixes the route, so of `machine` only the settings for the sandbox apply."""
-    return Settings(
-        **machine.model_dump(include=set(MACHINE)), **read_recording(folder).settings, replay=folder
-    )
+    recorded = read_recording(folder).settings
+    return Settings(**machine.model_dump(include=set(MACHINE)), **recorded, replay=folder)

@@ -1,6 +1,7 @@
-"""The JSON documents that a run stores. Later releases must go on reading these."""
+"""What a run reports, and the JSON documents that it stores. Later releases must go on reading these."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -112,15 +113,12 @@ class Triggering(Record):
     """Of all those, how many the description got right before it was revised. None if it was not."""
 
     def __str__(self) -> str:
-        rate = (
-            f"loaded for {self.loaded} of {self.wanted} kept-back requests that should load it, "
-            f"and for {self.misloaded} of {self.unwanted} that should not"
-        )
-        if self.right_at_first is None:
-            return rate
-        return (
-            f"{rate}; before its revision, {self.right_at_first} of {self.wanted + self.unwanted} were right"
-        )
+        rate = f"loaded for {self.loaded} of {self.wanted} kept-back requests that should load it"
+        rate += f", and for {self.misloaded} of {self.unwanted} that should not"
+        if self.right_at_first is not None:
+            total = self.wanted + self.unwanted
+            rate += f"; before its revision, {self.right_at_first} of {total} were right"
+        return rate
 
 
 class TriedRequest(Record):
@@ -269,3 +267,19 @@ class Rate(Record):
     @classmethod
     def among(cls, facts: Sequence[bool]) -> Self:
         return cls(count=sum(facts), of=len(facts), rate=sum(facts) / len(facts) if facts else None)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Sent when a step starts, and after each reply from a model."""
+
+    run_dir: Path
+    steps: tuple[str, ...]
+    """The steps under way."""
+    revisions: int = 0
+    oracle_calls: int = 0
+    tests: tuple[int, int] | None = None
+    """Tests passing, and tests in all, at the latest check."""
+    tokens: int = 0
+    cost: float | None = 0
+    """None while only models with no known price have answered."""

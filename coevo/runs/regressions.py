@@ -81,9 +81,8 @@ class Regression:
 
 def regressions_in(tree: Tree) -> dict[str, Regression]:
     """From a folder that has one for each."""
-    return {
-        key: Regression(subtree(tree, f"{key}/")) for key in sorted({name.partition("/")[0] for name in tree})
-    }
+    keys = sorted({name.partition("/")[0] for name in tree})
+    return {key: Regression(subtree(tree, f"{key}/")) for key in keys}
 
 
 def as_tree(regressions: Regressions) -> Tree:

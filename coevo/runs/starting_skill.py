@@ -1,20 +1,25 @@
-"""The skill that a run starts from, and what the run made of it."""
+"""The skill and the prior work that a run starts from, and what the run made of the skill."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError
+from coevo.files import File, read_tree, subtree
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.records import SkillReference
+from coevo.runs.regressions import Regressions, as_tree, regressions_in
 from coevo.skill.additions import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
 from coevo.skill.load import Skill, load_skill, place_of
-from coevo.store import write_atomically
+from coevo.store import replace_folder, write_atomically
 from coevo.task.model import Task
+
+_BRIEFING = "briefing.md"
+_REGRESSIONS = "cases/"
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,9 @@ class StartingSkill:
 
 
 def as_candidate(skill: Skill, command: Command | None = None) -> Candidate:
-    card = Card(
-        name=skill.slug,
-        description=" ".join(skill.description.split()),
-        body=without_additions(skill.body),
-        command=command,
-        variables=variables_in(skill.body),
-    )
+    description = " ".join(skill.description.split())
+    body, variables = without_additions(skill.body), variables_in(skill.body)
+    card = Card(name=skill.slug, description=description, body=body, command=command, variables=variables)
     return Candidate.read(card, skill.files)
 
 
@@ -63,3 +64,25 @@ def compare(run: RunFolder, origin: SkillReference, chosen: Candidate) -> Iterat
         yield f"The run began with the skill {origin.name}. What changed is in {run.changes.name}."
     if origin.oracle_calls:
         yield f"Oracle calls that this skill had before this run: {origin.oracle_calls}."
+
+
+@dataclass(frozen=True)
+class PriorWork:
+    """It is stored with the run, which then needs no bank to go on."""
+
+    briefing: str = ""
+    """For the generator alone: lessons, memory and earlier attempts."""
+    regressions: Regressions = field(default_factory=dict)
+    """Every candidate must go on passing these."""
+
+    def store(self, run: RunFolder) -> None:
+        if self.briefing or self.regressions:
+            files = {_REGRESSIONS + name: file for name, file in as_tree(self.regressions).items()}
+            replace_folder(run.inherited, {_BRIEFING: File(self.briefing.encode(errors="replace")), **files})
+
+    @classmethod
+    def of(cls, run: RunFolder) -> Self:
+        if not run.inherited.exists():
+            return cls()
+        files = read_tree(run.inherited)
+        return cls(files[_BRIEFING].text, regressions_in(subtree(files, _REGRESSIONS)))

@@ -5,18 +5,24 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 from coevo.files import File, Tree, digest_tree
 from coevo.requirements import declared
-from coevo.skill import additions, frontmatter, skill_dir
-from coevo.store import Record
+from coevo.sandbox.base import MOUNTS
+from coevo.skill import additions, frontmatter
+from coevo.store import Record, replace_folder
 
 SKILL_FILE = "SKILL.md"
 
 _INTERPRETERS = ("python3", "python", "bash", "sh", "node")
 _BY_SUFFIX = {".py": "python3", ".sh": "bash", ".js": "node"}
 _FRONTMATTER = re.compile(r"\A\s*---\r?\n.*?\r?\n---[ \t]*(\r?\n|\Z)", re.DOTALL)
+# Skills of format 1 find their folder by $SKILL_DIR. No agent but coevo's own ever set it.
+_IN_SHELL = re.compile(r"\$\{?SKILL_DIR\b")
+_ASSIGNED = re.compile(r"\bSKILL_DIR *=")
+_FROM_ENVIRONMENT = re.compile(r"(?i:environ|env)(\.get)?[.(\[]\s*[\"']?SKILL_DIR\b")
 
 
 class Command(Record):
@@ -133,7 +139,7 @@ class Candidate:
         if card.variables:
             sections += additions.variables(card.variables)
         named = [command.script] if command else sorted(name for name in self.resources if name in card.body)
-        if (users := skill_dir.users(self.sources())) or named:
+        if (users := skill_dir_users(self.sources())) or named:
             sections += additions.paths([*named, *users][0], needs_skill_dir=bool(users))
         if command:  # last, where a weak model is likeliest to copy it
             sections += additions.example(command.relative().line(), command.explanation)
@@ -146,3 +152,46 @@ def document_in(files: Tree) -> frontmatter.Document:
 
 def without_frontmatter(text: str) -> str:
     return _FRONTMATTER.sub("", text).strip() + "\n"
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A candidate as a sandbox holds it."""
+
+    candidate: Candidate
+    folder: Path
+    parent: str = f"{MOUNTS}/skills"
+    """Not where the generator wrote the skill, so that a skill that depends on its place fails."""
+
+    @classmethod
+    def write(cls, candidate: Candidate, folder: Path) -> Self:
+        replace_folder(folder, candidate.files())
+        return cls(candidate, folder)
+
+    @property
+    def path(self) -> str:
+        return f"{self.parent}/{self.candidate.card.name}"
+
+    def environment(self, for_old_replies: bool = False) -> dict[str, str]:
+        """A skill that does not read the variable gets nothing, as from a real agent."""
+        return {"SKILL_DIR": self.path} if for_old_replies or skill_dir_users(self.candidate.files()) else {}
+
+    @property
+    def command_line(self) -> str:
+        assert self.candidate.card.command is not None
+        return self.candidate.card.command.line(self.path)
+
+
+def skill_dir_users(files: Tree) -> list[str]:
+    """The files that read $SKILL_DIR. One that gives the name a value of its own is not among them."""
+    return [name for name, file in files.items() if b"SKILL_DIR" in file.data and _reads_skill_dir(file.text)]
+
+
+def _reads_skill_dir(text: str) -> bool:
+    return bool(_FROM_ENVIRONMENT.search(text) or (_IN_SHELL.search(text) and not _ASSIGNED.search(text)))
+
+
+def made_relative(body: str) -> str:
+    """With relative paths in the place of $SKILL_DIR, unless the body has some other use for it."""
+    relative = re.sub(r"\$(SKILL_DIR|\{SKILL_DIR\})/(?=\w)", "", body)
+    return body if re.search(r"\bSKILL_DIR\b", relative) else relative

@@ -1,23 +1,32 @@
-"""A skill's files in a folder or a zip. Reading writes nothing, and reads nothing outside the skill."""
+"""Which files are a skill's, in a folder or a zip. Reading writes nothing, and stays inside the skill."""
 
 import io
 import json
 import os
+import re
 import stat
 import subprocess
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from pathspec import GitIgnoreSpec, Pattern
+
 from coevo.errors import InputError
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
-from coevo.skill.ignore import NEVER, IgnoreRules
+from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
+from coevo.skill.candidate import SKILL_FILE
 
 EVIDENCE = ".evidence"
 MANIFEST = "manifest.json"
+MEMORY_FILE = ".memory.md"
+"""Notes on a skill's use. They lie in its folder, and are no part of it."""
+NEVER = LITTER | {".git", "__MACOSX", MEMORY_FILE}
+PACKAGES = ("node_modules", ".venv")
+"""Ignored unless the skill says otherwise, since the rule for them often lies in a repository around it."""
+GITIGNORE = ".gitignore"
 
 
 def read_folder(folder: Path, ignored: Callable[[Path], bool] | None = None) -> Tree:
@@ -129,3 +138,55 @@ def _require_small(path: Path, files: int, size: int) -> None:
         raise InputError(f"{path}: over {MAX_TREE_FILES:,} files and folders, the limit for a skill.")
     if size > MAX_TREE_BYTES:
         raise InputError(f"{path}: over {MAX_TREE_BYTES // MIB} MiB, the limit for a skill.")
+
+
+class IgnoreRules:
+    """A skill's .gitignore files, which `read` gives by their paths in the skill."""
+
+    def __init__(self, read: Callable[[str], File | None]) -> None:
+        self._spec = cache(lambda folder: _spec(read(str(folder / GITIGNORE)), is_top=not folder.parts))
+
+    def ignores(self, name: str, is_folder: bool = False) -> bool:
+        path = PurePosixPath(name)
+        if path.parent.parts and self.ignores(str(path.parent), is_folder=True):
+            return True
+        for folder in path.parents:  # the nearest has the last word
+            for pattern in reversed(self._spec(folder).patterns):
+                if _names(pattern, path.relative_to(folder), "/" * is_folder):
+                    return bool(pattern.include) and name.lower() != SKILL_FILE.lower()
+        return path.name in PACKAGES
+
+
+def without_ignored(files: Tree, kept: Container[str] = ()) -> Tree:
+    """As git goes on tracking a file, no rule drops one of those that are `kept`."""
+    rules = IgnoreRules(files.get)
+    allowed = (name for name in files if NEVER.isdisjoint(name.split("/")))
+    return {name: files[name] for name in allowed if name in kept or not rules.ignores(name)}
+
+
+def _names(pattern: Pattern, path: PurePosixPath, end: str) -> bool:
+    """Whether it matches the path itself. To pathspec, `!out/` would also bring back all that is in `out`."""
+    if not pattern.match_file(f"{path}{end}"):
+        return False
+    is_inherited = path.parent.parts and pattern.match_file(f"{path.parent}/")
+    return not is_inherited or bool(pattern.match_file(path.name + end))
+
+
+def _spec(file: File | None, is_top: bool) -> GitIgnoreSpec:
+    """A pattern that hides SKILL.md keeps the skill out of a repository, and does not say what is in it."""
+    lines = list(_well_formed(file.text if file else ""))
+    if is_top and _hides_skill(lines):
+        lines = [line for line in lines if not _hides_skill([line])]
+    return GitIgnoreSpec.from_lines(lines)
+
+
+def _hides_skill(lines: list[str]) -> bool:
+    return GitIgnoreSpec.from_lines(lines).match_file(SKILL_FILE)
+
+
+def _well_formed(text: str) -> Iterator[str]:
+    """Git, too, passes over a malformed pattern."""
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):
+            GitIgnoreSpec.from_lines([line])
+            yield re.sub(r"/\*\*$", "/**/*", line)  # pathspec would take in the folder itself

@@ -12,6 +12,7 @@ from coevo.errors import InputError
 
 MAX_FRONTMATTER = 20_000
 
+_ADVICE = "Indent with spaces, and put text after `key: |` on indented lines if it holds quotes or colons"
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 # An entry runs until the next key or comment at the margin, since people wrap lines without indenting them.
@@ -101,14 +102,8 @@ def restated(source: str, name: str, description: str) -> str:
 
 
 def _dumped(header: Mapping[str, Any], flow: bool = False) -> str:
-    text = yaml.dump(
-        dict(header),
-        Dumper=_Dumper,
-        default_flow_style=flow,
-        sort_keys=False,
-        allow_unicode=True,
-        width=float("inf"),
-    )
+    style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": float("inf")}
+    text: str = yaml.dump(dict(header), Dumper=_Dumper, default_flow_style=flow, **style)
     return text.removesuffix("\n").replace("---", r"-\x2d-")
 
 
@@ -118,10 +113,7 @@ def _load(source: str, file: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else None
         line = 1 + min(m.line for m in (mark, error.problem_mark) if m)
-        raise InputError(
-            f"{file}, line {line}: {error.problem}. Indent with spaces, and put text after `key: |` on "
-            "indented lines if it holds quotes or colons."
-        ) from error
+        raise InputError(f"{file}, line {line}: {error.problem}. {_ADVICE}.") from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{file}, line {_line(source, error.position)}: a control character.") from error
     except RecursionError as error:

@@ -1,20 +1,32 @@
-"""Reading a skill as someone saved it."""
+"""Reading a skill as someone saved it, and what there is to warn of in it."""
 
 import os
+import posixpath
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
 
 from coevo.errors import InputError, file_errors
 from coevo.files import File, Tree, digest_tree, subtree
-from coevo.skill import frontmatter, spec
+from coevo.skill import frontmatter, rules
 from coevo.skill.candidate import SKILL_FILE
-from coevo.skill.files import read_folder, read_zip
-from coevo.skill.ignore import MEMORY_FILE
+from coevo.skill.files import MEMORY_FILE, read_folder, read_zip
 
 ARCHIVES = (".skill", ".zip")
+_AT_LOAD = re.compile(r"(?<!\S)!`([^`]+)`|```!\s*(.*?)```", re.DOTALL)
+"""Claude Code does not parse Markdown for these, so it runs those in a code block too."""
+_FILE = re.compile(r"(?![/~])[^:$<>{}\[\]*]+\.\w+")
+_OWN_FILE = re.compile(
+    r"(?:(?<![^\s\"'(=])(?:\./)?|(?:SKILL_DIR\}?|\{baseDir\})/)((?:scripts|references|assets)/[\w./-]+\.\w+)(?![\w/*-])"
+)
+"""In the folders that the specification names. Any other path is likelier one of the user's project."""
+_ILLUSTRATION = re.compile(r"\bexamples?\**:|\bfor example\b|\be\.g\.", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Skill:
     @property
     def slug(self) -> str:
         """The nearest name that the specification allows."""
-        return spec.slug(self.name)
+        return rules.slug(self.name)
 
     @property
     def digest(self) -> str:
@@ -104,7 +116,7 @@ def _skill(files: Tree, place: Path, folder: str) -> Skill:
         raise InputError(f"{file}, line 2: the frontmatter's `name` must be text, and not a list.")
     if not (isinstance(description, str) and description.strip()):
         raise InputError(f"{file}, line 2: the frontmatter has no `description`. Say when to use the skill.")
-    irregular = (*_irregular(main, data, name.strip(), folder), *spec.unportable(description, extras))
+    irregular = (*_irregular(main, data, name.strip(), folder), *rules.unportable(description, extras))
     return Skill(
         name=name.strip() or folder,
         description=description.strip(),
@@ -124,3 +136,28 @@ def _irregular(main: str, data: bytes, name: str, folder: str) -> Iterator[str]:
         yield "it has no `name`, which most loaders need. The folder's is used"
     elif folder and name != folder:
         yield f"some loaders refuse a name, {name}, that differs from the folder's, {folder}"
+
+
+def lint(skill: Skill, place: Path) -> Iterator[str]:
+    """What in a SKILL.md may surprise whoever installs it. `place` is its folder or zip."""
+    for found in _AT_LOAD.finditer(skill.body):
+        command = " ".join((found[1] or found[2]).split())
+        yield f"Claude Code runs this command when it loads the skill: {command}"
+    for path in dict.fromkeys(map(posixpath.normpath, _references(skill))):
+        if path in skill.files or any(name.startswith(f"{path}/") for name in skill.files):
+            continue
+        if not os.path.exists(place / path):  # noqa: PTH110 (takes any text)
+            yield f"it refers to {path}, which does not exist"
+        elif not path.startswith("../"):
+            yield f"it refers to {path}, which is ignored, and so is no part of the skill"
+
+
+def _references(skill: Skill) -> Iterator[str]:
+    for block in MarkdownIt().parse(skill.body):
+        for token in block.children or [block]:
+            if token.type in ("link_open", "image"):
+                target = str(token.attrGet("href") or token.attrGet("src") or "")
+                if _FILE.fullmatch(path := unquote(re.split("[#?]", target)[0])):
+                    yield path
+            elif not (block.children and _ILLUSTRATION.search(block.content)):
+                yield from _OWN_FILE.findall(token.content)

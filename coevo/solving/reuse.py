@@ -14,11 +14,11 @@ from coevo.harness.rollout import Rollout
 from coevo.models.client import Client, require_models
 from coevo.models.reply import Cursor
 from coevo.requirements import RequirementError
-from coevo.roles import solver
+from coevo.roles import fresh_agent
 from coevo.runs.folder import TRAJECTORY
 from coevo.runs.records import Outcome
 from coevo.settings import Settings
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import replace_folder, write_atomically
 from coevo.task.model import Task
 from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY
@@ -50,13 +50,13 @@ class Reuse:
             self._chooser = self._setup.fresh_agent(Cursor(role="fresh_agent"), sandbox)
 
     def choose(self, descriptions: dict[str, str]) -> str | None:
-        return solver.choose(self._chooser, descriptions)
+        return fresh_agent.choose(self._chooser, descriptions)
 
     def use(self, version: Version, memory: list[str]) -> Verdict:
         """The conversation in which it was chosen goes on. Its outputs are left in the folder."""
         harness, outputs = self._harness, self._folder / "outputs"
         skill = Installed.write(version.candidate(), harness.scratch / "skill")
-        agent = ModelAgent(self._setup, solver.use(skill, memory), self._chooser.cursor)
+        agent = ModelAgent(self._setup, fresh_agent.use(skill, memory), self._chooser.cursor)
         try:
             rollout = harness.roll_out(agent, skill, harness.scratch / "result.tar")
         except RequirementError as error:
@@ -66,7 +66,7 @@ class Reuse:
         replace_folder(outputs, {})
         rollout.snapshot.copy_files(outputs)
         write_atomically(self._folder / TRAJECTORY, rollout.trace.trajectory(self._folder.name).as_json())
-        account = solver.account(rollout.trace.done)
+        account = fresh_agent.read_account(rollout.trace.done)
         if account.problem:
             return Verdict("failed", f"the agent says: {account.problem}", account.note)
         return self._judged(version, rollout, account.note)

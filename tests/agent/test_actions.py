@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.agent.actions import Actions, Look, RefusedError, Run, Write, parse
+from coevo.agent.actions import Actions, Look, Run, Write, parse
+from coevo.agent.blocks import RefusedError
 
 
 def test_blocks_are_read_in_order_and_prose_and_other_blocks_are_named():

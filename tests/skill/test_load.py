@@ -8,8 +8,9 @@ import pytest
 from coevo.errors import InputError
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, File
 from coevo.skill.files import zipped
-from coevo.skill.load import load_skill
+from coevo.skill.load import lint, load_skill
 from coevo.store import write_tree
+from tests.bank.skills import write_skill
 
 CLEAN = "---\nname: sums\ndescription: Adds up amounts.\n---\n\n# Sums\n\n---\nThe end.\n"
 
@@ -192,3 +193,41 @@ def test_a_bad_folder_is_refused(saved, make, message):
 def test_a_link_within_the_skill_is_read_as_its_target(saved):
     (saved() / "README.md").symlink_to("SKILL.md")
     assert load_skill("sums").files["README.md"].text == CLEAN
+
+
+FILES = {"scripts/run.py": "", "my notes.md": "", ".gitignore": "*.csv", "assets/rates.csv": ""}
+
+
+def warnings(body):
+    folder = write_skill(".", "maps", body, files=FILES)
+    return list(lint(load_skill(folder), folder))
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [
+        ("See [the forms](forms.md#tax).", "forms.md, which does not exist"),
+        ("See [its peer](../peer/SKILL.md).", "../peer/SKILL.md, which does not exist"),
+        ("Read references/api.md.", "references/api.md, which does not exist"),
+        ('```sh\npython "${CLAUDE_SKILL_DIR}/scripts/gone.py"\n```', "scripts/gone.py, which does not exist"),
+        ("Load `assets/rates.csv`.", "assets/rates.csv, which is ignored"),
+        ("Branch: !`git branch`", "when it loads the skill: git branch"),
+        ("```!\ndate\n```", "when it loads the skill: date"),
+    ],
+)
+def test_a_dead_reference_or_a_command_that_runs_at_load_is_told(body, told):
+    (warning,) = warnings(body)
+    assert told in warning
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Run `./scripts/run.py`, and read [these](my%20notes.md), [this](#top) and [that](https://a.example/b.md).",
+        "Fix each `#REF!` and `#NUM!` in `src/scripts/app.js` or `scripts/<name>.py`.",
+        "```md\n[a template](other.md)\n```",
+        "**Example**: `scripts/rotate.py` turns pages.",
+    ],
+)
+def test_what_only_looks_like_one_is_not(body):
+    assert warnings(body) == []

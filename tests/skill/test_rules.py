@@ -5,8 +5,7 @@ import skills_ref
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from coevo.skill.candidate import Command
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Command, Installed
 from coevo.skill.rules import faults
 from coevo.store import write_tree
 from tests.skill.candidates import FILES, candidate

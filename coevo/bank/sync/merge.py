@@ -18,7 +18,7 @@ from coevo.logs.episodes import Episode
 from coevo.runs.frozen import EVIDENCE, MANIFEST
 from coevo.runs.records import Manifest
 from coevo.skill.load import skill_of
-from coevo.skill.spec import free_name, slug
+from coevo.skill.rules import free_name, slug
 from coevo.store import Record, parse
 
 _OF_A_VERSION: dict[str, type[Record]] = {

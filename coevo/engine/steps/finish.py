@@ -24,7 +24,7 @@ from coevo.runs import frozen
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Manifest, Result, Summary
 from coevo.sandbox.snapshot import Snapshot
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import load, replace_folder, save, write_atomically
 from coevo_verifiers.oracle import OracleResult
 

@@ -21,11 +21,11 @@ from coevo.models.reply import Cursor
 from coevo.research.searches import on_record
 from coevo.roles import failure_reports
 from coevo.roles.search import label
-from coevo.roles.submission import Outputs
+from coevo.roles.setup import Outputs
 from coevo.runs.folder import RunFolder
 from coevo.runs.regressions import Regressions
 from coevo.sandbox.snapshot import Snapshot
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import load, save, write_atomically
 from coevo_verifiers.suite import Report
 

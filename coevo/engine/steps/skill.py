@@ -19,13 +19,12 @@ from coevo.harness.rollout import Rollout
 from coevo.models.reply import Cursor
 from coevo.research.notes import ANCHORS, ResearchNotes
 from coevo.roles import failure_reports, fresh_agent
-from coevo.roles.disputes import Dispute
 from coevo.roles.generator import Generator, Work
+from coevo.roles.referee import Dispute
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.starting_skill import inherit
-from coevo.skill.candidate import Candidate
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Candidate, Installed
 from coevo.store import read_text, save
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from coevo.harness.case import Case
 from coevo.harness.rollout import Trace
 from coevo.sandbox.base import Sandbox
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 
 
 @dataclass

@@ -9,7 +9,7 @@ from coevo.harness.rollout import Trace
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 
 
 @dataclass

@@ -15,7 +15,7 @@ from coevo.requirements import RequirementError, declared, requirement_errors
 from coevo.runs.frozen import Frozen
 from coevo.runs.regressions import OWN_TESTS, Regression, Regressions
 from coevo.settings import Settings
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo.store import temporary_folder, write_tree
 from coevo.task.load import load_task
 from coevo.task.model import Task

@@ -13,7 +13,7 @@ from coevo.harness.agents.command import CommandAgent
 from coevo.harness.case import Files
 from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot, TransferError
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo_verifiers.tampering import Change
 
 _REQUEST = TypeAdapter[dict[str, bytes | None]](

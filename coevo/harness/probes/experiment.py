@@ -17,7 +17,7 @@ from coevo.harness.harness import Harness
 from coevo.harness.rollout import Agent
 from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo_verifiers.file_types import is_source_code
 from coevo_verifiers.mutants import Alteration, alterations
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report

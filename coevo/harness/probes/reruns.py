@@ -11,7 +11,7 @@ from coevo.harness.probes.experiment import Experiment, Rerun
 from coevo.harness.probes.findings import NO_COMMAND, REPEATABLE, WORKS_ELSEWHERE, Finding
 from coevo.harness.rollout import Trace
 from coevo.sandbox.base import MOUNTS, Completed, Sandbox
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Installed
 from coevo_verifiers.canonical import differing
 
 MAX_REPEATS = 6

@@ -11,8 +11,7 @@ from coevo.harness.agents.command import CommandAgent
 from coevo.harness.graders.probes import ProbeGrader
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import Findings
-from coevo.skill.candidate import Candidate, Card, Command
-from coevo.skill.installed import Installed
+from coevo.skill.candidate import Candidate, Card, Command, Installed
 from coevo.store import load, write_tree
 from coevo.task.load import load_task
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from coevo.files import File, digest_tree
 from coevo.runs.frozen import attest, examine, file_hashes, freeze, load_frozen
-from coevo.skill.ignore import without_ignored
+from coevo.skill.files import without_ignored
 from coevo.skill.load import load_skill
 from coevo.store import write_tree
 from tests.bank.skills import git, write_skill

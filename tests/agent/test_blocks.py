@@ -1,7 +1,6 @@
 import pytest
 
-from coevo.agent.actions import RefusedError
-from coevo.agent.done_block import fields, is_yes, refuse_for
+from coevo.agent.blocks import RefusedError, fields, is_yes, refuse_for
 
 
 def test_a_field_runs_on_until_the_next():
