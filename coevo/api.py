@@ -47,12 +47,9 @@ def evolve(
     loaded, inline = read_task(task, UserFiles.of(inputs, example, example_inputs), settings)
     run = RunFolder(Path(run_dir or new_folder(loaded.name)))
     attempts = _attempts(from_trajectories, loaded)
-    start, prior, others = _starting_point(loaded, settings, Path(skill) if skill else None, run)
+    prior = _prior_work(loaded, settings, Path(skill) if skill else None, run)
     prior = replace(prior, briefing=f"{prior.briefing}\n\n{attempts}".strip())
-    result = start_run(
-        loaded, settings, run, on_progress, start=start, prior=prior, inline=inline, look_alikes=others
-    )
-    return _banked(result)
+    return _banked(start_run(loaded, settings, run, prior, on_progress, inline=inline))
 
 
 def dry_run(
@@ -92,26 +89,20 @@ def _attempts(sources: Paths, task: Task) -> str:
     return earlier_attempts(as_paths(sources), task)
 
 
-def _starting_point(
-    task: Task, settings: Settings, skill: Path | None, run: RunFolder
-) -> tuple[StartingSkill | None, PriorWork, dict[str, str]]:
-    """The skill to improve, what is known from earlier work, and the descriptions of look-alike skills."""
+def _prior_work(task: Task, settings: Settings, skill: Path | None, run: RunFolder) -> PriorWork:
     start, notes, tests = None, [], {}
     if skill:
         start, notes = StartingSkill.read(skill, task, run), memory.read(memory_in(skill))
         if not (settings.replay and Replay(settings.replay).format == 1):  # which was not held to its tests
             tests = Regression.of(start.origin.name, start.candidate.files(), {})
     if not settings.bank:
-        return start, PriorWork(generator.from_bank((), notes, (), "") if notes else "", tests), {}
+        return PriorWork(generator.from_bank((), notes, (), "") if notes else "", tests, start)
     from coevo.bank.finding import Finder
     from coevo.bank.starting_point import bank_for, look_alikes, starting_point
 
     finder = Finder.of(bank_for(task, settings))
-    if start:
-        prior = PriorWork(generator.from_bank(finder.view.lessons(), notes, (), ""), tests)
-        return start, prior, look_alikes(finder, task)
-    first = starting_point(finder, task)
-    return first.start, first.prior, look_alikes(finder, task)
+    own = start and PriorWork(generator.from_bank(finder.view.lessons(), notes, (), ""), tests, start)
+    return replace(own or starting_point(finder, task), look_alikes=look_alikes(finder, task))
 
 
 def _banked(result: Result) -> Result:

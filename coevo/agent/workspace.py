@@ -20,6 +20,7 @@ from coevo.sandbox.base import Limits, Sandbox, Spec
 from coevo.sandbox.process import run_limited
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.sandbox.snapshot import TransferError
+from coevo.store import temporary_folder
 
 _DRAWING = Limits(seconds=30, memory_bytes=1024 * MIB)
 _COPY = """\
@@ -99,12 +100,12 @@ def author_workspace(
 ) -> Iterator[AuthorWorkspace]:
     env = {"PYTHONPATH": sandboxes.pytest.tools} if for_tests else {}  # so that a test file can be imported
     with (
-        sandboxes.scratch() as site_packages,
-        sandboxes.open(packages=Path(site_packages), mounts=mounts, for_tests=for_tests, env=env) as sandbox,
+        temporary_folder(sandboxes.scratch) as site_packages,
+        sandboxes.open(packages=site_packages, mounts=mounts, for_tests=for_tests, env=env) as sandbox,
     ):
         sandbox.run(f"mkdir -p {folder}")
         sandbox.write(folder, files)
-        yield AuthorWorkspace(sandbox, folder, sandboxes, Path(site_packages))
+        yield AuthorWorkspace(sandbox, folder, sandboxes, site_packages)
 
 
 class PictureError(Exception):

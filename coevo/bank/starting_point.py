@@ -1,7 +1,6 @@
 """What a run starts from: a bank's skill that fits its task, the bank's lessons, and earlier attempts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -24,36 +23,28 @@ from coevo_retrieval.similarity import cosine, term_vector
 _LOOKED_AT = 5
 
 
-@dataclass(frozen=True)
-class StartingPoint:
-    start: StartingSkill | None = None
-    prior: PriorWork = field(default_factory=PriorWork)
-
-
 def bank_for(task: Task, settings: Settings) -> Bank:
     if settings.bank:
         task.require_outside(Bank(settings.bank).path, "--bank")
     return Bank.of(settings, create=True)
 
 
-def starting_point(finder: Finder, task: Task) -> StartingPoint:
+def starting_point(finder: Finder, task: Task) -> PriorWork:
     fitting = (found.entry.name for found in finder.find(task.instruction, _LOOKED_AT) if found.fits)
     return starting_from(finder.view, task, next(filter(finder.view.is_usable, fitting), None))
 
 
-def starting_from(
-    view: View, task: Task, name: str | None, problem: str = "", oracle_calls: int = 0
-) -> StartingPoint:
-    """`problem` is what went wrong when the skill was tried on the task, at the cost of `oracle_calls`."""
+def starting_from(view: View, task: Task, name: str | None, problem: str = "", calls: int = 0) -> PriorWork:
+    """`problem` is what went wrong when the skill was tried on the task, at the cost of oracle `calls`."""
     if name is None:
-        return StartingPoint(None, PriorWork(generator.from_bank(view.lessons(), (), (), "")))
+        return PriorWork(generator.from_bank(view.lessons(), (), (), ""))
     version, here = view.require(name), TaskReference(name=task.name, digest=task.digest())
     kept = {key: each for key, each in version.regressions.items() if not each.gives_way_to(here)}
     commands = list(dict.fromkeys(each.command.line() for each in kept.values() if each.command))
     briefing = generator.from_bank(view.lessons(), view.memory(name), commands, problem)
-    calls = version.entry.oracle_calls + oracle_calls
+    calls += version.entry.oracle_calls
     origin = SkillReference(name=name, digest=version.entry.digest, oracle_calls=calls)
-    return StartingPoint(StartingSkill(version.candidate(), origin), PriorWork(briefing, kept))
+    return PriorWork(briefing, kept, StartingSkill(version.candidate(), origin))
 
 
 def look_alikes(finder: Finder, task: Task) -> dict[str, str]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from toolz import groupby
+
 from coevo.bank.records import USAGE, Entry, Use
 from coevo.bank.view import View
 
@@ -43,9 +45,8 @@ class SkillUsage:
 
 def skill_usage(view: View, name: str | None = None) -> list[SkillUsage]:
     """Of one skill, or of all."""
-    uses: dict[str, list[Use]] = {}
-    for use in sorted(view.documents(f"{USAGE}/{name}" if name else USAGE, Use), key=lambda use: use.when):
-        uses.setdefault(use.name, []).append(use)
+    stored = view.documents(f"{USAGE}/{name}" if name else USAGE, Use)
+    uses = groupby(lambda use: use.name, sorted(stored, key=lambda use: use.when))
     entries = sorted(view.entries([name] if name else view.names()).items())
     elsewhere = {skill for skill, members in view.archived_by.items() if members - {view.member}}
     return [SkillUsage(entry, view.is_archived(n), uses.get(n, ()), n in elsewhere) for n, entry in entries]

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from coevo.bank.adding import register
 from coevo.bank.finding import Finder
-from coevo.bank.starting_point import StartingPoint, bank_for, starting_point
+from coevo.bank.starting_point import bank_for, starting_point
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.disk import disk_errors
 from coevo.engine.driver import resume_run, start_run
@@ -18,6 +18,7 @@ from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.models.budget import HaltedError
 from coevo.models.provider import reachable_models
 from coevo.runs.records import Progress
+from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings
 from coevo.store import save
 from coevo.task.load import load_task
@@ -77,8 +78,8 @@ def _run(batch: BatchFolder, job: Job, settings: Settings, on_progress: OnProgre
         register(resume_run(run, settings.model_dump(include=set(CHANGEABLE)), on_progress, batch.budget))
         return
     shutil.rmtree(run.path, ignore_errors=True)
-    task, first = load_task(job.path, settings.allow_env), StartingPoint()
+    task, prior = load_task(job.path, settings.allow_env), PriorWork()
     if settings.bank:
         view = bank_for(task, settings).now().at(batch.info().bank_state)
-        first = starting_point(Finder(view, batch.bank_index), task)
-    register(start_run(task, settings, run, on_progress, batch.budget, first.start, first.prior))
+        prior = starting_point(Finder(view, batch.bank_index), task)
+    register(start_run(task, settings, run, prior, on_progress, batch.budget))

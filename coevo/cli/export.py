@@ -1,4 +1,4 @@
-"""`coevo export`."""
+"""`coevo export` and `report`: the commands that hand results over."""
 
 import shlex
 from pathlib import Path
@@ -9,6 +9,7 @@ import click
 from coevo.cli import options
 from coevo.cli.output import say, show_result
 from coevo.exports.driver import Options, export_all
+from coevo.report.page import write_report
 
 
 @click.command()
@@ -42,3 +43,13 @@ def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
         say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.resolve()))}")
     if choices["form"] == "harbor" and not as_json:
         say(f"Try it with: harbor run --path {shlex.quote(str(to))} --agent claude-code --model MODEL")
+
+
+@click.command()
+@click.argument("folder", metavar="RUN", type=options.PATH)
+@click.option("--to", type=options.PATH, help="The file to write. By default, report.html in RUN.")
+@options.as_json
+def report(folder: Path, to: Path | None, as_json: bool) -> None:
+    """Write one HTML page, which needs no network, about a run, a batch, an evaluation or a bank."""
+    file = write_report(folder, to)
+    show_result({"report": file}, str(file), as_json)

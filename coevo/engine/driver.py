@@ -19,11 +19,11 @@ from coevo.errors import CoevoError, InputError
 from coevo.models.budget import Budget, CapReachedError, HaltedError
 from coevo.models.client import require_models
 from coevo.roles.setup import RoleSetup
-from coevo.runs.folder import START, RunFolder
+from coevo.runs.folder import RunFolder
 from coevo.runs.prepare import resolve_settings
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
-from coevo.runs.starting_skill import PriorWork, StartingSkill
+from coevo.runs.starting_skill import PriorWork
 from coevo.sandbox.secrets import Secrets
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.store import locked, require_empty, scratch_in
@@ -38,13 +38,10 @@ def start_run(
     loaded: Task,
     settings: Settings,
     run: RunFolder,
+    prior: PriorWork,
     on_progress: OnProgress | None,
     budget: Budget | None = None,
-    start: StartingSkill | None = None,
-    prior: PriorWork | None = None,
-    *,
     inline: InlineTask | None = None,
-    look_alikes: Mapping[str, str] | None = None,
 ) -> Result:
     """An `inline` task is written into the run, and `loaded` only stands for it until then."""
     require_room(loaded, run)
@@ -57,19 +54,16 @@ def start_run(
             task = load_task(inline.write(run.own_task / loaded.name)) if inline else loaded
             if not settings.replay:  # a recording may be older than this refusal
                 require_paired(task)
-            if start:
-                run.save_candidate(START, start.candidate)
-            if prior:
-                prior.store(run)
+            prior.store(run)
             info = RunInfo(
                 started=datetime.now(UTC),
                 task=TaskReference(name=task.name, digest=task.digest()),
                 task_path=task.path,
                 settings=settings,
-                origin=start.origin if start else None,
+                origin=prior.skill.origin if prior.skill else None,
                 feedback=recorded_feedback(settings.replay) if settings.replay else (),
                 left_out=inline.left_out if inline else (),
-                look_alikes=dict(look_alikes or {}),
+                look_alikes=prior.look_alikes,
             )
             run.save_info(info)
             return _finish(task, run, budget, on_progress)

@@ -51,5 +51,5 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         replays_format_1=bool(settings.replay) and client.format == 1,
     )
     examples = examples_of(task, harness.sandboxes.workdir, as_saved=client.format == 1)
-    grading = Grading(run, harness, examples, prior.regressions, oracle)
+    grading = Grading(run, harness, examples, prior, oracle)
     return {type(service): service for service in (run, roles, rules, notes, grading)}

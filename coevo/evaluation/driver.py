@@ -9,9 +9,8 @@ from pathlib import Path
 
 from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
-from coevo.evaluation.folder import EvaluationFolder
 from coevo.evaluation.plan import Plan, make_plan
-from coevo.evaluation.records import Evaluation, Key, RolloutResult
+from coevo.evaluation.records import Evaluation, EvaluationFolder, Key, RolloutResult
 from coevo.evaluation.rollouts import PreparedCase, labelled
 from coevo.evaluation.scores import scores
 from coevo.models.budget import CapReachedError, HaltedError
@@ -22,9 +21,8 @@ from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
 from coevo.settings import AnyRole, Settings
 from coevo.store import require_empty, save
+from coevo.task.inline_task import Paths, as_paths
 from coevo.task.task_set import Filters
-
-Paths = Sequence[str | os.PathLike[str]]
 
 
 @disk_errors()
@@ -60,8 +58,9 @@ def evaluate(
         raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
     settings = settings.updated({"referee_model": label_model or settings.referee_model or models[0]})
     filters = Filters(*(tuple(_listed(patterns)) for patterns in (only, exclude, category)))
-    with_skills, with_memory = ([*map(Path, _listed(sources))] for sources in (skills, memories))
-    plan = make_plan(path, filters, with_skills, with_memory, models, instances, preload, settings)
+    plan = make_plan(
+        path, filters, as_paths(skills), as_paths(memories), models, instances, preload, settings
+    )
     folder = EvaluationFolder(Path(run_dir or f"coevo-runs/{path.stem}-eval-{plan.design.digest[:8]}"))
     plan.require_outside(folder.path)
     keys = list(plan.keys(repeats))
@@ -79,8 +78,8 @@ def evaluate(
         return _Evaluating(plan, folder, work, labels).results(keys, jobs, on_rollout or (lambda _: None))
 
 
-def _listed(values: Paths) -> list[str]:
-    return [str(value) for value in ([values] if isinstance(values, str | os.PathLike) else values)]
+def _listed(values: Sequence[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
 
 
 @dataclass

@@ -15,6 +15,8 @@ from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
 from coevo.task.task_set import Filters, plan
 
+Sources = Sequence[Path]
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -54,8 +56,8 @@ class Plan:
 def make_plan(
     task_set: Path,
     filters: Filters,
-    skills: list[Path],
-    memories: list[Path],
+    skills: Sources,
+    memories: Sources,
     models: Sequence[str],
     instances: bool,
     preload: bool,
@@ -97,7 +99,7 @@ class _Arm:
     """By task."""
 
 
-def _arms(tasks: Mapping[str, Task], skills: list[Path], memory: list[Path], preload: bool) -> Iterator[_Arm]:
+def _arms(tasks: Mapping[str, Task], skills: Sources, memory: Sources, preload: bool) -> Iterator[_Arm]:
     yield _Arm(BASELINE, "no skill", dict.fromkeys(tasks))
     for source in skills:
         found = {name: skill_for(source, name, task) for name, task in tasks.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coevo.agent.trajectory import Trajectory
 from coevo.errors import InputError
-from coevo.evaluation.folder import EvaluationFolder
+from coevo.evaluation.records import EvaluationFolder
 from coevo.files import File, Tree
 from coevo.requirements import declared, requirement_errors
 from coevo.runs.folder import TRAJECTORY, RunFolder, best_run

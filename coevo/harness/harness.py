@@ -21,7 +21,7 @@ from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import AnyRole, Settings
 from coevo.skill.candidate import SKILL_FILE, Installed
-from coevo.store import SCRATCH, write_atomically
+from coevo.store import SCRATCH, temporary_folder, write_atomically
 from coevo.task.model import Instance, Task
 from coevo.task.sandboxes import instance_task, sandboxes_for
 from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERIFIER, Report
@@ -101,8 +101,8 @@ class Harness:
     def temporary_rollout(
         self, agent: Agent, skill: Installed | None, case: Case | None = None
     ) -> Iterator[Rollout]:
-        with self.sandboxes.scratch() as scratch:
-            yield self.roll_out(agent, skill, Path(scratch, "result.tar"), case)
+        with temporary_folder(self.scratch) as scratch:
+            yield self.roll_out(agent, skill, scratch / "result.tar", case)
 
     @contextmanager
     def grading(

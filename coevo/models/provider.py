@@ -82,12 +82,13 @@ class Provider:
     budget: Budget | None = None
 
     def abilities(self, role: AnyRole) -> Abilities:
-        known = known_abilities(self._model(role), self.settings.api_base)
+        model = reachable_models(self.settings, [role])[role]
+        known = known_abilities(model, self.settings.api_base)
         vision = known.vision if self.settings.vision is None else self.settings.vision
         return Abilities(self.settings.context_tokens or known.window, vision)
 
     def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
-        model = self._model(place.role)
+        model = reachable_models(self.settings, [place.role])[place.role]
         try:
             response = retrying(self.settings.model_attempts, self._sleep)(self._try, model, messages)
         except Exception as error:
@@ -105,9 +106,6 @@ class Provider:
                 raise HaltedError from error
             raise UnavailableError(explanation) from error
         return _reply(model, messages, response)
-
-    def _model(self, role: AnyRole) -> str:
-        return reachable_models(self.settings, [role])[role]
 
     def _sleep(self, seconds: float) -> None:
         if self.budget:

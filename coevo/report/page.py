@@ -11,7 +11,7 @@ from coevo.batch.folder import BatchFolder
 from coevo.batch.results import BatchResults
 from coevo.errors import InputError
 from coevo.evaluation import summary_text
-from coevo.evaluation.folder import EvaluationFolder
+from coevo.evaluation.records import EvaluationFolder
 from coevo.report.bank import bank_page
 from coevo.report.run import run_page
 from coevo.runs.folder import RunFolder

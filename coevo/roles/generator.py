@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.files import Tree
@@ -15,10 +16,12 @@ from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_rel
 from coevo.skill.files import without_ignored
 from coevo.skill.rules import faults
 from coevo_retrieval.findings import Passage
+from coevo_verifiers.suite import Report
 
 MAX_ASSUMPTIONS = 20
 _LONGEST_ITEM = 600
 
+FailureKind = Literal["no_skill", "crash", "tests", "rehearsal", "rejected", "appeal"]
 Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
 MAX_ATTEMPTS = 12
@@ -121,6 +124,11 @@ def _uncredited(candidate: Candidate, sources: Sequence[Passage]) -> Iterator[st
     for name, file in candidate.sources().items():
         if passage := copied(file.text, sources):
             yield f"{name} copies {LONGEST_QUOTATION} words in a row from {passage.address}. Use your own."
+
+
+def failure_report(kind: FailureKind, report: Report | None = None, **values: object) -> str:
+    """The generator's only view of a verdict. The tests' log is left out, since it shows their source."""
+    return render(f"failures/{kind}.md", report=report and report.model_copy(update={"log": ""}), **values)
 
 
 def from_bank(lessons: Sequence[str], memory: Sequence[str], commands: Sequence[str], problem: str) -> str:

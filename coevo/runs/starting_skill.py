@@ -74,15 +74,19 @@ class PriorWork:
     """For the generator alone: lessons, memory and earlier attempts."""
     regressions: Regressions = field(default_factory=dict)
     """Every candidate must go on passing these."""
+    skill: StartingSkill | None = None
+    look_alikes: dict[str, str] = field(default_factory=dict)
 
     def store(self, run: RunFolder) -> None:
+        if self.skill:
+            run.save_candidate(START, self.skill.candidate)
         if self.briefing or self.regressions:
             files = {_REGRESSIONS + name: file for name, file in as_tree(self.regressions).items()}
             replace_folder(run.inherited, {_BRIEFING: File(self.briefing.encode(errors="replace")), **files})
 
     @classmethod
     def of(cls, run: RunFolder) -> Self:
-        if not run.inherited.exists():
-            return cls()
-        files = read_tree(run.inherited)
-        return cls(files[_BRIEFING].text, regressions_in(subtree(files, _REGRESSIONS)))
+        info, files = run.info(), read_tree(run.inherited) if run.inherited.exists() else {}
+        skill = StartingSkill(run.candidate(START), info.origin) if info.origin else None
+        briefing = files.get(_BRIEFING, File(b"")).text
+        return cls(briefing, regressions_in(subtree(files, _REGRESSIONS)), skill, info.look_alikes)

@@ -16,16 +16,7 @@ from typing import IO, Literal
 from coevo.errors import UnavailableError
 from coevo.files import MAX_TREE_BYTES, MIB, Tree, sample
 from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.sandbox.snapshot import (
-    Entry,
-    Kind,
-    Quota,
-    Snapshot,
-    changed_entries,
-    entries_of,
-    is_passable,
-    tree_of,
-)
+from coevo.sandbox.snapshot import Entry, Kind, Quota, Snapshot, changes_in, entries_of, is_passable, tree_of
 
 MOUNTS = "/coevo"
 """All that a sandbox gets of the host is below this folder, read-only."""
@@ -159,7 +150,7 @@ class Sandbox(ABC):
         changes, modes = self._changes()
         changes = {path: kind for path, kind in changes.items() if not _MOUNTED.match(path)}
         quota = Quota("the result", self.spec.limits.snapshot_bytes, self.spec.limits.snapshot_files)
-        with closing(changed_entries(changes, modes, self._entries)) as changed:
+        with closing(changes_in(changes, modes, self._entries)) as changed:
             admitted = ((kind, quota.admit(entry)) for kind, entry in changed)
             return Snapshot.write(archive, admitted, self.spec.secrets)
 

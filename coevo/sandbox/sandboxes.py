@@ -1,6 +1,5 @@
 """One task's sandboxes: its image, its packages and its limits, and nothing that is hidden."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -20,7 +19,8 @@ class Sandboxes:
         self.has_python = image.python == Image.python
         self.pytest = suite.Pytest(image.python, runner=f"{MOUNTS}/runner", tools=f"{MOUNTS}/test-tools")
         self._image = image
-        self._scratch = scratch
+        self.scratch = scratch
+        """For host folders that can be mounted. It is cleared away even after a crash."""
         self._spec = spec
         python = Python.of(image)
         self._task_packages = python.install(requirements)
@@ -49,7 +49,3 @@ class Sandboxes:
         network = self.network if network is None else network
         spec = Spec(limits or self.limits, mounts, env, network, self._spec.secrets, answer=answer)
         return self._image.open(spec)
-
-    def scratch(self) -> tempfile.TemporaryDirectory[str]:
-        """A host folder that can be mounted, and that is cleared away even after a crash."""
-        return tempfile.TemporaryDirectory(dir=self._scratch)

@@ -165,7 +165,7 @@ class Snapshot:
         return (entry for kind, entry in self.entries() if kind != "deleted")
 
 
-def changed_entries(
+def changes_in(
     changes: Mapping[str, Kind],
     image_modes: Mapping[str, int],
     entries_at: Callable[[str], Generator[Entry, None, None]],

@@ -12,7 +12,6 @@ from coevo.bank.bank import Bank
 from coevo.bank.finding import Finder
 from coevo.bank.records import Use
 from coevo.bank.starting_point import bank_for, look_alikes, starting_from
-from coevo.bank.view import View
 from coevo.engine.driver import resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.errors import InputError
@@ -59,7 +58,8 @@ def solve(
             outputs = solved.outputs and folder.path / solved.outputs.relative_to(solved.run_dir)
             return solved.model_copy(update={"run_dir": folder.path, "outputs": outputs})  # it may have moved
         with scratch_in(folder.path) as scratch:
-            solved = _Solving(loaded, settings, bank, view, folder, scratch, on_progress).do()
+            finder = replace(Finder.of(bank), view=view)
+            solved = _Solving(loaded, settings, bank, finder, folder, scratch, on_progress).do()
         save(file, solved)
         return solved
 
@@ -71,9 +71,8 @@ def _written(inline: InlineTask, name: str, folder: RunFolder) -> Task:
         return load_task(inline.write(own))
     given = {own / at: file for at, file in inline.files.items() if not file.is_relative_to(folder.path)}
     taken = {path for path in own.glob("environment/**/*") if path.is_file()}
-    if taken != given.keys() or not all(filecmp.cmp(*pair) for pair in given.items()):
-        raise _begun_otherwise(folder)
-    if (task := load_task(own)).instruction != inline.instruction:
+    same_inputs = taken == given.keys() and all(filecmp.cmp(*pair) for pair in given.items())
+    if not same_inputs or (task := load_task(own)).instruction != inline.instruction:
         raise _begun_otherwise(folder)
     return task
 
@@ -97,7 +96,8 @@ class _Solving:
     task: Task
     settings: Settings
     bank: Bank
-    view: View
+    finder: Finder
+    """In the bank as it was when the work began."""
     folder: RunFolder
     scratch: Path
     on_progress: OnProgress | None
@@ -110,7 +110,7 @@ class _Solving:
                 name = reuse.choose(shortlist)
             if name is None:
                 return self._evolve(None)
-            verdict = reuse.use(self.view.require(name), self.view.memory(name))
+            verdict = reuse.use(self.finder.view.require(name), self.finder.view.memory(name))
             self._remember(name, verdict.note, verdict.passed, on_its_word=verdict.outcome == "unchecked")
             # In open mode, nothing follows from what hidden tests say.
             if verdict.passed or (verdict.oracle_calls and self.settings.mode == "open"):
@@ -123,8 +123,8 @@ class _Solving:
 
     def _shortlist(self) -> dict[str, str]:
         """Descriptions by name."""
-        near = (found.entry for found in self._finder.find(self.task.instruction, _SHORTLIST))
-        return {entry.name: entry.description for entry in near if self.view.is_usable(entry.name)}
+        near = (found.entry for found in self.finder.find(self.task.instruction, _SHORTLIST))
+        return {entry.name: entry.description for entry in near if self.finder.view.is_usable(entry.name)}
 
     def _evolve(self, name: str | None, problem: str = "", oracle_calls: int = 0) -> Solved:
         """Refine the skill that had the problem or, with no name, create one."""
@@ -153,20 +153,13 @@ class _Solving:
                 raise InputError(f"{self.folder.path} began with a live model. Replay in a new --run-dir.")
             return resume_run(self._evolution, settings.model_dump(include=set(ADJUSTABLE)), self.on_progress)
         shutil.rmtree(self._evolution.path, ignore_errors=True)
-        first = starting_from(self.view, self.task, name, problem, oracle_calls)
-        return start_run(
-            self.task,
-            settings,
-            self._evolution,
-            self.on_progress,
-            start=first.start,
-            prior=first.prior,
-            look_alikes=look_alikes(self._finder, self.task),
-        )
+        prior = starting_from(self.finder.view, self.task, name, problem, oracle_calls)
+        prior = replace(prior, look_alikes=look_alikes(self.finder, self.task))
+        return start_run(self.task, settings, self._evolution, prior, self.on_progress)
 
     def _remember(self, name: str, note: str, passed: bool, on_its_word: bool = False) -> None:
         """Once, however often the work is taken up again."""
-        key = digest(str(self.folder.path), str(self.view.commit), str(passed))[:16]
+        key = digest(str(self.folder.path), str(self.finder.view.commit), str(passed))[:16]
         use = Use(id=key, name=name, passed=passed, source="solve", model_labelled=on_its_word)
         with self.bank.changing(f"Record a use of {name}") as change:
             if change.view.file(use.path) is None:
@@ -183,10 +176,6 @@ class _Solving:
             cost=usage.cost,
             run_dir=self.folder.path,
         )
-
-    @property
-    def _finder(self) -> Finder:
-        return replace(Finder.of(self.bank), view=self.view)
 
     @property
     def _evolution(self) -> RunFolder:

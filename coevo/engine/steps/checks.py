@@ -14,11 +14,13 @@ from coevo_verifiers.mutants import CRUDE
 from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.suite import Report, TestResult
 
+Instances = Mapping[str, OracleResult]
+
 _NO_RESULT = "the skill made no result to check"
 _NONE_PASSED = "no outputs passed every check"
 
 
-def checks_of(state: State, grading: Grading, instances: Mapping[str, OracleResult]) -> tuple[Check, ...]:
+def checks_of(state: State, grading: Grading, instances: Instances) -> tuple[Check, ...]:
     report = load_if_present(grading.run.check(state.attempt.number, state.suite), Report)
     return (
         _suite(state, grading, report),
@@ -89,7 +91,7 @@ def _examples(state: State, grading: Grading, report: Report | None) -> Iterator
         check = _counted("earlier tests", earlier, "sets of tests that the skill came with")
         broken = " ".join(" ".join(result.message.split()) for result in earlier if result.message)
         yield check.model_copy(update={"detail": broken or check.detail})
-    elif grading.regressions:
+    elif grading.prior.regressions:
         reason = "none of the skill's own tests passed before the run either"
         yield Check.not_run("earlier tests", reason if report else unchecked)
 
@@ -123,7 +125,7 @@ def _hidden_tests(state: State, grading: Grading) -> Check:
     return Check.not_run("hidden tests", "the run ended without them" if attempt.outputs else _NO_RESULT)
 
 
-def _instances(state: State, instances: Mapping[str, OracleResult]) -> Check:
+def _instances(state: State, instances: Instances) -> Check:
     if judged := [verdict.passed for verdict in instances.values() if verdict.reward is not None]:
         return Check.ran("hidden instances", all(judged), f"{sum(judged)} of {len(judged)} pass")
     reason = "none could be run" if state.attempt.scripted else "the skill has no command"

@@ -1,6 +1,6 @@
 """The step that tries the frozen skill's description, since that alone decides whether agents load it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from coevo.skill.candidate import Candidate
 from coevo.store import load_if_present, save
 
 T = TypeVar("T")
+Tried = tuple[TriedRequest, ...]
 
 
 def try_description(state: State, run: RunFolder, roles: RoleSetup) -> State:
@@ -78,24 +79,22 @@ def _try(
     return DescriptionTrial(description=description, look_alikes=others, requests=tried, triggering=rate)
 
 
-def _shuffled(written: descriptions.Requests) -> list[TriedRequest]:
+def _shuffled(written: descriptions.Requests) -> Tried:
     """In an order that tells nothing of their kind, and that is the same when the step is run again."""
     requests = (
         TriedRequest(text=text, wanted=wanted, kept_back=bool(index % 2), chosen=None)
         for wanted, texts in ((True, written.wanted), (False, written.unwanted))
         for index, text in enumerate(texts)
     )
-    return sorted(requests, key=lambda request: digest(request.text))
+    return tuple(sorted(requests, key=lambda request: digest(request.text)))
 
 
-def _choose(
-    roles: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Sequence[TriedRequest]
-) -> tuple[TriedRequest, ...]:
+def _choose(roles: RoleSetup, cursor: Cursor, skills: Mapping[str, str], requests: Tried) -> Tried:
     chosen = _answered(descriptions.choose(roles, cursor, skills, [r.text for r in requests]), "choices")
     return tuple(r.model_copy(update={"chosen": name}) for r, name in zip(requests, chosen, strict=True))
 
 
-def _wrong(requests: Sequence[TriedRequest], name: str, kept_back: bool) -> list[TriedRequest]:
+def _wrong(requests: Tried, name: str, kept_back: bool) -> list[TriedRequest]:
     return [r for r in requests if r.kept_back == kept_back and (r.chosen == name) != r.wanted]
 
 

@@ -1,6 +1,5 @@
 """Steps that end a run: the choice of a candidate, the frozen skill with its evidence, and the result."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,39 +49,32 @@ def finish(state: State, roles: RoleSetup, rules: Rules, grading: Grading) -> St
     """Hidden tests and instances see the frozen skill. No role runs after this."""
     if grading.oracle and routes.needs_final_verdict(state, rules):
         state = with_verdict(state, rules, grading)
-    runs = bool(state.attempts) and state.attempt.scripted and state.attempt.outputs is not None
-    instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
-    _conclude(state, grading, roles, rules, instances)
+    _conclude(state, grading, roles, rules)
     return state
 
 
 def stop(state: State, grading: Grading, roles: RoleSetup, rules: Rules, reason: str) -> None:
     """For a run that a cap has stopped, wherever it was."""
-    _conclude(freeze(_with_the_best(state), grading.run), grading, roles, rules, {}, reason)
+    _conclude(freeze(_with_the_best(state), grading.run), grading, roles, rules, reason)
 
 
 def _with_the_best(state: State) -> State:
     return replace(state, chosen=routes.best(state).number) if state.attempts else state
 
 
-def _conclude(
-    state: State,
-    grading: Grading,
-    roles: RoleSetup,
-    rules: Rules,
-    instances: Mapping[str, OracleResult],
-    stopped_because: str | None = None,
-) -> None:
+def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, cap: str = "") -> None:
     run, harness, usage = grading.run, grading.harness, roles.client.usage
     outcome, reason = routes.outcome(state, rules, has_oracle=harness.task.hidden_tests is not None)
     attempt = state.attempt if state.attempts else None
+    runs = attempt and attempt.scripted and attempt.outputs and not cap
+    instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
     score, mutants = attempt.score if attempt else None, mutants_of(state, grading)
     described = description.description_result(run, attempt.number) if attempt else None
     summary = Summary(
-        outcome="unverified" if stopped_because else outcome,
-        reason=stopped_because or reason,
+        outcome="unverified" if cap else outcome,
+        reason=cap or reason,
         mode=harness.settings.mode or "open",
-        stopped=stopped_because is not None,
+        stopped=bool(cap),
         tests_passed=score.passing if score else 0,
         tests_total=score.total if score else 0,
         rehearsed=attempt.rehearsed if attempt else None,
@@ -156,15 +148,12 @@ def _run_instances(grading: Grading, skill: Installed) -> dict[str, OracleResult
         if not (record := grading.run.oracle / "instances" / f"{instance.name}.json").exists():
             try:
                 with disk_errors(grading.run.path):
-                    save(record, _judge(grading.harness.of_instance(instance), skill))
+                    harness = grading.harness.of_instance(instance)
+                    with harness.temporary_rollout(CommandAgent(), skill) as rollout:
+                        save(record, OracleGrader(harness).score(rollout))
             except DiskFullError:
                 raise
             except CoevoError as error:
                 save(record, OracleResult(reward=None, log=str(error)))
         verdicts[instance.name] = load(record, OracleResult)
     return verdicts
-
-
-def _judge(harness: Harness, skill: Installed) -> OracleResult:
-    with harness.temporary_rollout(CommandAgent(), skill) as rollout:
-        return OracleGrader(harness).score(rollout)

@@ -19,11 +19,11 @@ from coevo.harness.rollout import Rollout
 from coevo.harness.suite_validator import SuiteValidator
 from coevo.models.reply import Cursor
 from coevo.research.searches import on_record
-from coevo.roles import failure_reports
+from coevo.roles.generator import failure_report
 from coevo.roles.search import label
 from coevo.roles.setup import Outputs
 from coevo.runs.folder import RunFolder
-from coevo.runs.regressions import Regressions
+from coevo.runs.starting_skill import PriorWork
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Installed
 from coevo.store import load, save, write_atomically
@@ -35,7 +35,7 @@ class Grading:
     run: RunFolder
     harness: Harness
     all_examples: Sequence[Case]
-    regressions: Regressions
+    prior: PriorWork
     oracle: OracleGrader | None
 
     def examples(self, state: State) -> list[Case]:
@@ -105,12 +105,13 @@ def failed_tests(state: State, run: RunFolder, report: Report) -> State:
     names = [failure.name for failure in report.failures]
     by_probes = all(name.startswith(PROBE) and not name.startswith(EXAMPLE) for name in names)
     failure = Failure("memorised" if by_probes and not report.problem else "tests", signature(report))
-    return fail(state, run, failure, failure_reports.failed_tests(report, None))
+    return fail(state, run, failure, failure_report("tests", report, diagnosis=None))
 
 
 def rejected(state: State, run: RunFolder) -> State:
+    """It is shown its own SKILL.md, so that a new draft knows which reading has been tried."""
     body = run.candidate(state.attempt.number).card.body
-    return fail(state, run, Failure("rejected"), failure_reports.rejected(body))
+    return fail(state, run, Failure("rejected"), failure_report("rejected", body=body))
 
 
 def signature(report: Report) -> str:

@@ -1,32 +1,36 @@
 """What the user should know about a run, beyond its verdict and its checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
 
+from markdown_it import MarkdownIt
+
+from coevo.agent.blocks import RefusedError, fields, without_reasoning
 from coevo.engine.state import State
 from coevo.engine.steps import description
-from coevo.engine.steps.checks import findings_of, mutants_of
+from coevo.engine.steps.checks import Instances, findings_of, mutants_of
 from coevo.engine.steps.grading import Grading
 from coevo.errors import some
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE
 from coevo.research.searches import on_record
-from coevo.roles.remarks import remark
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen, starting_skill
 from coevo.runs.folder import RunFolder
-from coevo_verifiers.oracle import OracleResult
+
+_LONGEST_REMARK = 2000
+_SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")
+_OF_THE_TESTER = ("also_right", "retire", "untestable", "found", "gap")
+_OF_THE_GENERATOR = ("lesson", "assumptions", "command", "name", "description")
 
 
-def notes_on(
-    state: State, roles: RoleSetup, grading: Grading, instances: Mapping[str, OracleResult]
-) -> Iterator[str]:
-    run = grading.run
-    yield from _notes_on_run(run, roles, grading.harness)
-    yield from _notes_on_search(run)
+def notes_on(state: State, roles: RoleSetup, grading: Grading, instances: Instances) -> Iterator[str]:
+    yield from _notes_on_run(grading.run, roles, grading.harness)
+    yield from _notes_on_search(grading.run)
     yield from _notes_on_instances(instances)
-    yield from _notes_on_feedback(state, run)
+    yield from _notes_on_feedback(state, grading.run)
     if state.attempts:
-        yield from _notes_on_skill(state, run, grading)
+        yield from _notes_on_skill(state, grading.run, grading)
 
 
 def _notes_on_run(run: RunFolder, roles: RoleSetup, harness: Harness) -> Iterator[str]:
@@ -73,7 +77,7 @@ def _notes_on_search(run: RunFolder) -> Iterator[str]:
         yield f"Pages that their site's robots.txt disallows: {disallowed}."
 
 
-def _notes_on_instances(instances: Mapping[str, OracleResult]) -> Iterator[str]:
+def _notes_on_instances(instances: Instances) -> Iterator[str]:
     if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
         yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
     if broken := [name for name, verdict in instances.items() if verdict.reward is None]:
@@ -102,8 +106,24 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
 
 
 def remarks(state: State, roles: RoleSetup) -> Iterator[str]:
+    """What the roles said when they handed in, which is where they warn of their doubts."""
     of_skill = (state.attempt.author, state.attempt.user) if state.attempts else ()
     for cursor in filter(None, (*state.suite_authors, *of_skill)):
         handed_in = roles.client.journal.get(cursor.model_copy(update={"turn": cursor.turn - 1}))
-        if handed_in and (said := remark(handed_in.reply.text)):
+        if handed_in and (said := _remark(handed_in.reply.text)):
             yield f"The {cursor.role.replace('_', ' ')} said: {said}"
+
+
+def _remark(reply: str) -> str:
+    """The text outside the blocks, and the summary."""
+    said = []
+    with suppress(RefusedError):  # a reply of format 1 may have been accepted all the same
+        reply = without_reasoning(reply)
+    for token in MarkdownIt("commonmark", {"html": False}).parse(reply):
+        if token.type == "inline":
+            said.append(token.content)
+        elif token.type == "fence" and token.info.strip().lower() == "done":
+            entries = fields(token.content, (*_SPOKEN, *_OF_THE_TESTER, *_OF_THE_GENERATOR))
+            said += [text for name, text in entries.items() if name in _SPOKEN]
+    text = " ".join(" ".join(said).split())
+    return text if len(text) <= _LONGEST_REMARK else f"{text[:_LONGEST_REMARK]}..."

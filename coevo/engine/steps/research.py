@@ -7,6 +7,7 @@ from coevo.engine.state import State
 from coevo.models.reply import Cursor
 from coevo.research.notes import ANCHORS, KNOW_HOW, ResearchNotes
 from coevo.roles import researcher
+from coevo.roles.researcher import Subject
 from coevo.roles.setup import RoleSetup
 
 
@@ -29,10 +30,8 @@ def search(state: State, roles: RoleSetup, research: ResearchNotes) -> State:
     return replace(state, gaps=state.gaps + 1, tester=tester)
 
 
-def _research(
-    roles: RoleSetup, research: ResearchNotes, number: int, subject: researcher.Subject, gap: str = ""
-) -> bool:
+def _research(roles: RoleSetup, kept: ResearchNotes, number: int, subject: Subject, gap: str = "") -> bool:
     notes = researcher.research(roles, Cursor(role="researcher", conversation=number), subject, gap)
     if notes:
-        research.add(number, notes)
+        kept.add(number, notes)
     return notes is not None

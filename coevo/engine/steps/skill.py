@@ -18,8 +18,8 @@ from coevo.harness.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, joi
 from coevo.harness.rollout import Rollout
 from coevo.models.reply import Cursor
 from coevo.research.notes import ANCHORS, ResearchNotes
-from coevo.roles import failure_reports, fresh_agent
-from coevo.roles.generator import Generator, Work
+from coevo.roles import fresh_agent
+from coevo.roles.generator import Generator, Work, failure_report
 from coevo.roles.referee import Dispute
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
@@ -71,7 +71,7 @@ def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grad
     rollout = grading.harness.roll_out(agent, skill, run.trial(attempt.number))
     if attempt.scripted and (crash := rollout.error):
         failure = Failure("crash", digest(crash.status, *crash.output.strip().splitlines()[-1:]))
-        return fail(state, run, failure, failure_reports.crash(crash.status, crash.output))
+        return fail(state, run, failure, failure_report("crash", status=crash.status, output=crash.output))
     save(run.probes(attempt.number), _graded(state, rollout, roles, rules, grading))
     state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
     if isinstance(agent, ModelAgent):
@@ -102,7 +102,7 @@ def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules
     account = fresh_agent.account(rollout.trace.steps, rollout.trace.done)
     account += rollout.error.output if rollout.error else ""
     failure = Failure("rehearsal", signature(report))
-    return fail(state, run, failure, failure_reports.failed_rehearsal(report, account))
+    return fail(state, run, failure, failure_report("rehearsal", report, account=account))
 
 
 def _fresh_agent(state: State, roles: RoleSetup, skill: Installed) -> ModelAgent:
@@ -124,11 +124,11 @@ def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grad
         if not rules.surrogate:
             return joined()
         probes = _known_to_format_1(probes, state, roles, rules)
-    start = run.candidate(START).files() if run.info().origin else {}
+    start = grading.prior.skill.candidate.files() if grading.prior.skill else {}
     return joined(
         ExampleGrader(harness, grading.examples(state)).grade(rollout),
         probes,
-        RegressionGrader(grading.regressions, start, harness.settings).grade(rollout),
+        RegressionGrader(grading.prior.regressions, start, harness.settings).grade(rollout),
     )
 
 
@@ -151,7 +151,7 @@ def _take(state: State, run: RunFolder, work: Work, cursor: Cursor) -> State:
     assert not isinstance(work, Dispute)
     state = replace(state, generator=cursor)
     if work is None:
-        return fail(state, run, Failure("no_skill"), failure_reports.no_skill())
+        return fail(state, run, Failure("no_skill"), failure_report("no_skill"))
     work = inherit(start, work) if (start := _starting_point(state, run)) else work
     attempt = Attempt(len(state.attempts) + 1, work.digest, work.card.command is not None, author=cursor)
     run.save_candidate(attempt.number, work)

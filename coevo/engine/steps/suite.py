@@ -9,7 +9,8 @@ from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests,
 from coevo.harness.graders.suite import retire
 from coevo.harness.probes.findings import PROBE
 from coevo.models.reply import Cursor
-from coevo.roles import failure_reports, referee
+from coevo.roles import referee
+from coevo.roles.generator import failure_report
 from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import Tester
 from coevo.runs.folder import RunFolder
@@ -42,7 +43,7 @@ def diagnose(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gradi
     outputs = grading.showing(grading.result(state.attempt))
     own = [name for name in contestable(state, run, rules) if not name.startswith(PROBE)]
     diagnosis, cursor = Tester(roles, state.tester, suite, outputs).diagnose(report.log, report.problem, own)
-    state = fail(state, run, state.failure, failure_reports.failed_tests(report, diagnosis))
+    state = fail(state, run, state.failure, failure_report("tests", report, diagnosis=diagnosis))
     state = replace(state, tester=cursor)
     return replace(state, gap=diagnosis.gap, dispute=diagnosis.dispute) if diagnosis else state
 
@@ -69,7 +70,7 @@ def appeal(state: State, run: RunFolder, roles: RoleSetup, grading: Grading) -> 
     if ruling.overturned:
         reasons = dict.fromkeys(ruling.overturned, f"A referee ruled it wrong: {ruling.reason}")
         return _replace_tests(replace(state, failure=None), roles, grading, reasons)
-    file, text = run.diagnosis(len(state.past_failures) + 1), f"\n{failure_reports.lost_appeal(ruling)}\n"
+    file, text = run.diagnosis(len(state.past_failures) + 1), f"\n{failure_report('appeal', ruling=ruling)}\n"
     write_atomically(file, read_text(file).removesuffix(text) + text)
     only_provisional = all(failure.function in state.provisional for failure in report.failures)
     return replace(state, unsettled=ruling.kind == "undecided" and only_provisional)

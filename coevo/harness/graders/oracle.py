@@ -27,6 +27,7 @@ class OracleGrader:
         self._tests = tests = task.hidden_tests
         self._harness = harness
         self._files = tests.files()
+        self.digest = digest_tree(self._files)
         named = [name for name, file in self._files.items() if SANDBOX_PATH.search(file.text)]
         if named and harness.settings.sandbox == "none":
             fault = "names paths that exist only in a sandbox, so it cannot run with --sandbox none"
@@ -35,10 +36,6 @@ class OracleGrader:
         self._seal = load(sealed / SEAL_FILE, Seal) if SEAL_FILE in self._files else None
         with requirement_errors(tests.folder / "requirements.txt"):
             self._packages = harness.sandboxes.python.install(tests.requirements)
-
-    @property
-    def digest(self) -> str:
-        return digest_tree(self._files)
 
     def on_untouched(self) -> OracleResult:
         """Raises unless the hidden tests run, and ask for something."""

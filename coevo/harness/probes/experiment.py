@@ -83,13 +83,9 @@ class Experiment:
     _on_altered: dict[Alteration, Rerun | Completed] = field(default_factory=dict)
     _numbers: "count[int]" = field(default_factory=count)
 
-    @property
-    def scripted(self) -> bool:
-        return self.skill.candidate.card.command is not None
-
-    @property
-    def grader(self) -> SuiteGrader:
-        return SuiteGrader(self.harness, self.suite)
+    def __post_init__(self) -> None:
+        self.scripted = self.skill.candidate.card.command is not None
+        self.grader = SuiteGrader(self.harness, self.suite)
 
     @cached_property
     def outputs(self) -> dict[str, bytes]:

@@ -1,0 +1,15 @@
+from .api import evolve as evolve
+from .api import resume as resume
+from .batch.driver import evolve_all as evolve_all
+from .batch.results import BatchResults as BatchResults
+from .errors import CoevoError as CoevoError
+from .errors import InputError as InputError
+from .errors import UnavailableError as UnavailableError
+from .evaluation.driver import evaluate as evaluate
+from .evaluation.records import Evaluation as Evaluation
+from .exports.driver import export as export
+from .runs.records import Progress as Progress
+from .runs.records import Result as Result
+from .settings import Settings as Settings
+from .solving.driver import solve as solve
+from .solving.records import Solved as Solved
