@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import get_args
+from uuid import uuid4
 
 from coevo.models.library import litellm
 from coevo.settings import Role
@@ -35,6 +36,19 @@ class Said:
     finish_reason: str = "stop"
 
 
+def calls(text=None, **arguments_by_tool):
+    """A reply that calls tools."""
+    made = [
+        {
+            "id": f"call_{uuid4().hex}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(given)},
+        }
+        for name, given in arguments_by_tool.items()
+    ]
+    return Said({"content": text, "tool_calls": made}, "tool_calls")
+
+
 class Silence:
     """No answer, until the client hangs up."""
 
@@ -44,6 +58,8 @@ class Request:
     role: str
     messages: list
     key: str
+    body: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
 
     @property
     def prompt(self):
@@ -56,7 +72,7 @@ class Request:
     @property
     def images(self):
         """The bytes of each."""
-        pieces = (p for m in self.messages if isinstance(m["content"], list) for p in m["content"])
+        pieces = (p for m in self.messages if isinstance(m.get("content"), list) for p in m["content"])
         return [base64.b64decode(p["image_url"]["url"].split(",")[1]) for p in pieces if "image_url" in p]
 
     @property
@@ -69,7 +85,7 @@ class Request:
 
 
 def _text(message):
-    content = message["content"]
+    content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(piece.get("text", "") for piece in content)
 
 
@@ -126,11 +142,25 @@ class ScriptedModel:
         return answer(request) if callable(answer) else answer
 
 
+def _as_events(whole):
+    (choice,) = whole["choices"]
+    delta = dict(choice["message"])
+    if "tool_calls" in delta:
+        delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(delta["tool_calls"])]
+    head = {"id": whole["id"], "object": "chat.completion.chunk", "created": 1, "model": whole["model"]}
+    chunks = [
+        {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+        {**head, "choices": [], "usage": whole["usage"]},
+    ]
+    return "".join(f"data: {data}\n\n" for data in (*map(json.dumps, chunks), "[DONE]")).encode()
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         answer = self.server.model.answer(
-            Request(body["model"], body["messages"], self.headers["Authorization"])
+            Request(body["model"], body["messages"], self.headers["Authorization"], body, dict(self.headers))
         )
         if isinstance(answer, Silence):
             self.rfile.read(1)
@@ -143,10 +173,16 @@ class _Handler(BaseHTTPRequestHandler):
             message = {"role": "assistant", "content": None, **said.message}
             choice = {"index": 0, "finish_reason": said.finish_reason, "message": message}
             usage = {"prompt_tokens": 80, "completion_tokens": 20, "total_tokens": TOKENS_PER_REPLY}
-            self._send(200, {"id": "1", "model": body["model"], "choices": [choice], "usage": usage}, {})
+            whole = {"id": "1", "model": body["model"], "choices": [choice], "usage": usage}
+            if body.get("stream"):
+                self._send_bytes(200, _as_events(whole), {"Content-Type": "text/event-stream"})
+            else:
+                self._send(200, whole, {})
 
     def _send(self, status, document, headers):
-        body = json.dumps(document).encode()
+        self._send_bytes(status, json.dumps(document).encode(), headers)
+
+    def _send_bytes(self, status, body, headers):
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",
