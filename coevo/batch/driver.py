@@ -20,7 +20,7 @@ from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError, explain
 from coevo.files import digest
 from coevo.models.budget import Caps
-from coevo.models.provider import chosen_models, provider_of, reachable_models
+from coevo.models.endpoint import chosen_models, provider_of, reachable_models
 from coevo.settings import Settings
 from coevo.store import Record
 from coevo.task.task_set import Filters, Job, plan

@@ -16,7 +16,7 @@ from coevo.engine.driver import resume_run, start_run
 from coevo.engine.progress import OnProgress
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.models.budget import HaltedError
-from coevo.models.provider import reachable_models
+from coevo.models.endpoint import reachable_models
 from coevo.runs.records import Progress
 from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings

@@ -9,7 +9,7 @@ import click
 from coevo.cli import options
 from coevo.cli.output import Status, show_result
 from coevo.errors import CoevoError
-from coevo.models.provider import reachable_models
+from coevo.models.endpoint import reachable_models
 from coevo.sandbox.choose import probe
 from coevo.sandbox.docker.engine import describe
 from coevo.sandbox.environment import Environment

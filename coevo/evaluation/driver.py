@@ -15,8 +15,8 @@ from coevo.evaluation.rollouts import PreparedCase, labelled
 from coevo.evaluation.scores import scores
 from coevo.models.budget import CapReachedError, HaltedError
 from coevo.models.client import require_models
+from coevo.models.endpoint import HOW_TO_SET_A_MODEL
 from coevo.models.journal import JOURNAL_FILE
-from coevo.models.provider import HOW_TO_SET_A_MODEL
 from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
 from coevo.settings import AnyRole, Settings

@@ -9,9 +9,10 @@ from typing import get_args
 from coevo.disk import space_reserved
 from coevo.errors import UnavailableError
 from coevo.models.budget import Budget, Caps, HaltedError
+from coevo.models.endpoint import reachable_models
 from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question, Replay
 from coevo.models.pictures import Picture
-from coevo.models.provider import Provider, reachable_models
+from coevo.models.provider import Provider
 from coevo.models.reply import Cursor, Message, Reply
 from coevo.models.usage import Usage
 from coevo.models.window import Window, notes_on

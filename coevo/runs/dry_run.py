@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coevo.errors import UnavailableError
 from coevo.files import walk
-from coevo.models.provider import chosen_models, provider_of, reachable_models
+from coevo.models.endpoint import chosen_models, provider_of, reachable_models
 from coevo.runs.prepare import resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import AnyRole, SandboxKind, Settings
