@@ -23,6 +23,21 @@ os.environ["XDG_CACHE_HOME"] = str(Path.home() / ".cache" / "coevo-tests")
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_agent_of_the_developers(tmp_path_factory):
+    """Only the makers' packages can be found. A folder with another copy gives way to links to the rest."""
+    agents, folders = {"claude", "codex"}, []
+    for folder in map(Path, os.get_exec_path()):
+        if any(os.path.lexists(folder / name) for name in agents):
+            folders.append(tmp_path_factory.mktemp("path"))
+            for entry in folder.absolute().iterdir():
+                if entry.name not in agents:
+                    (folders[-1] / entry.name).symlink_to(entry)
+        else:
+            folders.append(folder)
+    os.environ["PATH"] = os.pathsep.join(map(str, folders))
+
+
 @pytest.fixture(autouse=True)
 def _own_surroundings(tmp_path, monkeypatch):
     """No test reads the developer's settings or keys, or writes to the checkout."""
