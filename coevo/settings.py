@@ -14,6 +14,7 @@ from coevo.errors import InputError, explain, file_errors
 Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
 """The roles of the loop, each of which can be given a model of its own."""
 AnyRole = Role | Literal["editor", "rebuilder", "labeller", "outcome_reader"]
+AgentName = Literal["coevo", "claude-code", "codex"]
 Mode = Literal["oracle", "open"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 

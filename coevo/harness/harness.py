@@ -77,11 +77,13 @@ class Harness:
         mounts: Mapping[str, Path] | None = None,
     ) -> Rollout:
         """On the task's own case, unless another is given. The skill is read-only, and has its packages."""
-        case, packages, env = case or self.case, None, None
+        case, packages, needs = case or self.case, None, agent.needs(skill)
+        mounts = {**needs.get("mounts", {}), **(mounts or {})}
         if skill:
             packages = self.sandboxes.python.install(skill.candidate.requirements)
-            mounts, env = {**(mounts or {}), skill.path: skill.folder}, agent.environment(skill)
-        with self.sandboxes.open(packages=packages, mounts=mounts, env=env) as sandbox:
+            mounts = {**mounts, skill.path: skill.folder}
+        needs["mounts"] = mounts
+        with self.sandboxes.open(packages=packages, **needs) as sandbox:
             put(sandbox, case.inputs)
             started = time.monotonic()
             trace = agent.run(case, sandbox, skill)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypedDict
 
 from coevo.agent.actions import Step
 from coevo.agent.trajectory import Trajectory
 from coevo.agent.workspace import Observation
 from coevo.harness.case import Case
 from coevo.models.journal import Exchange
+from coevo.models.reply import Cursor
 from coevo.models.usage import Usage
-from coevo.sandbox.base import Completed, Sandbox
+from coevo.sandbox.base import Answer, Completed, Limits, Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Installed
 from coevo_verifiers.suite import Report
@@ -26,6 +28,10 @@ class Trace:
     last_seen: str = ""
     done: str | None = None
     """What it said when it handed in. None if it gave up."""
+    loaded: bool | None = None
+    """Whether a real agent chose to load the skill. None with no skill, and for any other agent."""
+    ran: bool | None = None
+    """Whether a model started one of the skill's scripts. None if there are none."""
 
     @property
     def usage(self) -> Usage:
@@ -35,12 +41,33 @@ class Trace:
         return Trajectory.of(self.conversation, session, self.last_seen)
 
 
+class SandboxOptions(TypedDict, total=False):
+    env: Mapping[str, str]
+    mounts: Mapping[str, Path]
+    limits: Limits
+    network: bool
+    answer: Answer
+
+
 class Agent(Protocol):
-    def environment(self, skill: Installed) -> Mapping[str, str]:
-        """The variables that its sandbox needs."""
+    def needs(self, skill: Installed | None) -> SandboxOptions:
+        """What its sandbox must have beyond the task's environment and the skill."""
 
     def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
         """The sandbox holds the case's inputs, and the skill at its path."""
+
+
+class FreshAgent(Agent, Protocol):
+    """One that calls a model."""
+
+    cursor: Cursor
+    """Where its next rollout begins. Each after the first is a new conversation."""
+    others: Sequence[Installed]
+    """Skills to install beside the one on trial."""
+
+    @property
+    def label(self) -> str:
+        """Its name and version."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from coevo.harness.case import Case
-from coevo.harness.rollout import Trace
+from coevo.harness.rollout import SandboxOptions, Trace
 from coevo.sandbox.base import Sandbox
 from coevo.skill.candidate import Installed
 
@@ -13,8 +13,9 @@ from coevo.skill.candidate import Installed
 class CommandAgent:
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def environment(self, skill: Installed) -> Mapping[str, str]:
-        return {**skill.environment(), **self.variables}
+    def needs(self, skill: Installed | None) -> SandboxOptions:
+        assert skill is not None
+        return {"env": {**skill.environment(), **self.variables}}
 
     def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
         assert skill is not None

@@ -1,11 +1,14 @@
 """coevo's own agent: a model with a shell, which has the request, the skill and nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 
+from coevo.agent.actions import Run
 from coevo.agent.workspace import Workspace
 from coevo.harness.case import Case
-from coevo.harness.rollout import Trace
+from coevo.harness.rollout import SandboxOptions, Trace
+from coevo.logs.skill_usage import ran_a_script
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
@@ -18,13 +21,20 @@ class ModelAgent:
     prompt: str
     """Tells it of the skill."""
     cursor: Cursor = Cursor(role="fresh_agent")
-    """Where its next rollout begins. Each after the first is a new conversation."""
+    others: Sequence[Installed] = ()
 
-    def environment(self, skill: Installed) -> Mapping[str, str]:
-        return skill.environment(for_old_replies=self.setup.client.format == 1)
+    @property
+    def label(self) -> str:
+        return f"coevo {version('coevo')}"
+
+    def needs(self, skill: Installed | None) -> SandboxOptions:
+        env = skill.environment(for_old_replies=self.setup.client.format == 1) if skill else {}
+        return {"env": env, "mounts": {other.path: other.folder for other in self.others}}
 
     def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
         loop = replace(self.setup, instruction=case.request).fresh_agent(start := self.cursor, sandbox)
         done = loop.work(Workspace(sandbox, self.setup.sandboxes.workdir), self.prompt, str)
         self.cursor, conversation = loop.cursor.next_conversation(), self.setup.client.journal.history(start)
-        return Trace(conversation=conversation, steps=loop.log, last_seen=loop.last_seen, done=done)
+        commands = (step.command for step, _ in loop.log if isinstance(step, Run))
+        ran = ran_a_script(skill.candidate.files(), commands) if skill else None
+        return Trace(conversation=conversation, steps=loop.log, last_seen=loop.last_seen, done=done, ran=ran)
