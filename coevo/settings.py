@@ -97,6 +97,7 @@ class Settings(BaseModel):
     oracle_on: Literal["trial", "rehearsal"] = _setting(
         "trial", "Whose outputs the oracle judges: the command's, or the fresh agent's."
     )
+    agent: AgentName = _setting("coevo", "Who tries a skill as the fresh agent: coevo's own, or a real one.")
     try_description: bool | None = _setting(
         None, "Try the description on model-written requests and revise it. Unset, only without hidden tests."
     )

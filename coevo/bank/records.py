@@ -87,6 +87,10 @@ class Comparison(Record):
     old: int
     """Rollouts passed with the old version, or with no skill."""
     new: int
+    never_loaded: int = 0
+    """Of `new`, those in which a real agent never loaded the skill. They show no gain."""
+    agent: str | None = None
+    """A real agent's name, version and model."""
 
 
 class Decision(Record):

@@ -21,6 +21,7 @@ from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.files import digest
 from coevo.models.budget import Caps
 from coevo.models.endpoint import chosen_models, provider_of, reachable_models
+from coevo.runs.prepare import require_agent
 from coevo.settings import Settings
 from coevo.store import Record
 from coevo.task.task_set import Filters, Job, plan
@@ -87,6 +88,7 @@ class Batch:
     def run(self, command: str, watching: AbstractContextManager[OnChange]) -> BatchResults:
         """`command` would start it again. `watching` is entered once the folder is locked."""
         settings, options = self.settings, self.options
+        require_agent(settings)
         if not settings.replay:
             _check_models(settings, options)
         state = Bank.of(settings, create=True).now().commit if settings.bank else None

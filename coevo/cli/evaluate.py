@@ -1,4 +1,4 @@
-"""`coevo eval`: a line for each rollout, and a table for each model."""
+"""`coevo eval`: a line for each rollout, and a table for each agent and model."""
 
 import shlex
 import sys
@@ -31,6 +31,7 @@ from coevo.evaluation.records import Evaluation, RolloutResult
 @options.repeatable(
     "--memory", "PATH", "An arm with the raw trajectories of this earlier work.", options.PATH
 )
+@click.option("--agent", "agents", type=options.AGENT, multiple=True, help="Who works. By default, coevo.")
 @click.option("--model", "models", multiple=True, metavar="PROVIDER/NAME", help="A model for the agent.")
 @click.option("--labels/--no-labels", default=True, help="Have a model say why each rollout went as it did.")
 @click.option("--label-model", metavar="MODEL", help="By default the referee's, or else the first --model.")
@@ -50,9 +51,9 @@ from coevo.evaluation.records import Evaluation, RolloutResult
 def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     """Compare fresh agents with and without a skill on TASK, or on a folder of tasks.
 
-    --skill, --memory and --model may each be given several times. Run again, it goes on where it was.
+    --skill, --memory, --agent and --model may each be repeated. Run again, it goes on where it was.
     """
-    names = "skills preload models labels label_model instances repeats jobs only exclude category"
+    names = "skills preload agents models labels label_model instances repeats jobs only exclude category"
     choices = options.take(flags, *names.split())
     choices["memories"] = flags.pop("memory")
     settings, display = options.settings(flags), _Display()
@@ -75,14 +76,15 @@ class _Display:
         say(f"evaluation: {folder}\nrollouts: {planned}")
 
     def add(self, rollout: RolloutResult) -> None:
-        what = f"{rollout.case}, {rollout.arm}, {rollout.model}" + (rollout.reason and f": {rollout.reason}")
+        who = rollout.model if rollout.agent == "coevo" else f"{rollout.agent} on {rollout.model}"
+        what = f"{rollout.case}, {rollout.arm}, {who}" + (rollout.reason and f": {rollout.reason}")
         number = f"{next(self._ended):>{len(str(self._planned))}}/{self._planned}"
         say(f"{number} {rollout.outcome:<6} {line(what)}")
 
     def summarise(self, results: Evaluation) -> None:
-        for model in results.design.models:
-            scores = [score for score in results.scores if score.model == model]
-            show(f"\nAgent: {results.design.agent}. Model: {model}.")
+        for part in summary_text.tables(results):
+            scores = part.scores
+            show(f"\n{part.caption}")
             rows = table("arm", numbers=summary_text.COLUMNS)
             for score in scores:
                 rows.add_row(score.arm, *summary_text.figures(score))

@@ -92,6 +92,7 @@ def _dry_run_rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
         yield "model", f"{model}, for the {', '.join(roles)}"
     if not forecast.models:
         yield "model", "none: the replies come from a recording"
+    yield "agent", forecast.agent
     yield "caps", ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in forecast.caps.items())
     yield "sandbox", f"{forecast.sandbox}, with {'a' if forecast.network else 'no'} network"
     if forecast.secrets:

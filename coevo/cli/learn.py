@@ -27,6 +27,7 @@ _STATUSES = ("added", "updated", "unchanged")
 @click.option("--min-users", type=click.IntRange(1), default=2, help="Users that they must be of.")
 @click.option("--trials", type=click.IntRange(1, 20), default=1, help="Rollouts of each version on a case.")
 @click.option("--dry-run", is_flag=True, help="Show the diffs that a model proposes. Test and store nothing.")
+@options.agent
 @options.models
 @options.caps
 @options.replay

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from coevo.settings import Mode, Role, SandboxKind, Settings
+from coevo.settings import AgentName, Mode, Role, SandboxKind, Settings
 
 Decorator = Callable[[Any], Any]
 
@@ -78,6 +78,8 @@ filters = group(
 )
 
 bank = _setting("--bank", type=PATH, metavar="DIR")
+AGENT = click.Choice(get_args(AgentName))
+agent = _setting("--agent", type=AGENT)
 api_base = _setting("--api-base", metavar="URL")
 network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
@@ -108,6 +110,7 @@ search = group(
 )
 loop = group(
     _setting("--mode", type=click.Choice(get_args(Mode))),
+    agent,
     mutants,
     _setting("--max-revisions", type=int),
     _setting("--max-oracle-rounds", type=int),

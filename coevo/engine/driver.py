@@ -20,7 +20,7 @@ from coevo.models.budget import Budget, CapReachedError, HaltedError
 from coevo.models.client import require_models
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import RunFolder
-from coevo.runs.prepare import resolve_settings
+from coevo.runs.prepare import require_agent, resolve_settings
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.runs.starting_skill import PriorWork
@@ -46,6 +46,7 @@ def start_run(
     """An `inline` task is written into the run, and `loaded` only stands for it until then."""
     require_room(loaded, run)
     settings = resolve_settings(settings, loaded)
+    require_agent(settings)
     require_models(settings)
     existed = run.path.exists()
     with disk_errors(), locked(run.path):
@@ -105,7 +106,8 @@ def resume_run(
         if task.digest() != info.task.digest:
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         task.given(info.settings.secrets)
-        require_models(settings := info.settings.updated(changes))
+        require_agent(settings := info.settings.updated(changes))
+        require_models(settings)
         run.save_info(info.model_copy(update={"settings": settings}))
         return _finish(task, run, budget, on_progress)
 

@@ -149,6 +149,8 @@ def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]
     if rules.surrogate and (state.unfit or not state.suite):
         return "unverified", state.unfit or "the tester handed in no usable suite"
     attempt = state.attempt
+    if attempt.outputs is None and attempt.never_loaded:
+        return "unverified", "the skill is procedure alone, and the agent never loaded it"
     if attempt.outputs is None:
         return "failed", "no candidate's command ran to its end"
     if attempt.score and not attempt.score.sound:

@@ -8,7 +8,7 @@ from pydantic.dataclasses import dataclass
 
 from coevo.models.reply import Cursor
 from coevo.roles.referee import Dispute
-from coevo.runs.records import Feedback, Verdicts
+from coevo.runs.records import Feedback, Rehearsal, Verdicts
 from coevo_verifiers.receipt import Receipt
 
 
@@ -40,11 +40,17 @@ class Attempt:
     author: Cursor | None = None
     user: Cursor | None = None
     """Where the generator, and the fresh agent that used it, stood once they had handed in."""
+    rehearsal: Rehearsal | None = None
+
+    @property
+    def never_loaded(self) -> bool:
+        """What the fresh agent made then says nothing of the skill."""
+        return self.rehearsal is not None and not self.rehearsal.loaded
 
 
 @dataclass(frozen=True)
 class Failure:
-    kind: Literal["no_skill", "crash", "tests", "memorised", "rehearsal", "rejected"]
+    kind: Literal["no_skill", "crash", "tests", "memorised", "rehearsal", "never_loaded", "rejected"]
     signature: str = ""
     """Equal for two failures that are the same failure."""
 

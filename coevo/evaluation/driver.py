@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from coevo.disk import disk_errors
@@ -19,6 +20,7 @@ from coevo.models.endpoint import HOW_TO_SET_A_MODEL
 from coevo.models.journal import JOURNAL_FILE
 from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
+from coevo.runs.prepare import require_agent
 from coevo.settings import AnyRole, Settings
 from coevo.store import require_empty, save
 from coevo.task.inline_task import Paths, as_paths
@@ -33,6 +35,7 @@ def evaluate(
     skills: Paths,
     memories: Paths = (),
     preload: bool = False,
+    agents: Sequence[str] = (),
     models: Sequence[str] = (),
     labels: bool = True,
     label_model: str | None = None,
@@ -57,9 +60,11 @@ def evaluate(
     if not (models := _listed(models) or list(filter(None, [settings.model_for("fresh_agent")]))):
         raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
     settings = settings.updated({"referee_model": label_model or settings.referee_model or models[0]})
+    named = dict.fromkeys(_listed(agents) or [settings.agent])
+    chosen = [settings.updated({"agent": name}).agent for name in named]
     filters = Filters(*(tuple(_listed(patterns)) for patterns in (only, exclude, category)))
     plan = make_plan(
-        path, filters, as_paths(skills), as_paths(memories), models, instances, preload, settings
+        path, filters, as_paths(skills), as_paths(memories), chosen, models, instances, preload, settings
     )
     folder = EvaluationFolder(Path(run_dir or f"coevo-runs/{path.stem}-eval-{plan.design.digest[:8]}"))
     plan.require_outside(folder.path)
@@ -69,6 +74,8 @@ def evaluate(
     if settings.replay and not EvaluationFolder(settings.replay).info_file.exists():
         raise InputError(f"{settings.replay} is no evaluation. Here, --replay takes the folder of one.")
     roles: list[AnyRole] = ["fresh_agent", "labeller"] if labels else ["fresh_agent"]
+    for agent, model in product(chosen, models):
+        require_agent(settings.updated({"agent": agent, "fresh_agent_model": model}))
     for model in () if settings.replay else models:
         require_models(settings.updated({"fresh_agent_model": model}), roles)
     if not folder.info_file.exists():
@@ -155,8 +162,10 @@ class _Evaluating:
     def _part(self, key: Key) -> WorkFolder:
         part = self.work.part(self.folder.rollout_dir(key).relative_to(self.folder.path))
         if part.settings.replay and not (journal := part.settings.replay / JOURNAL_FILE).exists():
-            raise UnavailableError(f"{journal} is missing. Replay needs the same tasks, arms and models.")
-        return part.with_settings(fresh_agent_model=key.model)
+            raise UnavailableError(
+                f"{journal} is missing. Replay needs the same tasks, arms, agents and models."
+            )
+        return part.with_settings(agent=key.agent, fresh_agent_model=key.model)
 
     def _judged(self, key: Key) -> RolloutResult | None:
         rollout = self.folder.rollout(key)

@@ -1,4 +1,4 @@
-"""What an evaluation compares: arms, on cases, with models."""
+"""What an evaluation compares: arms, on cases, with agents and models."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 
 from coevo.errors import InputError
-from coevo.evaluation.records import BASELINE, Design, Key
+from coevo.evaluation.records import BASELINE, OWN_AGENT, Design, Key
 from coevo.evaluation.treatments import Treatment, is_batch, memory_for, skill_for
 from coevo.files import digest, digest_tree
-from coevo.settings import Settings
+from coevo.settings import AgentName, Settings
 from coevo.skill.rules import free_name, slug
 from coevo.task.load import load_task
 from coevo.task.model import Instance, Task
@@ -49,8 +49,9 @@ class Plan:
         """Arms come side by side, so that a cap or a provider's bad hour hits them all alike."""
         design = self.design
         for repeat, (name, subject) in product(range(1, repeats + 1), self.subjects.items()):
-            for instance, model, arm in product((None, *subject.instances), design.models, design.arms):
-                yield Key(task=name, instance=instance, model=model, arm=arm, repeat=repeat)
+            instances = (None, *subject.instances)
+            for instance, agent, model, arm in product(instances, design.agents, design.models, design.arms):
+                yield Key(task=name, instance=instance, agent=agent, model=model, arm=arm, repeat=repeat)
 
 
 def make_plan(
@@ -58,11 +59,17 @@ def make_plan(
     filters: Filters,
     skills: Sources,
     memories: Sources,
+    agents: Sequence[AgentName],
     models: Sequence[str],
     instances: bool,
     preload: bool,
     settings: Settings,
 ) -> Plan:
+    if (preload or memories) and (real := [agent for agent in agents if agent != "coevo"]):
+        raise InputError(
+            f"{'--preload' if preload else '--memory'} is for coevo's own agent, since {real[0]} is given "
+            "only the request. Evaluate that agent in a command of its own."
+        )
     jobs = plan(task_set, filters, 1, settings)
     tasks = {job.name: load_task(job.path, settings.allow_env) for job in jobs if not job.refusal}
     notes = [f"Left out: {job.refusal}" for job in jobs if job.refusal]
@@ -81,6 +88,8 @@ def make_plan(
             "Add tests/, or pass a skill that has its evidence beside it."
         )
     design = Design(
+        agent=", ".join(OWN_AGENT if agent == "coevo" else agent for agent in agents),
+        agents=tuple(agents),
         suite=str(task_set),
         arms={label: arm.source for label, arm in arms.items()},
         models=tuple(dict.fromkeys(models)),

@@ -11,17 +11,20 @@ from coevo.models.usage import Usage
 from coevo.roles.labeller import Label
 from coevo.runs.folder import TRIAL
 from coevo.runs.records import Rate
+from coevo.settings import AgentName
 from coevo.store import FORMAT, Record, Text, load, load_if_present, save
 
 Verdict = Literal["helps", "harms", "no clear difference"]
 BASELINE = "none"
+OWN_AGENT = "coevo's fresh agent"
 
 
 class Design(Record):
     """eval.json"""
 
     format: int = FORMAT
-    agent: str = "coevo's fresh agent"
+    agent: str = OWN_AGENT
+    """The `agents`, in words."""
     suite: Text
     arms: dict[str, Text]
     """Where each arm's treatment came from."""
@@ -30,6 +33,7 @@ class Design(Record):
     """Of the tasks, the treatments, and the settings that decide how a rollout goes."""
     judges: dict[Text, Literal["oracle", "frozen suite"]]
     notes: tuple[Text, ...]
+    agents: tuple[AgentName, ...] = ("coevo",)
 
 
 class Key(Record):
@@ -39,6 +43,7 @@ class Key(Record):
     model: str
     arm: str
     repeat: int
+    agent: AgentName = "coevo"
 
     @property
     def case(self) -> str:
@@ -61,6 +66,8 @@ class RolloutResult(Key):
     cost: float | None = 0
     seconds: float = 0
     label: Label | None = None
+    program: str | None = None
+    """A real agent's name and version."""
 
     @property
     def judged(self) -> bool:
@@ -83,7 +90,7 @@ class Difference(Record):
 
 
 class Score(Record):
-    """Of one arm with one model. Rollouts that ended in an error are in `errors`, and in nothing else."""
+    """Of one arm, agent and model. Rollouts that ended in an error are in `errors`, and in nothing else."""
 
     model: str
     arm: str
@@ -97,6 +104,9 @@ class Score(Record):
     mean_seconds: float | None
     modes: dict[str, int]
     effects: dict[str, int]
+    agent: AgentName = "coevo"
+    programs: tuple[str, ...] = ()
+    """A real agent's name and version. There are several if it was updated before all was done."""
 
 
 class Evaluation(Record):
@@ -134,7 +144,8 @@ class EvaluationFolder:
 
     def rollout_dir(self, key: Key) -> Path:
         case = self._rollouts / key.task / (f"instances/{key.instance}" if key.instance else "task")
-        return case / quote(key.model, safe="") / key.arm / str(key.repeat)
+        agent = "" if key.agent == "coevo" else f"{key.agent}+"  # no quoted name has a plus
+        return case / (agent + quote(key.model, safe="")) / key.arm / str(key.repeat)
 
     def rollout(self, key: Key) -> RolloutResult | None:
         return load_if_present(self.rollout_dir(key) / TRIAL, RolloutResult)

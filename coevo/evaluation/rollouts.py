@@ -6,14 +6,16 @@ from coevo.evaluation import skill_use
 from coevo.evaluation.plan import Subject
 from coevo.evaluation.records import Key, RolloutResult
 from coevo.evaluation.treatments import MEMORY, Treatment
-from coevo.harness.agents.model import ModelAgent
+from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Grader, Rollout
+from coevo.models.reply import Cursor
 from coevo.models.work_folder import WorkFolder
 from coevo.requirements import requirement_errors
-from coevo.roles import fresh_agent, labeller
+from coevo.roles import labeller
+from coevo.roles.fresh_agent import offer
 from coevo.runs.folder import TRAJECTORY
 from coevo.sandbox.choose import choose
 from coevo.skill.candidate import Installed
@@ -44,20 +46,26 @@ class PreparedCase:
             write_tree(folder := scratch / "given", given.files if given else {})
             skill = Installed(given.skill, folder) if given and given.skill else None
             memory = [f"{MEMORY}/{name}" for name in given.files] if given and not skill else []
-            prompt = fresh_agent.offer(skill, bool(given and given.preloaded), memory)
-            agent = ModelAgent(harness.role_setup(work.client()), prompt)
+            prompt = offer(skill, bool(given and given.preloaded), memory)
+            agent = fresh_agent(
+                key.agent, harness.role_setup(work.client()), Cursor(role="fresh_agent"), prompt
+            )
             mounts = {MEMORY: folder} if memory else {}
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
             verdict = self._judge(rollout)
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
+        opened, is_real = trace.loaded, key.agent != "coevo"
+        if given and not is_real:
+            opened = skill_use.opened(given, trace.steps, trace.conversation[0].prompt)
         write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())
         save(work.path / "judgement.json", verdict)
         return RolloutResult(
             **dict(key),
             outcome="passed" if verdict.passed else "failed",
             finished=trace.done is not None,
-            opened=given and skill_use.opened(given, trace.steps, trace.conversation[0].prompt),
-            ran=given and skill_use.ran(given, trace.steps),
+            opened=opened,
+            ran=trace.ran if is_real else given and skill_use.ran(given, trace.steps),
+            program=agent.label if is_real else None,
             tokens=trace.usage.tokens,
             cost=trace.usage.known_cost,
             seconds=round(rollout.seconds, 2),

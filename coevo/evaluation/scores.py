@@ -9,6 +9,7 @@ from toolz import groupby
 
 from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score, Verdict
 from coevo.runs.records import Rate
+from coevo.settings import AgentName
 
 Rollouts = Sequence[RolloutResult]
 
@@ -18,9 +19,11 @@ _ALPHA = 0.05
 
 
 def scores(design: Design, rollouts: Rollouts) -> tuple[Score, ...]:
-    of = defaultdict(list, groupby(lambda each: (each.model, each.arm), rollouts))
-    pairs = product(design.models, design.arms)
-    return tuple(_score(model, arm, of[model, arm], of[model, BASELINE]) for model, arm in pairs)
+    of = defaultdict(list, groupby(lambda each: (each.agent, each.model, each.arm), rollouts))
+    return tuple(
+        _score(agent, model, arm, of[agent, model, arm], of[agent, model, BASELINE])
+        for agent, model, arm in product(design.agents, design.models, design.arms)
+    )
 
 
 def difference(arm: Rollouts, baseline: Rollouts) -> Difference | None:
@@ -66,10 +69,12 @@ def _verdict(interval: tuple[float, float] | None, p_value: float) -> Verdict:
     return "helps" if interval[0] > 0 else "harms"
 
 
-def _score(model: str, arm: str, rollouts: Rollouts, baseline: Rollouts) -> Score:
+def _score(agent: AgentName, model: str, arm: str, rollouts: Rollouts, baseline: Rollouts) -> Score:
     judged = [rollout for rollout in rollouts if rollout.judged]
     labels = [rollout.label for rollout in judged if rollout.label]
     return Score(
+        agent=agent,
+        programs=tuple(sorted({rollout.program for rollout in judged if rollout.program})),
         model=model,
         arm=arm,
         passed=_rate(rollout.outcome == "passed" for rollout in judged),

@@ -2,11 +2,35 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from coevo.evaluation.records import BASELINE, Evaluation, Score
+from toolz import groupby
+
+from coevo.evaluation.records import BASELINE, OWN_AGENT, Evaluation, RolloutResult, Score
 from coevo.runs.records import Rate
 
 COLUMNS = ("passed", "rate", "on instances", "errors", "opened", "ran", "tokens", "seconds")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The arms of one agent on one model."""
+
+    agent: str
+    model: str
+    scores: list[Score]
+    rollouts: list[RolloutResult]
+
+    @property
+    def caption(self) -> str:
+        return f"Agent: {self.agent}. Model: {self.model}."
+
+
+def tables(results: Evaluation) -> Iterator[Table]:
+    for (agent, model), scores in groupby(lambda score: (score.agent, score.model), results.scores).items():
+        programs = " and ".join(sorted({program for score in scores for program in score.programs}))
+        rollouts = [each for each in results.trials if (each.agent, each.model) == (agent, model)]
+        yield Table(OWN_AGENT if agent == "coevo" else programs or agent, model, scores, rollouts)
 
 
 def figures(score: Score) -> tuple[str, ...]:
@@ -45,6 +69,10 @@ def labels(score: Score) -> str:
 
 def notes(results: Evaluation) -> Iterator[str]:
     yield from results.design.notes
+    for score in results.scores:
+        if score.agent != "coevo" and score.opened.of and not score.opened.count:
+            who = f"{score.agent} on {score.model}"
+            yield f"{who} never loaded {score.arm}, so that arm shows nothing of what the skill can do."
     if results.stopped:
         yield f"{results.stopped} Rollouts done: {len(results.trials)} of {results.planned}."
     if errors := [rollout for rollout in results.trials if not rollout.judged]:

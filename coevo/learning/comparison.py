@@ -9,14 +9,16 @@ from coevo.bank.records import Comparison
 from coevo.bank.version import Version
 from coevo.errors import InputError
 from coevo.files import File, Tree
-from coevo.harness.agents.model import ModelAgent
+from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness, setup_without_task
 from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
+from coevo.models.reply import Cursor
 from coevo.models.work_folder import WorkFolder
 from coevo.requirements import requirement_errors
-from coevo.roles import fresh_agent, rebuilder
+from coevo.roles import rebuilder
+from coevo.roles.fresh_agent import offer
 from coevo.roles.setup import CASE
 from coevo.sandbox.choose import choose
 from coevo.skill.candidate import Installed
@@ -63,7 +65,7 @@ def _is_allowed(name: str) -> bool:
 def compare(
     work: WorkFolder, log: str, files: Tree, held_out: bool, old: Version | None, new: Version, rollouts: int
 ) -> Comparison:
-    passes = {"old": 0, "new": 0}
+    passes, name, real = {"old": 0, "new": 0, "never_loaded": 0}, work.settings.agent, None
     with temporary_folder(work.scratch) as folder:
         task = as_task(files, folder / "case")
         settings = work.settings.updated({"sandbox": choose(work.settings, task.environment)})
@@ -71,12 +73,17 @@ def compare(
         (oracle := OracleGrader(harness)).on_untouched()
         for repeat, (arm, version) in product(range(1, rollouts + 1), {"old": old, "new": new}.items()):
             skill = Installed.write(version.candidate(), folder / arm) if version else None
-            setup = harness.role_setup(work.part(f"{arm}-{repeat}").client())
-            agent = ModelAgent(setup, fresh_agent.offer(skill))
+            part = work.part(f"{arm}-{repeat}" if name == "coevo" else f"{name}-{arm}-{repeat}")
+            agent = fresh_agent(
+                name, harness.role_setup(part.client()), Cursor(role="fresh_agent"), offer(skill)
+            )
             with requirement_errors():
                 rollout = harness.roll_out(agent, skill, folder / "result.tar")
-            passes[arm] += not rollout.error and oracle.grade(rollout).passed
-    return Comparison(log=log, kept_back=held_out, trials=rollouts, **passes)
+            passes[arm] += (passed := not rollout.error and oracle.grade(rollout).passed)
+            if name != "coevo":
+                real = f"{agent.label} on {rollout.trace.conversation[0].reply.model}"
+                passes["never_loaded"] += passed and arm == "new" and not rollout.trace.loaded
+    return Comparison(log=log, kept_back=held_out, trials=rollouts, agent=real, **passes)
 
 
 def doubt_of(comparisons: Sequence[Comparison]) -> str:
@@ -85,12 +92,15 @@ def doubt_of(comparisons: Sequence[Comparison]) -> str:
         return f"It does worse than before on the cases of {', '.join(worse)}."
     if not comparisons:
         return "No case could be rebuilt from the logs, so nothing shows that it helps."
-    if not any(each.kept_back and each.new > each.old for each in comparisons):
-        return "It gains on no case from a held-out log."
+    if not any(each.kept_back and each.new - each.never_loaded > each.old for each in comparisons):
+        unloaded = sum(each.never_loaded for each in comparisons)
+        why = f" The agent never loaded it in {unloaded} of the rollouts that passed." if unloaded else ""
+        return f"It gains on no case from a held-out log.{why}"
     return ""
 
 
 def proof_of(comparisons: Sequence[Comparison]) -> str:
     new, old = sum(each.new for each in comparisons), sum(each.old for each in comparisons)
     rollouts = sum(each.trials for each in comparisons)
-    return f"{new} of {rollouts} rollouts on cases rebuilt from logs, up from {old}"
+    by = f" of {comparisons[0].agent}" if comparisons[0].agent else ""
+    return f"{new} of {rollouts} rollouts{by} on cases rebuilt from logs, up from {old}"

@@ -22,6 +22,7 @@ from coevo.models.budget import CapReachedError
 from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.roles.editor import Edit, edit_skill
 from coevo.roles.templates import render
+from coevo.runs.prepare import require_agent
 from coevo.settings import Settings
 from coevo.skill.diff import diff
 
@@ -44,6 +45,7 @@ class Options:
 
 def learn(bank: Bank, settings: Settings, options: Options) -> Iterator[Decision]:
     """A group that has been decided is passed over until it has a new failure, or its skill a new version."""
+    require_agent(settings)
     with work_folder(bank.private / WORK, settings) as work:
         for review in _reviews(bank, work, options):
             try:

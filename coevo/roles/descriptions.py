@@ -34,14 +34,14 @@ class Mistake:
     chosen: str | None
 
 
-def write_requests(setup: RoleSetup, cursor: Cursor, known: Skills) -> Requests | None:
+def write_requests(setup: RoleSetup, cursor: Cursor, known: Skills, count: int = REQUESTS) -> Requests | None:
     """From the task alone: requests that echoed the description would flatter it."""
 
     def accept(done: str) -> Requests:
         said = fields(done, ("should", "should_not", "skills"))
-        wanted, unwanted = (items(said.get(name, ""))[:REQUESTS] for name in ("should", "should_not"))
+        wanted, unwanted = (items(said.get(name, ""))[:count] for name in ("should", "should_not"))
         if min(len(wanted), len(unwanted)) < _FEWEST_REQUESTS or set(wanted) & set(unwanted):
-            raise RefusedError(f"`should:` and `should_not:` each need {REQUESTS} requests of their own.")
+            raise RefusedError(f"`should:` and `should_not:` each need {count} requests of their own.")
         listed = (item.partition(": ") for item in items(said.get("skills", ""))[:missing])
         look_alikes = {**{slug(name): text for name, _, text in listed if text}, **known}
         if not look_alikes:
@@ -50,7 +50,7 @@ def write_requests(setup: RoleSetup, cursor: Cursor, known: Skills) -> Requests 
 
     missing = max(LOOK_ALIKES - len(known), 0)
     material = render("descriptions/task.md", instruction=setup.instruction, known=known)
-    prompt = render("descriptions/requests.md", count=REQUESTS, missing=missing)
+    prompt = render("descriptions/requests.md", count=count, missing=missing)
     return _agent(setup, cursor, material).work(None, prompt, accept)
 
 

@@ -21,7 +21,7 @@ from coevo_verifiers.suite import Report
 MAX_ASSUMPTIONS = 20
 _LONGEST_ITEM = 600
 
-FailureKind = Literal["no_skill", "crash", "tests", "rehearsal", "rejected", "appeal"]
+FailureKind = Literal["no_skill", "crash", "tests", "rehearsal", "never_loaded", "rejected", "appeal"]
 Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
 MAX_ATTEMPTS = 12

@@ -6,7 +6,7 @@ from pathlib import Path
 from coevo.errors import UnavailableError
 from coevo.files import walk
 from coevo.models.endpoint import chosen_models, provider_of, reachable_models
-from coevo.runs.prepare import resolve_settings
+from coevo.runs.prepare import require_agent, resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import AnyRole, SandboxKind, Settings
 from coevo.store import Record
@@ -47,6 +47,8 @@ class Forecast(Record):
     secrets: tuple[str, ...]
     leaves: tuple[Outflow, ...]
     warnings: tuple[str, ...]
+    agent: str = "coevo's own"
+    """The fresh agent, with a real one's version."""
 
 
 def has_network(task: Task, settings: Settings) -> bool:
@@ -59,6 +61,11 @@ def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_atte
     models = {} if settings.replay else chosen_models(settings)
     caps = {"max_tokens_total", "max_cost", "max_revisions"}
     caps |= {"max_oracle_rounds"} if settings.mode == "oracle" else set()
+    warnings = list(_warnings(task, settings))
+    try:
+        agent = require_agent(settings)
+    except UnavailableError as error:
+        agent, warnings = settings.agent, [*warnings, str(error)]
     return Forecast(
         task=task.name,
         instruction=task.given(settings.secrets).instruction,
@@ -72,7 +79,8 @@ def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_atte
         network=has_network(task, settings),
         secrets=settings.secrets,
         leaves=tuple(_outflows(task, settings, models.values(), has_attempts)),
-        warnings=tuple(_warnings(task, settings)),
+        warnings=tuple(warnings),
+        agent=agent,
     )
 
 

@@ -3,8 +3,10 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from coevo.errors import InputError
+from coevo.programs import ProgramName, find_program
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
 from coevo.skill.rules import slug
@@ -49,6 +51,18 @@ def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None
             "sandbox": sandbox or choose(settings, task.environment),
         }
     )
+
+
+def require_agent(settings: Settings) -> str:
+    """The fresh agent's name, with a real one's version. Raises if it could not work."""
+    if settings.agent == "coevo":
+        return "coevo's own"
+    if (model := settings.model_for("fresh_agent") or "").partition("/")[0] in get_args(ProgramName):
+        raise InputError(
+            f"--agent {settings.agent} cannot use {model}: no login enters a sandbox, so neither does a "
+            "subscription. Give the fresh agent a model with an API key, or a local one."
+        )
+    return find_program(settings.agent).label
 
 
 def _docs(pattern: Path, task: Task) -> Path:

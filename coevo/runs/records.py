@@ -100,6 +100,35 @@ class Feedback(Record):
     """Why it has no test of its own."""
 
 
+class Rehearsal(Record):
+    """Which fresh agent tried a skill, and what it did with it."""
+
+    agent: str
+    """With its version."""
+    model: str
+    use: Literal["never loaded", "went its own way", "followed"]
+    """An agent went its own way if it loaded a skill that has scripts, and ran none of them."""
+
+    @classmethod
+    def of(cls, agent: str, model: str, loaded: bool | None, ran: bool | None) -> Self:
+        """`loaded` is None for an agent that is handed the skill, and `ran` for a skill with no script."""
+        if loaded is False:
+            return cls(agent=agent, model=model, use="never loaded")
+        return cls(agent=agent, model=model, use="went its own way" if ran is False else "followed")
+
+    @property
+    def loaded(self) -> bool:
+        return self.use != "never loaded"
+
+    def __str__(self) -> str:
+        did = (
+            "loaded the skill but went its own way"
+            if self.use == "went its own way"
+            else f"{self.use} the skill"
+        )
+        return f"{self.agent} on {self.model} {did}"
+
+
 class Triggering(Record):
     """How a model chose among skills, on model-written requests that the description's author never saw."""
 
@@ -111,6 +140,10 @@ class Triggering(Record):
     """Requests that should not, of which `misloaded` did."""
     right_at_first: int | None = None
     """Of all those, how many the description got right before it was revised. None if it was not."""
+    agent: str | None = None
+    """The real agent that chose, with its version. None if a model chose from a list."""
+    calls: int | None = None
+    """The calls to its model after which that agent was stopped."""
 
     def __str__(self) -> str:
         rate = f"loaded for {self.loaded} of {self.wanted} kept-back requests that should load it"
@@ -118,7 +151,7 @@ class Triggering(Record):
         if self.right_at_first is not None:
             total = self.wanted + self.unwanted
             rate += f"; before its revision, {self.right_at_first} of {total} were right"
-        return rate
+        return rate + (f" ({self.agent}, stopped after {self.calls} calls on each)" if self.agent else "")
 
 
 class TriedRequest(Record):
@@ -186,6 +219,8 @@ class Summary(Record):
     """What has joined the task."""
     triggering: Triggering | None = None
     checks: tuple[Check, ...] = ()
+    rehearsal: Rehearsal | None = None
+    """The agent, version and model that `rehearsed` speaks of."""
 
     @property
     def lineage_oracle_calls(self) -> int:

@@ -19,7 +19,7 @@ from coevo.files import digest
 from coevo.models.budget import Budget, CapReachedError, Caps
 from coevo.models.usage import Usage
 from coevo.runs.folder import RunFolder, new_folder
-from coevo.runs.prepare import read_task, resolve_settings
+from coevo.runs.prepare import read_task, require_agent, resolve_settings
 from coevo.runs.records import Result, TaskReference
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
@@ -50,7 +50,7 @@ def solve(
     loaded.require_outside(folder.path, "--run-dir")
     if not (folder.path / INFO).exists():
         require_empty(folder.path)
-    settings = resolve_settings(settings, loaded)
+    require_agent(settings := resolve_settings(settings, loaded))
     with locked(folder.path):
         loaded = _written(inline, loaded.name, folder) if inline else loaded
         view = bank.now().at(_info(folder, loaded, bank).bank_state)

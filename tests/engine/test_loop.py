@@ -150,7 +150,8 @@ def test_a_failed_rehearsal_is_a_fault_of_the_instructions_and_spends_no_oracle_
     )
     result = evolve()
     assert (result.outcome, result.revisions, result.oracle_calls) == ("verified", 1, 1)
-    assert "added by hand" in model.asked("generator")[1].prompt
+    assert all(said in model.asked("generator")[1].prompt for said in ("added by hand", "went its own way"))
+    assert (result.rehearsal.model, result.rehearsal.use) == ("openai/fresh_agent", "followed")
     assert len(model.asked("fresh_agent")[1].messages) == 2
 
 

@@ -110,10 +110,13 @@ def _probes(state: State, grading: Grading) -> Iterator[Check]:
 
 
 def _fresh_agent(state: State) -> Check:
-    if (rehearsed := state.attempt.rehearsed) is None:
+    attempt, rehearsed = state.attempt, state.attempt.rehearsed
+    if attempt.never_loaded:
+        return Check.ran("fresh agent", False, f"{attempt.rehearsal}, so its work shows nothing of the skill")
+    if rehearsed is None:
         return Check.not_run("fresh agent", _NONE_PASSED if state.suite else "there is no suite")
-    verb = "passed" if rehearsed else "failed"
-    return Check.ran("fresh agent", rehearsed, f"with only the task and the skill, it {verb} the suite")
+    what = f"{attempt.rehearsal}, and" if attempt.rehearsal else "with only the task and the skill, it"
+    return Check.ran("fresh agent", rehearsed, f"{what} {'passed' if rehearsed else 'failed'} the suite")
 
 
 def _hidden_tests(state: State, grading: Grading) -> Check:

@@ -78,6 +78,7 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
         tests_passed=score.passing if score else 0,
         tests_total=score.total if score else 0,
         rehearsed=attempt.rehearsed if attempt else None,
+        rehearsal=attempt.rehearsal if attempt else None,
         mutants_caught=sum(mutant.caught for mutant in mutants),
         mutants_total=len(mutants),
         instances_passed=sum(verdict.passed for verdict in instances.values()),
@@ -102,9 +103,11 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
         skill = frozen.attest(run.frozen, manifest, described.description if described else "")
         number, outputs = attempt.number, _outputs(run, harness)
     for conversation in roles.client.journal.conversations():
-        name = f"{conversation[0].place.role}-{conversation[0].place.conversation}"
-        trajectory = Trajectory.of(conversation, session=f"{run.path.name} {name}")
-        write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
+        # A real agent's trajectory comes from its own events, and was kept when it worked.
+        if (start := conversation[0].place).role != "fresh_agent" or harness.settings.agent == "coevo":
+            name = f"{start.role}-{start.conversation}"
+            trajectory = Trajectory.of(conversation, session=f"{run.path.name} {name}")
+            write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
     # These may quote the user's data, so they stay out of the evidence, which is exported.
     summary = summary.model_copy(update={"notes": (*summary.notes, *remarks(state, roles))})
     result = Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs)

@@ -92,9 +92,11 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
         yield from findings.notes
     if state.undescribed:
         yield f"The description was not tried on requests: {state.undescribed}."
-    if not attempt.scripted:
+    if not (attempt.scripted or attempt.never_loaded):
         yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
-    if attempt.rehearsed is False:
+    if attempt.never_loaded:
+        yield "The agent never loaded this skill: its description needs work, or you must call it by name."
+    elif attempt.rehearsed is False:
         yield "A fresh agent did not get the task right with this skill: its instructions need work."
     sound = attempt.score is None or attempt.score.sound
     if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):

@@ -71,7 +71,7 @@ def _overrule(state: State, grading: Grading, tests: Iterable[TestResult], reaso
 
 def _judged_result(state: State, run: RunFolder, rules: Rules) -> Snapshot:
     rehearsal = run.rehearsal(state.attempt.number)
-    judged = rules.judges_rehearsals and rehearsal.exists()
+    judged = rules.judges_rehearsals and rehearsal.exists() and not state.attempt.never_loaded
     return Snapshot(rehearsal if judged else run.trial(state.attempt.number))
 
 

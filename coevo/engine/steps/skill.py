@@ -8,27 +8,29 @@ from coevo.engine.state import Attempt, Failure, State
 from coevo.engine.steps.description import as_frozen
 from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, rejected, signature
 from coevo.files import digest, texts_in
+from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.agents.command import CommandAgent
-from coevo.harness.agents.model import ModelAgent
 from coevo.harness.graders.examples import ExampleGrader
 from coevo.harness.graders.probes import ProbeGrader
 from coevo.harness.graders.regressions import RegressionGrader
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.probes.findings import STORES_NO_ANSWER, USES_ITS_INPUTS, joined
-from coevo.harness.rollout import Rollout
+from coevo.harness.rollout import FreshAgent, Rollout
 from coevo.models.reply import Cursor
 from coevo.research.notes import ANCHORS, ResearchNotes
-from coevo.roles import fresh_agent
+from coevo.roles.fresh_agent import account, follow
 from coevo.roles.generator import Generator, Work, failure_report
 from coevo.roles.referee import Dispute
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
+from coevo.runs.records import Rehearsal
 from coevo.runs.starting_skill import inherit
 from coevo.skill.candidate import Candidate, Installed
-from coevo.store import read_text, save
+from coevo.store import read_text, save, write_atomically
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
 _FAILURES_RECALLED = 4
+_NEVER_LOADED = Failure("never_loaded")
 
 
 def draft(state: State, run: RunFolder, roles: RoleSetup) -> State:
@@ -67,15 +69,17 @@ def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grad
     if state.failure or (rules.surrogate and not state.suite):  # nothing to try, or to judge it by
         return state
     attempt, skill = state.attempt, grading.installed(state.attempt)
-    agent = CommandAgent() if attempt.scripted else _fresh_agent(state, roles, skill)
-    rollout = grading.harness.roll_out(agent, skill, run.trial(attempt.number))
+    agent = None if attempt.scripted else _fresh_agent(state, roles, grading, skill)
+    rollout = grading.harness.roll_out(agent or CommandAgent(), skill, run.trial(attempt.number))
+    if agent and rollout.trace.loaded is False:
+        return _never_loaded(_used_by(state, grading, agent, rollout), run, rollout)
     if attempt.scripted and (crash := rollout.error):
         failure = Failure("crash", digest(crash.status, *crash.output.strip().splitlines()[-1:]))
         return fail(state, run, failure, failure_report("crash", status=crash.status, output=crash.output))
     save(run.probes(attempt.number), _graded(state, rollout, roles, rules, grading))
     state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
-    if isinstance(agent, ModelAgent):
-        state = _used_by(state, agent, rollout)
+    if agent:
+        state = _used_by(state, grading, agent, rollout)
     if rules.surrogate:
         return state
     state, report = grading.scored(state, state.attempt)
@@ -90,29 +94,51 @@ def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules
         return state.with_attempt(replace(attempt, rehearsed=True if state.suite else None))
     if not (state.suite or rules.judges_rehearsals):
         return state
-    agent, archive = _fresh_agent(state, roles, skill), run.rehearsal(attempt.number)
-    state = _used_by(state, agent, rollout := grading.harness.roll_out(agent, skill, archive))
+    agent, archive = _fresh_agent(state, roles, grading, skill), run.rehearsal(attempt.number)
+    state = _used_by(state, grading, agent, rollout := grading.harness.roll_out(agent, skill, archive))
     if not state.suite:
         return state
     report = SuiteGrader(grading.harness, run.suite(state.suite), (OUTPUTS_ONLY,)).grade(rollout)
+    if state.attempt.never_loaded:
+        save(archive.with_suffix(".json"), Report(results=(), log="", problem=f"{state.attempt.rehearsal}."))
+        # An agent that needs no help may never ask for any, so that is worth only one revision.
+        told = report.passed and _NEVER_LOADED in state.past_failures[state.since.failures :]
+        return state if told else _never_loaded(state, run, rollout)
     save(archive.with_suffix(".json"), report)
     state = state.with_attempt(replace(state.attempt, rehearsed=report.passed))
     if report.passed:
         return state
-    account = fresh_agent.account(rollout.trace.steps, rollout.trace.done)
-    account += rollout.error.output if rollout.error else ""
-    failure = Failure("rehearsal", signature(report))
-    return fail(state, run, failure, failure_report("rehearsal", report, account=account))
+    text = failure_report("rehearsal", report, rehearsal=state.attempt.rehearsal, account=_account(rollout))
+    return fail(state, run, Failure("rehearsal", signature(report)), text)
 
 
-def _fresh_agent(state: State, roles: RoleSetup, skill: Installed) -> ModelAgent:
-    return ModelAgent(roles, fresh_agent.follow(skill), state.fresh_agent.next_conversation())
+def _fresh_agent(state: State, roles: RoleSetup, grading: Grading, skill: Installed) -> FreshAgent:
+    name, cursor = grading.harness.settings.agent, state.fresh_agent.next_conversation()
+    return fresh_agent(name, roles, cursor, follow(skill))
 
 
-def _used_by(state: State, agent: ModelAgent, rollout: Rollout) -> State:
-    trace = rollout.trace
-    user = None if trace.done is None else trace.conversation[-1].place.next_turn()
-    return replace(state, fresh_agent=agent.cursor).with_attempt(replace(state.attempt, user=user))
+def _used_by(state: State, grading: Grading, agent: FreshAgent, rollout: Rollout) -> State:
+    trace, run, user = rollout.trace, grading.run, None
+    if grading.harness.settings.agent != "coevo":
+        name = f"fresh_agent-{state.fresh_agent.next_conversation().conversation}"
+        trajectory = trace.trajectory(f"{run.path.name} {name}")
+        write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
+    elif trace.done is not None:
+        user = trace.conversation[-1].place.next_turn()
+    rehearsal = Rehearsal.of(agent.label, trace.conversation[-1].reply.model, trace.loaded, trace.ran)
+    rehearsed = None if rehearsal.loaded else False
+    attempt = replace(state.attempt, user=user, rehearsal=rehearsal, rehearsed=rehearsed)
+    return replace(state, fresh_agent=agent.cursor).with_attempt(attempt)
+
+
+def _never_loaded(state: State, run: RunFolder, rollout: Rollout) -> State:
+    card, rehearsal = run.candidate(state.attempt.number).card, state.attempt.rehearsal
+    told = {"rehearsal": rehearsal, "description": card.description, "account": _account(rollout)}
+    return fail(state, run, _NEVER_LOADED, failure_report("never_loaded", None, **told))
+
+
+def _account(rollout: Rollout) -> str:
+    return account(rollout.trace.steps, rollout.trace.done) + (rollout.error.output if rollout.error else "")
 
 
 def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grading: Grading) -> Report:

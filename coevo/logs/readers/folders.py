@@ -96,6 +96,8 @@ def read_solved(folder: Path) -> Iterator[Episode | None]:
 
 def _last_rehearsal(run: RunFolder, result: Result) -> bool | None:
     """The result tells only how the frozen candidate's went."""
+    if result.rehearsal and not result.rehearsal.loaded:  # then it is not the work that failed
+        return None
     rehearsed = (int(file.parent.name) for file in run.path.glob(f"candidates/*/{run.rehearsal(0).name}"))
     return result.rehearsed if max(rehearsed, default=None) == result.candidate else None
 
