@@ -113,7 +113,7 @@ class Triggering(Record):
     """Of all those, how many the description got right before it was revised. None if it was not."""
 
     def __str__(self) -> str:
-        rate = f"loaded for {self.loaded} of {self.wanted} kept-back requests that should load it"
+        rate = f"loaded for {self.loaded} of {self.wanted} held-out requests that should load it"
         rate += f", and for {self.misloaded} of {self.unwanted} that should not"
         if self.right_at_first is not None:
             total = self.wanted + self.unwanted

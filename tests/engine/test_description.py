@@ -58,7 +58,7 @@ def test_a_description_is_revised_and_rated_on_requests_that_were_kept_back(evol
 
     installed = load_frozen(coevo.export(result.run_dir, tmp_path / "skills"))
     assert (installed.description, "Adds up a list" in installed.tested["SKILL.md"].text) == (BETTER, True)
-    assert "loaded for 2 of 3 kept-back requests" in cli("resume", "run").stdout
+    assert "loaded for 2 of 3 held-out requests" in cli("resume", "run").stdout
     assert cli("report", "run").exit_code == 0
     assert "tally six" in next(result.run_dir.glob("*.html")).read_text()
 
