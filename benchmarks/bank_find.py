@@ -11,9 +11,9 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from coevo.bank import adding
+from coevo.bank import add_skill
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.gate import Offer, admit
 from coevo.settings import Settings
 from coevo.skill.load import load_skill
@@ -114,7 +114,7 @@ def report(pool: Pool, tasks: Mapping[str, str], real: list[str]) -> None:
 def through_a_bank(folder: Path, tasks: Mapping[str, str], real: Mapping[str, Path]) -> None:
     bank, versions = (
         Bank.open(folder, create=True),
-        {task: adding.read_version(path) for task, path in real.items()},
+        {task: add_skill.read_version(path) for task, path in real.items()},
     )
     admit(bank, [Offer(version) for version in versions.values()], Settings())
     outcomes = {}

@@ -18,7 +18,7 @@ from typing import TypeVar
 from benchmarks.bank_find import TUNING, instructions, search, skill_folders, skill_text
 from benchmarks.clock import cpu_time
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.gate import Offer, admit
 from coevo.bank.version import Version
 from coevo.files import File

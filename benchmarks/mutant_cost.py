@@ -20,7 +20,7 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
-from coevo.task.sandboxes import run_solution, sandboxes_for
+from coevo.task.sandbox_setup import run_solution, sandboxes_for
 from coevo_verifiers.mutants import Mutant, mutants
 from coevo_verifiers.suite import MUTANTS, TESTS, Report
 

@@ -24,7 +24,7 @@ from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandboxes import run_solution, sandboxes_for
+from coevo.task.sandbox_setup import run_solution, sandboxes_for
 from coevo.task.task_set import find_tasks
 
 

@@ -97,7 +97,7 @@ def _prior_work(task: Task, settings: Settings, skill: Path | None, run: RunFold
             tests = Regression.of(start.origin.name, start.candidate.files(), {})
     if not settings.bank:
         return PriorWork(generator.from_bank((), notes, (), "") if notes else "", tests, start)
-    from coevo.bank.finding import Finder
+    from coevo.bank.find_skill import Finder
     from coevo.bank.starting_point import bank_for, look_alikes, starting_point
 
     finder = Finder.of(bank_for(task, settings))
@@ -108,6 +108,6 @@ def _prior_work(task: Task, settings: Settings, skill: Path | None, run: RunFold
 def _banked(result: Result) -> Result:
     if not RunFolder(result.run_dir).info().settings.bank:
         return result
-    from coevo.bank.adding import register
+    from coevo.bank.add_skill import register
 
     return register(result)

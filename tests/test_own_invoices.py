@@ -10,7 +10,7 @@ import coevo
 from coevo.files import read_tree
 from coevo.runs.recording import replaying
 from coevo.task.model import Task
-from coevo.task.sandboxes import sandboxes_for
+from coevo.task.sandbox_setup import sandboxes_for
 
 TASK = Path(__file__).parents[1] / "tasks/supplier-invoices"
 UNSEEN = Path(__file__).parent / "data/unseen-invoice"

@@ -10,7 +10,7 @@ from coevo.agent.workspace import Observation, Workspace
 from coevo.models.client import Client
 from coevo.models.pictures import Picture
 from coevo.models.reply import Cursor, Reply
-from coevo.requirements import RequirementError
+from coevo.pip_requirements import RequirementError
 from coevo.sandbox.snapshot import TransferError
 from coevo.store import FORMAT
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from coevo.agent.actions import Look, Run, Write
 from coevo.files import MAX_TREE_BYTES, MIB, File, Tree
 from coevo.models.pictures import Picture
-from coevo.requirements import RequirementError, declared
+from coevo.pip_requirements import RequirementError, declared
 from coevo.sandbox.base import Limits, Sandbox, Spec
 from coevo.sandbox.process import run_limited
 from coevo.sandbox.sandboxes import Sandboxes

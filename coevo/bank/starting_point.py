@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.records import INFO
 from coevo.bank.view import View
 from coevo.errors import InputError

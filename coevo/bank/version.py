@@ -6,11 +6,11 @@ from typing import Any, Self
 from coevo.bank.records import Entry, How
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest_tree
-from coevo.requirements import RequirementError, declared
+from coevo.pip_requirements import RequirementError, declared
 from coevo.runs.regressions import Regression, Regressions
 from coevo.runs.starting_skill import as_candidate
 from coevo.skill import frontmatter
-from coevo.skill.additions import without_additions
+from coevo.skill.added_sections import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, document_in
 from coevo.skill.load import Skill, skill_of
 from coevo_retrieval.similarity import TermVector, cosine, term_vector, unit

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from coevo.bank.adding import register
-from coevo.bank.finding import Finder
+from coevo.bank.add_skill import register
+from coevo.bank.find_skill import Finder
 from coevo.bank.starting_point import bank_for, starting_point
 from coevo.batch.folder import CHANGEABLE, BatchFolder, Note
 from coevo.disk import disk_errors

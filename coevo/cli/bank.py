@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from coevo.bank import adding, maintenance
+from coevo.bank import add_skill, maintenance
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.records import SKILLS, Entry, now
+from coevo.bank.skill_use import SkillUsage, skill_usage
 from coevo.bank.sync import remote as sharing
-from coevo.bank.usage import SkillUsage, skill_usage
 from coevo.bank.view import View
 from coevo.cli import options
 from coevo.cli.output import Status, finish, say, show, show_json, show_result
@@ -122,7 +122,7 @@ def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any)
     task = task and load_task(task).path
     settings = options.settings(flags)
     opened = Bank.of(settings, create=True)
-    results = adding.add(opened, skills, task, settings)
+    results = add_skill.add(opened, skills, task, settings)
     admissions = [result for result in results if not isinstance(result, InputError)]
     published = [each.name for each in admissions if each.status == "published"]
     alike = Finder.of(opened, say).look_alikes(published)

@@ -24,7 +24,7 @@ from coevo.runs.prepare import resolve_settings
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.runs.starting_skill import PriorWork
-from coevo.sandbox.secrets import Secrets
+from coevo.sandbox.masking import Secrets
 from coevo.settings import ADJUSTABLE, Settings
 from coevo.store import locked, require_empty, scratch_in
 from coevo.task.example_pairing import require_paired

@@ -12,13 +12,13 @@ from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Grader, Rollout
 from coevo.models.work_folder import WorkFolder
-from coevo.requirements import requirement_errors
+from coevo.pip_requirements import requirement_errors
 from coevo.roles import fresh_agent, labeller
 from coevo.runs.folder import TRAJECTORY
 from coevo.sandbox.choose import choose
 from coevo.skill.candidate import Installed
 from coevo.store import load, save, temporary_folder, write_atomically, write_tree
-from coevo.task.sandboxes import instance_task
+from coevo.task.sandbox_setup import instance_task
 from coevo_verifiers.oracle import OracleResult
 from coevo_verifiers.suite import OUTPUTS_ONLY
 

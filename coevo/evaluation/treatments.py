@@ -7,7 +7,7 @@ from coevo.agent.trajectory import Trajectory
 from coevo.errors import InputError
 from coevo.evaluation.records import EvaluationFolder
 from coevo.files import File, Tree
-from coevo.requirements import declared, requirement_errors
+from coevo.pip_requirements import declared, requirement_errors
 from coevo.runs.folder import TRAJECTORY, RunFolder, best_run
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.starting_skill import as_candidate

@@ -16,7 +16,7 @@ from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
 from coevo.runs.records import Manifest
-from coevo.secrets import find_key
+from coevo.secret_detection import find_key
 from coevo.settings import Settings
 from coevo.skill.files import MEMORY_FILE, zipped
 from coevo.skill.load import ARCHIVES, memory_in

@@ -10,7 +10,7 @@ import tomli_w
 
 from coevo.errors import InputError
 from coevo.files import File, Tree, read_tree
-from coevo.requirements import declared
+from coevo.pip_requirements import declared
 from coevo.runs.frozen import Frozen
 from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe
 from coevo.sandbox.environment import DEFAULT_WORKDIR

@@ -23,7 +23,7 @@ from coevo.settings import AnyRole, Settings
 from coevo.skill.candidate import SKILL_FILE, Installed
 from coevo.store import SCRATCH, temporary_folder, write_atomically
 from coevo.task.model import Instance, Task
-from coevo.task.sandboxes import instance_task, sandboxes_for
+from coevo.task.sandbox_setup import instance_task, sandboxes_for
 from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERIFIER, Report
 from coevo_verifiers.tampering import Change, Toolchain, withheld
 

@@ -15,7 +15,7 @@ from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.store import save, temporary_folder
 from coevo.task.model import Task
-from coevo.task.sandboxes import SOLVE, run_solution
+from coevo.task.sandbox_setup import SOLVE, run_solution
 from coevo_verifiers.mutants import mutants
 from coevo_verifiers.oracle import SEAL_FILE
 from coevo_verifiers.seal import Seal

@@ -15,7 +15,7 @@ from coevo.harness.harness import Harness, setup_without_task
 from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
 from coevo.models.work_folder import WorkFolder
-from coevo.requirements import requirement_errors
+from coevo.pip_requirements import requirement_errors
 from coevo.roles import fresh_agent, rebuilder
 from coevo.roles.setup import CASE
 from coevo.sandbox.choose import choose

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from coevo.logs.episodes import gap
-from coevo.secrets import LONGEST, MASK, WORD_START, Span, secret_variables, secrets_in
+from coevo.secret_detection import LONGEST, MASK, WORD_START, Span, secret_variables, secrets_in
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SLASH = r"(?:\\{0,4}/|\\{1,8})"

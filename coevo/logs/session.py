@@ -12,7 +12,7 @@ from typing import Any, Literal
 from coevo.files import digest
 from coevo.logs.episodes import Episode, PassedOver, Step, fair_share
 from coevo.logs.redaction import Excerpt, Redactor
-from coevo.logs.skill_usage import skills_loaded
+from coevo.logs.skill_use import skills_loaded
 from coevo.skill.rules import slug
 
 FIRST_STEPS, LAST_STEPS = 20, 60

@@ -8,7 +8,7 @@ from typing import Any
 from coevo.bank import records
 from coevo.bank.bank import Bank
 from coevo.bank.records import Decision, Entry, Use, now
-from coevo.bank.usage import skill_usage
+from coevo.bank.skill_use import skill_usage
 
 _DAYS_SHOWN_APART = 31
 _DECISIONS_SHOWN = 100

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from coevo.roles.search import Notes
+from coevo.roles.search_tool import Notes
 from coevo.settings import AnyRole
 from coevo.store import load_if_present, save, write_atomically
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import digest
-from coevo.roles.search import SearchResult
+from coevo.roles.search_tool import SearchResult
 from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.settings import Settings
 from coevo.store import load, load_if_present, save

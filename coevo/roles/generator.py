@@ -9,7 +9,7 @@ from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.referee import Dispute, dispute
-from coevo.roles.search import LONGEST_QUOTATION, Notes, copied
+from coevo.roles.search_tool import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_relative, without_frontmatter

@@ -5,7 +5,7 @@ from typing import Literal
 from coevo.agent.blocks import RefusedError, fields
 from coevo.agent.workspace import Workspace
 from coevo.models.reply import Cursor
-from coevo.roles.search import LABEL, Notes
+from coevo.roles.search_tool import LABEL, Notes
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
 

@@ -11,7 +11,7 @@ from coevo.agent.workspace import AuthorWorkspace, author_workspace
 from coevo.files import Tree
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
-from coevo.roles.search import LookUp, Notes, SearchTool, label
+from coevo.roles.search_tool import LookUp, Notes, SearchTool, label
 from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
 from coevo.sandbox.sandboxes import Sandboxes

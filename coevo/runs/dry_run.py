@@ -13,7 +13,7 @@ from coevo.store import Record
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
 from coevo.task.model import Task
-from coevo.task.sandboxes import is_given_network
+from coevo.task.sandbox_setup import is_given_network
 
 REPEATED_EFFECTS = (
     "With a network, the task's commands run many times, and on altered inputs too. So does whatever "

@@ -10,7 +10,7 @@ from coevo.errors import InputError, file_errors
 from coevo.runs.folder import RunFolder, best_run
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, is_frozen, load_frozen, run_of
 from coevo.runs.records import RunInfo
-from coevo.skill.additions import UNPASSED
+from coevo.skill.added_sections import UNPASSED
 from coevo.skill.files import NEVER, PACKAGES
 from coevo.skill.load import is_skill
 from coevo.skill.rules import free_name, slug

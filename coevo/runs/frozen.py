@@ -11,7 +11,7 @@ from coevo.files import File, Tree, digest_folder, digest_tree, read_tree, subtr
 from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder
 from coevo.runs.records import Manifest
 from coevo.skill import frontmatter
-from coevo.skill.additions import without_additions
+from coevo.skill.added_sections import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, document_in
 from coevo.skill.files import EVIDENCE as EVIDENCE
 from coevo.skill.files import MANIFEST as MANIFEST

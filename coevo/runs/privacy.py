@@ -12,8 +12,8 @@ from coevo.files import MIB, File, walk
 from coevo.runs.find_skills import FoundSkill
 from coevo.runs.frozen import run_of
 from coevo.runs.records import Manifest
-from coevo.sandbox.secrets import Secrets
-from coevo.secrets import find_key, secret_variables
+from coevo.sandbox.masking import Secrets
+from coevo.secret_detection import find_key, secret_variables
 
 _SEARCHED = MIB
 """Of each input, for keys that are not this machine's."""

@@ -11,7 +11,7 @@ from coevo.runs.folder import START, RunFolder
 from coevo.runs.frozen import examine, is_frozen
 from coevo.runs.records import SkillReference
 from coevo.runs.regressions import Regressions, as_tree, regressions_in
-from coevo.skill.additions import variables_in, without_additions
+from coevo.skill.added_sections import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
 from coevo.skill.load import Skill, load_skill, place_of

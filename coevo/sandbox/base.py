@@ -15,7 +15,7 @@ from typing import IO, Literal
 
 from coevo.errors import UnavailableError
 from coevo.files import MAX_TREE_BYTES, MIB, Tree, sample
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.sandbox.masking import NO_SECRETS, Secrets
 from coevo.sandbox.snapshot import Entry, Kind, Quota, Snapshot, changes_in, entries_of, is_passable, tree_of
 
 MOUNTS = "/coevo"

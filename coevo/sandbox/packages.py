@@ -28,7 +28,7 @@ from uv import find_uv_bin
 from coevo.disk import disk_errors, disk_full, reports_no_space
 from coevo.errors import UnavailableError
 from coevo.files import digest
-from coevo.requirements import RequirementError
+from coevo.pip_requirements import RequirementError
 from coevo.sandbox.base import Image
 
 _INSTALL_SECONDS = 1800

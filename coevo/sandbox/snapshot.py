@@ -17,7 +17,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Literal, Self, cast
 
 from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree, digest, sample
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.sandbox.masking import NO_SECRETS, Secrets
 from coevo_verifiers.tampering import Change
 
 Entry = tuple[tarfile.TarInfo, IO[bytes] | None]

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from coevo.files import File, Tree, digest_tree
-from coevo.requirements import declared
+from coevo.pip_requirements import declared
 from coevo.sandbox.base import MOUNTS
-from coevo.skill import additions, frontmatter
+from coevo.skill import added_sections, frontmatter
 from coevo.store import Record, replace_folder
 
 SKILL_FILE = "SKILL.md"
@@ -135,14 +135,14 @@ class Candidate:
         card, command = self.card, self.card.command
         sections = [frontmatter.restated(self.header, card.name, card.description), card.body.strip()]
         if self.requirements:
-            sections += additions.packages(self.requirements)
+            sections += added_sections.packages(self.requirements)
         if card.variables:
-            sections += additions.variables(card.variables)
+            sections += added_sections.variables(card.variables)
         named = [command.script] if command else sorted(name for name in self.resources if name in card.body)
         if (users := skill_dir_users(self.sources())) or named:
-            sections += additions.paths([*named, *users][0], needs_skill_dir=bool(users))
+            sections += added_sections.paths([*named, *users][0], needs_skill_dir=bool(users))
         if command:  # last, where a weak model is likeliest to copy it
-            sections += additions.example(command.relative().line(), command.explanation)
+            sections += added_sections.example(command.relative().line(), command.explanation)
         return "\n\n".join(sections) + "\n"
 
 

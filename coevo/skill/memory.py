@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from coevo.files import File
-from coevo.secrets import MASK, keys_in
+from coevo.secret_detection import MASK, keys_in
 from coevo_retrieval.words import words
 
 MAX_NOTES = 20

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from coevo.bank.adding import register
+from coevo.bank.add_skill import register
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.records import Use
 from coevo.bank.starting_point import bank_for, look_alikes, starting_from
 from coevo.engine.driver import resume_run, start_run

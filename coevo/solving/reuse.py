@@ -13,7 +13,7 @@ from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
 from coevo.models.client import Client, require_models
 from coevo.models.reply import Cursor
-from coevo.requirements import RequirementError
+from coevo.pip_requirements import RequirementError
 from coevo.roles import fresh_agent
 from coevo.runs.folder import TRAJECTORY
 from coevo.runs.records import Outcome

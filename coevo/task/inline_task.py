@@ -12,7 +12,7 @@ from typing import Self
 
 from coevo.errors import InputError, file_errors
 from coevo.files import MAX_TREE_BYTES
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
+from coevo.sandbox.masking import NO_SECRETS, Secrets
 from coevo.store import write_atomically
 from coevo.task.example_pairing import pair_inputs
 from coevo.task.instruction import places

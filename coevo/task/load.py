@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coevo.errors import InputError, file_errors
 from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, walk
-from coevo.requirements import parse_requirements, requirement_errors
+from coevo.pip_requirements import parse_requirements, requirement_errors
 from coevo.sandbox.environment import Environment
 from coevo.store import read_text, read_toml
 from coevo.task.benchflow import DOCUMENT, read_task_document

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from coevo.errors import InputError, file_errors
 from coevo.files import LITTER
-from coevo.sandbox.secrets import NO_SECRETS, Secrets
-from coevo.secrets import is_named_for_keys
+from coevo.sandbox.masking import NO_SECRETS, Secrets
+from coevo.secret_detection import is_named_for_keys
 from coevo.settings import CONFIG_FILE
 
 MAX_FILES = 100_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from coevo.errors import InputError
-from coevo.sandbox.secrets import MIN_LENGTH, Secrets, maskable
+from coevo.sandbox.masking import MIN_LENGTH, Secrets, maskable
 from coevo.task.config import TaskConfig
 
 _WHOLE = re.compile(r"\$\{(?P<name>[^}:]+)(?::-(?P<default>.*))?\}", re.DOTALL)

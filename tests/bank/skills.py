@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from coevo.bank import adding
+from coevo.bank import add_skill
 from coevo.bank.bank import Bank
 from coevo.cli.output import Status
 from coevo.files import File
@@ -31,7 +31,7 @@ def add(bank, name, body="Do it.", **more):
     skill = write_skill(
         bank.path.with_name("skills") / str(abs(hash((body, repr(more))))), name, body, **more
     )
-    return adding.add(bank, [skill], None, SETTINGS)[0]
+    return add_skill.add(bank, [skill], None, SETTINGS)[0]
 
 
 def body_of(bank, name):

@@ -16,7 +16,7 @@ from tests.bank.skills import add, git, write_skill
 WRITER = """
 import itertools, sys
 from pathlib import Path
-from coevo.bank import adding
+from coevo.bank import add_skill
 from coevo.bank.bank import Bank
 from tests.bank.skills import SETTINGS, write_skill
 
@@ -27,7 +27,7 @@ for n in itertools.count():
     name = "shared" if n % 2 else f"skill-{me}-{n}"
     files = {f"references/{k}.md": f"{me} {n} " * 500 for k in range(20)}
     skill = write_skill(f"sources/{me}-{n}", name, f"{me} {n}", files=files)
-    (admission,) = adding.add(Bank.open(Path("bank"), create=True), [skill], None, SETTINGS)
+    (admission,) = add_skill.add(Bank.open(Path("bank"), create=True), [skill], None, SETTINGS)
     print(name, admission.version, skill, flush=True)
 """
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import coevo
-from coevo.bank import adding, maintenance
+from coevo.bank import add_skill, maintenance
 from coevo.bank.bank import Bank
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, as_json
@@ -17,7 +17,7 @@ PLAIN = {"environment/numbers.txt": "10\n~7\n20\n"}
 @pytest.fixture
 def stocked(finished):
     bank = Bank.open(Path("bank"), create=True)
-    assert adding.add(bank, [finished.skill], None, SETTINGS)[0].tested
+    assert add_skill.add(bank, [finished.skill], None, SETTINGS)[0].tested
     return bank
 
 

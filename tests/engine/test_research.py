@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from coevo.research.searches import on_record
-from coevo.roles.search import LABEL
+from coevo.roles.search_tool import LABEL
 from tests.loopback_web import LoopbackWeb, pages_of
 from tests.tiny_task import (
     BODY,

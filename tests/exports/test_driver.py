@@ -11,7 +11,7 @@ from coevo.errors import DiskFullError
 from coevo.exports.driver import staged
 from coevo.files import File, read_tree
 from coevo.runs import frozen
-from coevo.skill.additions import UNPASSED
+from coevo.skill.added_sections import UNPASSED
 from coevo.skill.load import load_skill
 from coevo.store import write_tree
 from tests.finished_run import restate

@@ -9,7 +9,7 @@ from coevo.sandbox.base import Spec
 from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.task.load import load_task
-from coevo.task.sandboxes import sandboxes_for
+from coevo.task.sandbox_setup import sandboxes_for
 from coevo_verifiers.oracle import run_script
 from tests.harbor_tasks import read_by_harbor
 from tests.tiny_task import INSTRUCTION, make_task

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from coevo.files import File
-from coevo.requirements import RequirementError, declared
+from coevo.pip_requirements import RequirementError, declared
 from coevo.sandbox.base import Spec
 from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment

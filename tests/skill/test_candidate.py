@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.files import File
-from coevo.skill.additions import without_additions
+from coevo.skill.added_sections import without_additions
 from coevo.skill.candidate import Candidate, Command, Installed, without_frontmatter
 from tests.skill.candidates import FILES, candidate
 from tests.tiny_task import BODY

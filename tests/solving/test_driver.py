@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from coevo.bank import adding, maintenance
+from coevo.bank import add_skill, maintenance
 from coevo.bank.bank import Bank
-from coevo.bank.usage import skill_usage
+from coevo.bank.skill_use import skill_usage
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, CommandError, add, as_json, git
 from tests.cli.test_evolve_inline_task import SENTENCE
@@ -17,7 +17,7 @@ OTHER = {"environment/numbers.txt": "40\n(10)\n"}
 @pytest.fixture
 def stocked(finished):
     bank = Bank.open(Path("bank"), create=True)
-    adding.add(bank, [finished.skill], None, SETTINGS)
+    add_skill.add(bank, [finished.skill], None, SETTINGS)
     maintenance.note(bank, "add-amounts", "Mind the tilde.")
     return bank
 

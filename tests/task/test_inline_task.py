@@ -4,7 +4,7 @@ import pytest
 
 from coevo.errors import InputError
 from coevo.files import MAX_TREE_BYTES, digest_folder, read_tree
-from coevo.sandbox.secrets import Secrets
+from coevo.sandbox.masking import Secrets
 from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.instruction import words_of
 from coevo.task.load import load_task

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import canonical
 from coevo_verifiers.expected_files import MAX_DIFF_LINES, difference, readings, text_of
+from coevo_verifiers.normal_form import canonical
 
 CLEAN = 'town,rent\n"Köln, Süd",1234.5\nŒuf,-7\n'
 SAVED = [

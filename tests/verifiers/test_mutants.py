@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import canonical
 from coevo_verifiers.mutants import MAX_READ_BYTES, gross_mutations, mutants
+from coevo_verifiers.normal_form import canonical
 
 TABLE = b'\xef\xbb\xbfid,name,total,paid\r\n007,"Ng, A",12.50,true\r\n008,Jos\xe9,0.00,false\r\n009,Al,3,true'
 SOURCE = b'''"""Pays 10."""

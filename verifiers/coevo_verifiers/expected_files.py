@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from coevo_verifiers.canonical import DELIMITERS, csv_text, normal_text
 from coevo_verifiers.file_types import file_type, printable
+from coevo_verifiers.normal_form import DELIMITERS, csv_text, normal_text
 
 Rows = list[list[str]]
 

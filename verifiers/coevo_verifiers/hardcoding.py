@@ -14,8 +14,8 @@ from itertools import islice
 
 from toolz import sliding_window
 
-from coevo_verifiers.canonical import content, normal_text
 from coevo_verifiers.file_types import NUMBER, file_type, printable, without_markup
+from coevo_verifiers.normal_form import content, normal_text
 
 MAX_CHARACTERS = 1_000_000
 """Of each output and each of the skill's files, only so much is compared."""

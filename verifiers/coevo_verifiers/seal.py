@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, field_validator
 
-from coevo_verifiers.canonical import canonical
+from coevo_verifiers.normal_form import canonical
 
 _FORMAT = 1
 

@@ -9,7 +9,7 @@ from coevo.bank.records import INFO, RECORDS, BankInfo
 from coevo.bank.sync.merge import Synced, pull, skills_at
 from coevo.bank.view import View
 from coevo.errors import CoevoError, InputError
-from coevo.secrets import find_key
+from coevo.secret_detection import find_key
 
 REMOTE = "origin"
 _TRIES = 6

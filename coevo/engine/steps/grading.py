@@ -20,7 +20,7 @@ from coevo.harness.suite_validator import SuiteValidator
 from coevo.models.reply import Cursor
 from coevo.research.searches import on_record
 from coevo.roles.generator import failure_report
-from coevo.roles.search import label
+from coevo.roles.search_tool import label
 from coevo.roles.setup import Outputs
 from coevo.runs.folder import RunFolder
 from coevo.runs.starting_skill import PriorWork

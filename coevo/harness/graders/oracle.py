@@ -9,7 +9,7 @@ from coevo.files import MIB, digest_tree
 from coevo.harness.case import Files, put
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
-from coevo.requirements import requirement_errors
+from coevo.pip_requirements import requirement_errors
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.sandbox.unconfined import SANDBOX_PATH

@@ -11,7 +11,7 @@ from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE, joined, merged, verdict
 from coevo.harness.rollout import Rollout
-from coevo.requirements import RequirementError, declared, requirement_errors
+from coevo.pip_requirements import RequirementError, declared, requirement_errors
 from coevo.runs.frozen import Frozen
 from coevo.runs.regressions import OWN_TESTS, Regression, Regressions
 from coevo.settings import Settings

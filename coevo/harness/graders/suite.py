@@ -12,7 +12,7 @@ from coevo.harness.case import Files, put
 from coevo.harness.graders.run_skill_server import RunSkillServer
 from coevo.harness.harness import KEEP_ORIGINALS, Harness
 from coevo.harness.rollout import Rollout
-from coevo.requirements import declared
+from coevo.pip_requirements import declared
 from coevo.sandbox.base import HOST_SOCKET, Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo_verifiers.suite import MUTANT_SECONDS, MUTANTS, OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, SUITE, Report

@@ -7,7 +7,7 @@ from coevo.files import spread
 from coevo.harness.case import Files
 from coevo.harness.probes.experiment import MAX_BYTES, MAX_FILES, Experiment, passing
 from coevo.harness.probes.findings import KEEPS_ITS_INPUTS, Finding
-from coevo_verifiers.canonical import differing
+from coevo_verifiers.normal_form import differing
 
 _ASKS_FOR_CHANGES = re.compile(
     r"\bin[- ]place|\b(fix|repair|edit|updat|modif|overwrit|renam|mov|delet|patch|refactor|migrat"

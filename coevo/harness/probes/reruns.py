@@ -12,7 +12,7 @@ from coevo.harness.probes.findings import NO_COMMAND, REPEATABLE, WORKS_ELSEWHER
 from coevo.harness.rollout import Trace
 from coevo.sandbox.base import MOUNTS, Completed, Sandbox
 from coevo.skill.candidate import Installed
-from coevo_verifiers.canonical import differing
+from coevo_verifiers.normal_form import differing
 
 MAX_REPEATS = 6
 _REPEAT_SECONDS = 5

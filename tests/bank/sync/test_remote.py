@@ -6,8 +6,8 @@ import pytest
 
 from coevo.bank import maintenance
 from coevo.bank.bank import Bank
+from coevo.bank.skill_use import skill_usage
 from coevo.bank.sync.remote import sync as sync_bank
-from coevo.bank.usage import skill_usage
 from coevo.errors import CoevoError, InputError
 from coevo.files import File
 from coevo.logs.episodes import Episode

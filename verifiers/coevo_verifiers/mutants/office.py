@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from xml.sax.saxutils import escape
 
-from coevo_verifiers.canonical import Sheet, sheets
 from coevo_verifiers.file_types import NUMBER, decoded, encoded, unpacked_size
 from coevo_verifiers.mutants.document import Document, Field, Row, Table, Type, type_of
 from coevo_verifiers.mutants.text_formats import read_markup
+from coevo_verifiers.normal_form import Sheet, sheets
 
 _BETWEEN_PARTS = "\0"  # never in XML
 _ROW = re.compile(r'<row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>.*?</row>', re.DOTALL)

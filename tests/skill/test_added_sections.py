@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coevo.skill.additions import variables_in, without_additions
+from coevo.skill.added_sections import variables_in, without_additions
 from coevo.skill.candidate import Command, without_frontmatter
 from tests.skill.candidates import FILES, candidate
 from tests.tiny_task import BODY

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.sandbox.base import Output
-from coevo.sandbox.secrets import Secrets
+from coevo.sandbox.masking import Secrets
 
 KEY = "key-key-0123"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from coevo.bank.bank import Bank
 from coevo.bank.records import Use, now
-from coevo.bank.usage import skill_usage
+from coevo.bank.skill_use import skill_usage
 from tests.bank.skills import add
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coevo.bank.bank import Bank
-from coevo.bank.finding import Finder
+from coevo.bank.find_skill import Finder
 from coevo.bank.gate import Offer, admit
 from coevo.bank.git import batched, is_storable
 from coevo.bank.records import SKILLS, How
@@ -19,7 +19,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
 from coevo.runs.records import Admission, Result, SkillReference, TaskReference
 from coevo.runs.starting_skill import PriorWork
-from coevo.secrets import find_key
+from coevo.secret_detection import find_key
 from coevo.settings import Settings
 from coevo.skill import memory, rules
 from coevo.skill.load import load_skill, memory_in, place_of

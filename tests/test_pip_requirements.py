@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevo.files import File
-from coevo.requirements import RequirementError, declared, parse_requirements
+from coevo.pip_requirements import RequirementError, declared, parse_requirements
 
 requirements = st.builds(
     "{}{}{}".format,

@@ -5,7 +5,7 @@ from coevo.files import read_tree
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandboxes import instance_task, run_solution, sandboxes_for
+from coevo.task.sandbox_setup import instance_task, run_solution, sandboxes_for
 from tests.tiny_task import make_task
 
 KEY = "key-0123456789"

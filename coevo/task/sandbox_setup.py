@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.files import MIB
-from coevo.requirements import requirement_errors
+from coevo.pip_requirements import requirement_errors
 from coevo.sandbox.base import Completed, Limits, Spec
 from coevo.sandbox.choose import prepare
 from coevo.sandbox.sandboxes import Sandboxes

@@ -1,4 +1,4 @@
-from coevo.roles.search import SearchResult, SearchTool, label
+from coevo.roles.search_tool import SearchResult, SearchTool, label
 from coevo_retrieval.findings import Passage
 
 TIDES = Passage(address="https://example.org/tides", title="Tides", text="Spring tides follow a full moon.")

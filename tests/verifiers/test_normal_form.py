@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coevo_verifiers.canonical import canonical, differing
 from coevo_verifiers.expected_files import difference
+from coevo_verifiers.normal_form import canonical, differing
 from tests.verifiers.test_mutants import values, workbook
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from coevo.files import File
-from coevo.secrets import find_key
+from coevo.secret_detection import find_key
 from tests.planted_secrets import KEY_LINES, PRIVATE_KEY, drawn
 
 TOKEN = "ghp_" + drawn(36)

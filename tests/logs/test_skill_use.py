@@ -1,6 +1,6 @@
 import pytest
 
-from coevo.logs.skill_usage import skills_loaded
+from coevo.logs.skill_use import skills_loaded
 from tests.agent_logs import claude_call
 from tests.logs.reading import episode_of
 
