@@ -16,7 +16,7 @@ from coevo.harness.task_audit import audit
 from coevo.logs.episodes import Episode
 from coevo.models.reply import Cursor
 from coevo.models.work_folder import WorkFolder
-from coevo.requirements import requirement_errors
+from coevo.pip_requirements import requirement_errors
 from coevo.roles import rebuilder
 from coevo.roles.fresh_agent import offer
 from coevo.roles.setup import CASE

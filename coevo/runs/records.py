@@ -146,7 +146,7 @@ class Triggering(Record):
     """The calls to its model after which that agent was stopped."""
 
     def __str__(self) -> str:
-        rate = f"loaded for {self.loaded} of {self.wanted} kept-back requests that should load it"
+        rate = f"loaded for {self.loaded} of {self.wanted} held-out requests that should load it"
         rate += f", and for {self.misloaded} of {self.unwanted} that should not"
         if self.right_at_first is not None:
             total = self.wanted + self.unwanted

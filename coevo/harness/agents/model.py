@@ -8,7 +8,7 @@ from coevo.agent.actions import Run
 from coevo.agent.workspace import Workspace
 from coevo.harness.case import Case
 from coevo.harness.rollout import SandboxOptions, Trace
-from coevo.logs.skill_usage import ran_a_script
+from coevo.logs.skill_use import ran_a_script
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
