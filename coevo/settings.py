@@ -20,7 +20,7 @@ SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
 CONFIG_FILE = Path("coevo.toml")
 _MODELS = {"model", "api_base", *(f"{role}_model" for role in get_args(Role))}
-_CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision"}
+_CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision", "tool_calls"}
 ADJUSTABLE = frozenset({*_MODELS, *_CALLS, "max_tokens_total", "max_cost"})
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
 MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
@@ -77,6 +77,9 @@ class Settings(BaseModel):
         ge=2000,
     )
     vision: bool | None = _setting(None, "Whether the models can see images. Unset, what litellm knows.")
+    tool_calls: Literal["auto", "native", "text"] = _setting(
+        "auto", "Whether models act by tool calls or in fenced blocks. `auto` goes by what litellm knows."
+    )
     max_tokens_total: int = _setting(3_000_000, "Cap on tokens, in and out, over all roles.", gt=0)
     max_cost: float = _setting(10, "Cap on cost in US dollars, over all roles.", gt=0)
 

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
 from markdown_it.token import Token
+from pydantic import Field
 from pygments.lexers import get_all_lexers
 
 from coevo.agent.blocks import RefusedError, blocks_of, format_1_blocks_of, name_of
@@ -18,26 +20,30 @@ _SHELLS = ("bash", "sh", "shell")
 _LONGEST_PATH = 1000
 _LOOK = re.compile(r"^(.+?)(?:[\s,#]+page[ =:]*(\d{1,9}))?$", re.MULTILINE | re.IGNORECASE)
 
+# These rules hold a tool's arguments to what a block can say.
+_Words = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+_Path = Annotated[_Words, Field(max_length=_LONGEST_PATH)]
+
 
 @dataclass(frozen=True)
 class Run:
-    command: str
+    command: _Words
 
 
 @dataclass(frozen=True)
 class Write:
-    path: str
+    path: _Path
     content: str
 
 
 @dataclass(frozen=True)
 class Search:
-    query: str
+    query: _Words
 
 
 @dataclass(frozen=True)
 class Look:
-    path: str
+    path: _Path
     page: int = 1
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from coevo.agent.actions import Look, Search, Step, parse
+from coevo.agent.actions import Look, Search, Step
 from coevo.agent.blocks import RefusedError
+from coevo.agent.tools import actions_of, offered, results_of, with_forms_as_calls
 from coevo.agent.workspace import Observation, Workspace
 from coevo.models.client import Client
-from coevo.models.pictures import Picture
 from coevo.models.reply import Cursor, Reply
 from coevo.pip_requirements import RequirementError
 from coevo.sandbox.snapshot import TransferError
@@ -19,7 +19,7 @@ T = TypeVar("T")
 MAX_REFUSALS = 4
 """Replies in a row that may be refused before the role is taken to have given up."""
 MAX_STEPS = 40
-"""Blocks in one reply."""
+"""Blocks or calls in one reply."""
 MAX_LOOKS = 4
 """Pictures in one reply."""
 
@@ -30,7 +30,8 @@ class AgentLoop:
 
     client: Client
     cursor: Cursor
-    system: str
+    system: Callable[..., str]
+    """Takes `native`: whether the model acts by calling tools, and not in fenced blocks."""
     briefing: str
     """Opens every conversation, ahead of the first prompt."""
     max_turns: int = MAX_REFUSALS
@@ -42,14 +43,14 @@ class AgentLoop:
     """That of the latest reply."""
 
     def work(self, workspace: Workspace | None, prompt: str, accept: Callable[[str], T]) -> T | None:
-        """What `accept` makes of the role's `done` block, or None if the role gave up.
+        """What `accept` makes of the role's `done`, or None if the role gave up.
 
         `accept` raises `RefusedError` to send the work back.
         """
         refusals, work_turn, logged = 0, self.cursor.turn, len(self.log)
+        results: list[str] = []
         for turns_left in reversed(range(self.max_turns)):
-            pictures = [seen.picture for _, seen in self.log[logged:] if seen.picture]
-            reply, logged = self._ask(prompt, pictures, work_turn), len(self.log)
+            reply, logged = self._ask(workspace, prompt, results, logged, work_turn), len(self.log)
             if reply.ending == "context_full":
                 break
             shown: list[str] = []
@@ -65,22 +66,31 @@ class AgentLoop:
             finally:
                 self.last_seen = "\n\n".join(shown)
             if turns_left <= 2:
-                shown.append(f"[replies left: {turns_left}; finish with a `done` block]")
-            prompt = "\n\n".join(shown)
+                shown.append(f"[replies left: {turns_left}; finish with `done`]")
+            steps = len(self.log) - logged
+            results = results_of(reply.calls, shown[:steps], shown[steps:]) if reply.calls else []
+            prompt = "" if results else "\n\n".join(shown)
         self.cursor = self.cursor.next_conversation()  # this one has led nowhere
         return None
 
-    def _ask(self, prompt: str, pictures: Sequence[Picture], work_turn: int) -> Reply:
+    def _ask(
+        self, workspace: Workspace | None, prompt: str, results: Sequence[str], logged: int, work_turn: int
+    ) -> Reply:
+        """With the pictures in the log from `logged` on."""
+        native = self.client.calls_tools(self.cursor)
+        system, tools = self.system(native=native), []
+        if native:
+            system, tools = with_forms_as_calls(system), offered(bool(workspace), bool(self.search))
+            prompt = with_forms_as_calls(prompt) if self.cursor.turn == work_turn else prompt
+        pictures = [seen.picture for _, seen in self.log[logged:] if seen.picture]
         opening = f"{self.briefing}\n\n" if self.cursor.turn == 1 else ""
-        reply = self.client.ask(self.cursor, self.system, opening + prompt, pictures, work_turn)
+        reply = self.client.ask(self.cursor, system, opening + prompt, pictures, work_turn, tools, results)
         self.cursor, self.format = self.cursor.next_turn(), reply.format
         return reply
 
     def _act(self, workspace: Workspace | None, reply: Reply, shown: list[str]) -> str | None:
-        """Carry out a reply. Its `done` block counts only if all else in it succeeded."""
-        if reply.ending == "cut_off":
-            raise RefusedError("Your reply was cut off, so nothing was done. Send less at a time.")
-        actions = parse(reply.text, reply.format)
+        """Carry out a reply. Its `done` counts only if all else in it succeeded."""
+        actions = actions_of(reply)
         observations = self._carry_out(workspace, actions.steps)
         shown += [observation.text for observation in observations]
         if workspace and actions.ignored:  # a role with no sandbox can only have been quoting
@@ -94,7 +104,7 @@ class AgentLoop:
 
     def _carry_out(self, workspace: Workspace | None, steps: Sequence[Step]) -> list[Observation]:
         if len(steps) > MAX_STEPS:
-            raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} blocks.")
+            raise RefusedError(f"Nothing was done: a reply may hold at most {MAX_STEPS} steps.")
         if sum(isinstance(step, Look) for step in steps) > MAX_LOOKS:
             raise RefusedError(f"Nothing was done: a reply may look at no more than {MAX_LOOKS} images.")
         observations = [self._take(workspace, step) for step in steps]

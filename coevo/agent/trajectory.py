@@ -8,11 +8,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from coevo.agent import actions
+from coevo.agent.actions import Actions
 from coevo.agent.blocks import RefusedError
+from coevo.agent.tools import NAMES, actions_of
 from coevo.models.journal import Exchange
-
-_TOOLS = {actions.Run: "bash", actions.Write: "write", actions.Search: "search", actions.Look: "look"}
 
 
 class Part(BaseModel):
@@ -26,6 +25,7 @@ class ToolCall(BaseModel):
 
 
 class ToolResult(BaseModel):
+    source_call_id: str | None = None
     content: str | list[Part] | None = None
 
 
@@ -42,6 +42,7 @@ class Step(BaseModel):
     step_id: int
     source: Literal["system", "user", "agent"]
     message: str | list[Part]
+    reasoning_content: str | None = None
     tool_calls: list[ToolCall] | None = None
     observation: Observation | None = None
     metrics: Metrics | None = None
@@ -93,32 +94,48 @@ def _steps(conversation: Sequence[Exchange], last_seen: str) -> Iterator[dict[st
     yield {"source": "system", "message": conversation[0].system or ""}
     yield {"source": "user", "message": conversation[0].prompt}
     turns = [exchange for exchange in conversation if not exchange.summary]
-    following = iter([*(exchange.full_prompt for exchange in turns[1:]), last_seen])
+    following = iter(turns[1:])
     for exchange in conversation:
         if summary := exchange.summary:
             spent = {"cost_usd": exchange.reply.cost, "total_tokens": exchange.reply.tokens}
             yield {"source": "system", "message": f"[{summary.title}]\n{summary.text}", "extra": spent}
             continue
-        reply, asked, seen = exchange.reply, actions.Actions((), None), next(following)
-        if reply.ending == "complete":
-            with suppress(RefusedError):
-                asked = actions.parse(reply.text, reply.format)
-        # After a `done` block, the next prompt may be a new piece of work.
-        observed = bool(asked.steps) and (asked.done is None or exchange is turns[-1])
-        turn = exchange.place.turn
-        calls = [
-            ToolCall(tool_call_id=f"{turn}.{n}", function_name=_TOOLS[type(step)], arguments=asdict(step))
-            for n, step in enumerate(asked.steps, start=1)
+        if exchange.system and exchange is not conversation[0]:
+            yield {"source": "system", "message": exchange.system}
+        reply, after = exchange.reply, next(following, None)
+        calls, hands_in = _calls(exchange)
+        results = [
+            ToolResult(source_call_id=call.tool_call_id, content=result)
+            for call, result in zip(calls, after.results if after else (), strict=False)
         ]
+        seen = after.full_prompt if after else last_seen
+        # After `done`, the next prompt may be a new piece of work.
+        if seen and calls and (results or not hands_in or not after):
+            results, seen = [*results, ToolResult(content=seen)], ""
         yield {
             "source": "agent",
             "message": reply.text,
+            "reasoning_content": reply.reasoning.get("reasoning_content"),
             "tool_calls": calls or None,
-            "observation": Observation(results=[ToolResult(content=seen)]) if seen and observed else None,
+            "observation": Observation(results=results) if results else None,
             "metrics": Metrics(cost_usd=reply.cost, extra={"total_tokens": reply.tokens}),
         }
-        if seen and not observed:
+        if seen:
             yield {"source": "user", "message": seen}
+
+
+def _calls(exchange: Exchange) -> tuple[list[ToolCall], bool]:
+    """Those that a reply makes or spells out, and whether it hands in."""
+    reply, asked = exchange.reply, Actions((), None)
+    with suppress(RefusedError):
+        asked = actions_of(reply)
+    made = [(call.name, call.parsed or {"arguments": call.arguments}) for call in reply.calls]
+    made = made or [(NAMES[type(step)], asdict(step)) for step in asked.steps]
+    calls = [
+        ToolCall(tool_call_id=f"{exchange.place.turn}.{n}", function_name=name, arguments=arguments)
+        for n, (name, arguments) in enumerate(made, start=1)
+    ]
+    return calls, asked.done is not None
 
 
 def _text(content: str | list[Part] | None) -> str:

@@ -59,6 +59,8 @@ class Workspace:
 
     def _write(self, step: Write) -> Observation:
         path = posixpath.normpath(posixpath.join(self.folder, step.path))
+        if posixpath.basename(step.path) in ("", ".", ".."):
+            return Observation(False, f"[failed] {step.path} names a folder. Give the path of a file.")
         self.sandbox.write("/", {path: File(step.content.encode(), executable=step.content.startswith("#!"))})
         return Observation(True, f"[wrote {path}]")
 

@@ -13,7 +13,7 @@ from coevo.models.endpoint import reachable_models
 from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question, Replay
 from coevo.models.pictures import Picture
 from coevo.models.provider import Provider
-from coevo.models.reply import Cursor, Message, Reply
+from coevo.models.reply import Cursor, Message, Reply, Tool
 from coevo.models.usage import Usage
 from coevo.models.window import Window, notes_on
 from coevo.settings import AnyRole, Role, Settings, model_role
@@ -21,7 +21,7 @@ from coevo.store import FORMAT
 
 MAX_EMPTY = 4
 """Empty replies in a row, after which the model is taken to be unavailable."""
-_AFTER_EMPTY = "\n\n[Your last reply was empty. Keep any reasoning short, and answer in plain text.]"
+_AFTER_EMPTY = "\n\n[Your last reply was empty. Keep any reasoning short, and then answer.]"
 
 
 def require_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> None:
@@ -51,28 +51,49 @@ class Client:
         self._windows: dict[AnyRole, Window] = {}
 
     def ask(
-        self, place: Cursor, system: str, prompt: str, pictures: Sequence[Picture] = (), work_turn: int = 1
+        self,
+        place: Cursor,
+        system: str,
+        prompt: str,
+        pictures: Sequence[Picture] = (),
+        work_turn: int = 1,
+        tools: Sequence[Tool] = (),
+        results: Sequence[str] = (),
     ) -> Reply:
         """A turn that is on record is not asked again, and keeps its recorded prompt.
 
         The prompt of `work_turn` set the work in hand. Like the first, it is never summarised.
+        `results` answer the calls in the reply before.
         """
-        if self.format == 1:  # in which a role bore the name of the one whose model it uses
-            place = place.model_copy(update={"role": model_role(place.role)})
-        if recorded := self.journal.get(place):
+        if recorded := self.journal.get(place := self._as_recorded(place)):
             return recorded.reply
+        before = self.journal.get(place.model_copy(update={"turn": place.turn - 1}))
         question = Question(
             place=place,
-            system=system if place.turn == 1 else None,
+            system=None if before and before.reply.native == bool(tools) else system,
+            results=tuple(results),
             prompt=prompt.encode(errors="replace").decode(),  # a file's name need not be UTF-8
             images=tuple(map(self.journal.picture_store.add, pictures)),
         )
         if isinstance(self._model, Replay):
             exchange = self._replayed(self._model, question)
         else:
-            exchange = self._answered(self._model, question, work_turn)
+            exchange = self._answered(self._model, question, work_turn, tools)
         self._record(exchange)
         return exchange.reply
+
+    def calls_tools(self, place: Cursor) -> bool:
+        """Whether the model is to be offered tools at a turn. What is on record needs no model to say."""
+        if recorded := self.journal.get(place := self._as_recorded(place)):
+            return recorded.reply.native
+        if isinstance(self._model, Replay):
+            self._admit()  # a recording that a cap ended has no more turns
+            return self._model.turn(place)[-1].reply.native
+        return self._model.abilities(place.role).tool_calls
+
+    def _as_recorded(self, place: Cursor) -> Cursor:
+        """In format 1, a role bore the name of the one whose model it uses."""
+        return place.model_copy(update={"role": model_role(place.role)}) if self.format == 1 else place
 
     @property
     def format(self) -> int:
@@ -101,13 +122,18 @@ class Client:
             used.setdefault(exchange.place.role, set()).add(exchange.reply.model)
         return {role: sorted(names) for role, names in sorted(used.items())}
 
-    def _answered(self, provider: Provider, question: Question, work_turn: int) -> Exchange:
+    def _answered(
+        self, provider: Provider, question: Question, work_turn: int, tools: Sequence[Tool]
+    ) -> Exchange:
         if (role := question.place.role) not in self._windows:
             call, abilities = partial(self._call, provider), provider.abilities(role)
-            self._windows[role] = Window(abilities, self._reply_tokens, self.journal, call, self._record)
+            model = provider.settings.model_for(role)
+            self._windows[role] = Window(
+                abilities, self._reply_tokens, self.journal, call, self._record, model
+            )
         again = question.model_copy(update={"prompt": question.prompt + _AFTER_EMPTY})
         for asked in (question, *[again] * (MAX_EMPTY - 1)):
-            if not (exchange := self._windows[role].ask(asked, work_turn)).is_void:
+            if not (exchange := self._windows[role].ask(asked, work_turn, tools)).is_void:
                 return exchange
             self._record(exchange)
         reply = exchange.reply
@@ -124,13 +150,15 @@ class Client:
         for summary in summaries[made:]:
             self._record(summary)
             self._admit()
-        asked = {"system": question.system, "prompt": question.prompt, "images": question.images}
+        asked = {name: getattr(question, name) for name in ("system", "results", "prompt", "images")}
         return turn.model_copy(update=asked)
 
-    def _call(self, provider: Provider, place: Cursor, messages: Sequence[Message]) -> Reply:
+    def _call(
+        self, provider: Provider, place: Cursor, messages: Sequence[Message], tools: Sequence[Tool]
+    ) -> Reply:
         self._admit()
         with space_reserved(self.journal.folder):  # a reply that cannot be kept would be paid for again
-            return provider.complete(place, messages).model_copy(update={"format": FORMAT})
+            return provider.complete(place, messages, tools).model_copy(update={"format": FORMAT})
 
     def _record(self, exchange: Exchange) -> None:
         self.journal.add(exchange)

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from coevo.errors import InputError, UnavailableError, explain
 from coevo.models.pictures import PictureStore, StoredPicture
 from coevo.models.reply import Cursor, Reply
-from coevo.store import FORMAT, Record, write_atomically
+from coevo.store import FORMAT, Record, Text, write_atomically
 
 JOURNAL_FILE = "journal.jsonl"
 
@@ -45,9 +45,11 @@ class Summary(Record):
 class Question(Record):
     place: Cursor
     system: str | None = None
-    """Set on a conversation's first turn."""
+    """Set on a conversation's first turn, and when the model begins or ceases to be offered tools."""
+    results: tuple[Text, ...] = ()
+    """What came of each call in the reply before."""
     prompt: str
-    """Holds what the commands of the turn before printed."""
+    """Holds what came of the reply before, if that called no tool."""
     images: tuple[StoredPicture, ...] = ()
     unseen: Literal["blind", "refused"] | None = None
     """Why the images were not shown."""
@@ -56,7 +58,7 @@ class Question(Record):
 
     @property
     def told(self) -> str:
-        return f"{self.prompt}\n\n{_UNSEEN[self.unseen]}" if self.unseen else self.prompt
+        return f"{self.prompt}\n\n{_UNSEEN[self.unseen]}".lstrip() if self.unseen else self.prompt
 
 
 class Exchange(Question):
@@ -74,7 +76,7 @@ class Exchange(Question):
         """For a reader: with its images by name, and what was cut."""
         images = (f"[image {image.name}: {image.file}]" for image in self.images)
         cuts = (f"[{message_name(n)} is cut to {to} tokens from here on]" for n, to in self.cuts.items())
-        return "\n\n".join([self.told, *images, *cuts])
+        return "\n\n".join(filter(None, [self.told, *images, *cuts]))
 
 
 def read_journal(file: Path) -> Iterator[Exchange]:
@@ -157,8 +159,11 @@ def _sections(exchange: Exchange) -> Iterator[tuple[str, str]]:
         return
     if exchange.system:
         yield "system", exchange.system
-    yield f"prompt {exchange.place.turn}", exchange.full_prompt
-    yield f"reply {exchange.place.turn}", exchange.reply.text
+    yield (
+        f"prompt {exchange.place.turn}",
+        "\n\n".join(filter(None, [*exchange.results, exchange.full_prompt])),
+    )
+    yield f"reply {exchange.place.turn}", exchange.reply.full_text
 
 
 class Replay:
@@ -177,7 +182,8 @@ class Replay:
         self.format = min((turn[-1].reply.format for turn in self._turns.values()), default=FORMAT)
 
     def mentions(self, text: str) -> bool:
-        return any(text in exchange.prompt for turn in self._turns.values() for exchange in turn)
+        exchanges = (exchange for turn in self._turns.values() for exchange in turn)
+        return any(text in told for exchange in exchanges for told in (exchange.prompt, *exchange.results))
 
     def turn(self, place: Cursor) -> list[Exchange]:
         """The summaries that made room for a turn, and then the turn."""

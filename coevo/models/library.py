@@ -25,7 +25,9 @@ def known_abilities(model: str, api_base: str | None) -> Abilities:
         known = litellm().get_model_info(model, api_base=api_base)
     except Exception:  # noqa: BLE001 (for a model that it does not know, it may raise a bare Exception)
         return Abilities()
-    return Abilities(window=known.get("max_input_tokens"), vision=bool(known.get("supports_vision")))
+    # For `ollama/`, unlike `ollama_chat/`, litellm only imitates tool calls.
+    calls = bool(known.get("supports_function_calling")) and not model.startswith("ollama/")
+    return Abilities(known.get("max_input_tokens"), bool(known.get("supports_vision")), calls)
 
 
 @lru_cache(maxsize=8192)

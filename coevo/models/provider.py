@@ -19,7 +19,7 @@ from coevo.models.failures import (
     status_of,
 )
 from coevo.models.library import known_abilities, litellm
-from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
+from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply, Tool
 from coevo.models.response import read_reply
 from coevo.models.retry import MAX_WAIT_S, retrying
 from coevo.settings import AnyRole, Settings
@@ -45,17 +45,18 @@ class Provider:
         model = Endpoint.of(self.settings, role).model
         known = known_abilities(model, self.settings.api_base)
         vision = known.vision if self.settings.vision is None else self.settings.vision
-        return Abilities(self.settings.context_tokens or known.window, vision)
+        calls = {"auto": known.tool_calls, "native": True, "text": False}[self.settings.tool_calls]
+        return Abilities(self.settings.context_tokens or known.window, vision, calls)
 
-    def complete(self, place: Cursor, messages: Sequence[Message]) -> Reply:
+    def complete(self, place: Cursor, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> Reply:
         endpoint = Endpoint.of(self.settings, place.role)
         try:
-            response = self.call(endpoint, partial(_completion, endpoint, messages))
+            response = self.call(endpoint, partial(_completion, endpoint, messages, tools))
         except ContextFullError:
             if place.turn == 1:
                 raise
             return Reply(text="", ending="context_full", model=endpoint.model)
-        return read_reply(endpoint.model, messages, response)
+        return read_reply(endpoint.model, messages, response, native=bool(tools))
 
     def call(self, endpoint: Endpoint, send: Callable[[], _Result]) -> _Result:
         """`send` makes one try, and reads the whole reply. An error with a status is explained."""
@@ -92,11 +93,12 @@ class Provider:
             raise
 
 
-def _completion(endpoint: Endpoint, messages: Sequence[Message]) -> Any:
+def _completion(endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[Tool]) -> Any:
     try:
         return litellm().completion(
             **endpoint.arguments(),
             messages=[dict(message) for message in messages],
+            tools=deepcopy(list(tools)) or None,
             max_tokens=endpoint.settings.max_reply_tokens,
             cache_control_injection_points=deepcopy(_CACHE_MARKERS) if _needs_markers(endpoint) else None,
         )

@@ -1,5 +1,6 @@
 """Putting a question to a live model, within what it can take in."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from coevo.models.compaction import LEAST_ROOM, Compaction, summary_of, summary_
 from coevo.models.journal import Exchange, Journal, Question, prompt_number
 from coevo.models.library import count_tokens
 from coevo.models.passages import FRAMING, Passage, messages_of, passages_of, size
-from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply
+from coevo.models.reply import Abilities, Cursor, ImageRefusedError, Message, Reply, Tool
 
 
 @dataclass
@@ -19,6 +20,18 @@ class _FullError(Exception):
     tokens: int
 
 
+@dataclass(frozen=True)
+class _System:
+    """What comes ahead of the conversation in every request."""
+
+    text: str
+    tools: Sequence[Tool] = ()
+
+    @property
+    def tokens(self) -> int:
+        return FRAMING + count_tokens(self.text) + sum(count_tokens(json.dumps(tool)) for tool in self.tools)
+
+
 @dataclass
 class Window:
     """One role's. It narrows when the provider refuses what was thought to fit."""
@@ -26,26 +39,28 @@ class Window:
     abilities: Abilities
     reply_tokens: int | None
     journal: Journal
-    call: Callable[[Cursor, Sequence[Message]], Reply]
+    call: Callable[[Cursor, Sequence[Message], Sequence[Tool]], Reply]
     record: Callable[[Exchange], None]
+    model: str | None = None
 
     def __post_init__(self) -> None:
         self._vision, whole = self.abilities.vision, self.abilities.window
         # A fifth to a half is kept for the reply, and for a tokeniser that counts more.
         self._room = whole - min(max(self.reply_tokens or 0, whole // 5), whole // 2) if whole else None
 
-    def ask(self, question: Question, work_turn: int) -> Exchange:
+    def ask(self, question: Question, work_turn: int, tools: Sequence[Tool] = ()) -> Exchange:
         if question.images and not self._vision:
             question = question.model_copy(update={"unseen": "blind"})
-        history = self.journal.history(question.place)
-        system, room = (history[0] if history else question).system or "", self._room
+        turns = [exchange for exchange in self.journal.history(question.place) if not exchange.summary]
+        text = next((asked.system for asked in (question, *reversed(turns)) if asked.system), "")
+        system, room = _System(text, tools), self._room
         while True:
             try:
                 fitted = self._fit(system, question, prompt_number(work_turn), room)
-                reply = self._send(question.place, system, self._passages(fitted))
+                reply = self._send(question.place, system, self._passages(system, fitted))
             except _FullError as full:
                 room = min(full.tokens, room or full.tokens) * 3 // 4
-                if room - _tokens(system) < LEAST_ROOM:
+                if room - system.tokens < LEAST_ROOM:
                     return Exchange(**dict(question), reply=full.reply)
             except ImageRefusedError:
                 if question.images and not question.unseen:
@@ -56,19 +71,19 @@ class Window:
                 self._room = room
                 return Exchange(**dict(fitted), reply=reply)
 
-    def _fit(self, system: str, question: Question, work: int, room: int | None) -> Question:
+    def _fit(self, system: _System, question: Question, work: int, room: int | None) -> Question:
         """Adds summaries to the journal, and cuts to the question."""
         if room is None:
             return question
-        plan = Compaction(self._passages(question), room - _tokens(system), work)
+        plan = Compaction(self._passages(system, question), room - system.tokens, work)
         if question.place.turn == 1 or plan.room < LEAST_ROOM:
-            self._require_room(question.place, _tokens(system) + size(plan.passages))
+            self._require_room(question.place, system.tokens + size(plan.passages))
             return question
         interrupted = self.journal.history(question.place)[-1].summary is not None
         if size(plan.passages) <= plan.room and not interrupted:
             return question
         question = question.model_copy(update={"cuts": plan.cuts})
-        while stretch := (plan := Compaction(self._passages(question), plan.room, work)).next_stretch:
+        while stretch := (plan := Compaction(self._passages(system, question), plan.room, work)).next_stretch:
             self._summarise(question.place, plan, stretch, room)
         return question
 
@@ -81,23 +96,20 @@ class Window:
 
     def _summarise(self, place: Cursor, plan: Compaction, stretch: Sequence[Passage], room: int) -> None:
         system, prompt = summary_request(plan.passages[0], stretch, plan.summary_tokens, room)
-        reply = self._send(place, system, [Passage(1, 1, "prompt", prompt)])
+        reply = self._send(place, _System(system), [Passage(1, 1, "prompt", prompt)])
         summary = summary_of(stretch, reply.text, plan.summary_tokens)
         self.record(Exchange(place=place, system=system, prompt=prompt, reply=reply, summary=summary))
 
-    def _passages(self, question: Question) -> list[Passage]:
+    def _passages(self, system: _System, question: Question) -> list[Passage]:
         history, picture_store = self.journal.history(question.place), self.journal.picture_store
-        return passages_of(history, question, lambda image: self._vision and picture_store.has(image))
+        caller = self.model if system.tools else None
+        return passages_of(history, question, lambda image: self._vision and picture_store.has(image), caller)
 
-    def _send(self, place: Cursor, system: str, passages: Sequence[Passage]) -> Reply:
-        reply = self.call(place, messages_of(system, passages, self.journal.picture_store))
+    def _send(self, place: Cursor, system: _System, passages: Sequence[Passage]) -> Reply:
+        reply = self.call(place, messages_of(system.text, passages, self.journal.picture_store), system.tools)
         if reply.ending == "context_full":
-            raise _FullError(reply, _tokens(system) + size(passages))
+            raise _FullError(reply, system.tokens + size(passages))
         return reply
-
-
-def _tokens(system: str) -> int:
-    return FRAMING + count_tokens(system)
 
 
 def notes_on(exchange: Exchange) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.agent.loop import AgentLoop
@@ -87,4 +88,4 @@ def reword(
 
 
 def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> AgentLoop:
-    return AgentLoop(setup.client, cursor, render("descriptions/system.md"), material)
+    return AgentLoop(setup.client, cursor, partial(render, "descriptions/system.md"), material)

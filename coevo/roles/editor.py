@@ -33,7 +33,7 @@ def edit_skill(
         said = fields(work.done, ("decision", "name", "description", "reason", "evidence"))
         decision = keyword(said, "decision")
         if decision not in ("change", "skip") or not said.get("reason"):
-            raise RefusedError("The `done` block needs `decision: change` or `skip`, and `reason:`.")
+            raise RefusedError("`done` needs `decision: change` or `skip`, and `reason:`.")
         skill = _skill(start, said, work, setup.sandboxes.workdir) if decision == "change" else None
         edit = Edit(skill, said["reason"], said.get("evidence", ""))
         refuse_for(objection(edit))

@@ -47,9 +47,7 @@ def choose(agent: AgentLoop, descriptions: Mapping[str, str]) -> str | None:
     def accept(done: str) -> str:
         name = fields(done, ("skill", "summary")).get("skill", "").strip("`. ").lower()
         if name not in (*descriptions, "none"):
-            raise RefusedError(
-                f"The `done` block needs `skill:` and one of: {', '.join(descriptions)}, none."
-            )
+            raise RefusedError(f"`done` needs `skill:` and one of: {', '.join(descriptions)}, none.")
         return name
 
     name = agent.work(None, render("solver/choose.md", descriptions=descriptions), accept)

@@ -86,7 +86,7 @@ def _candidate(
     entries = fields(done, (*names, "arguments", "lesson", "assumptions"))
     said = {name: " ".join(value.splitlines()) for name, value in entries.items()}
     if missing := [name for name in names if not said.get(name)]:
-        raise RefusedError(f"The `done` block lacks: {', '.join(missing)}.")
+        raise RefusedError(f"`done` lacks: {', '.join(missing)}.")
     line = said["command"].strip("`")
     try:
         command = None if line.lower() == "none" else Command.parse(line, files)

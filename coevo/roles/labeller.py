@@ -1,6 +1,7 @@
 """The labeller says why a rollout ended so; the outcome reader, whether a logged session went well."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from coevo.agent.blocks import RefusedError, fields, keyword
@@ -84,7 +85,7 @@ def label(
             model=client.journal.exchanges()[-1].reply.model,
         )
 
-    system = render("labeller/system.md", modes=modes, effects=effects)
+    system = partial(render, "labeller/system.md", modes=modes, effects=effects)
     rollout = render("labeller/rollout.md", steps=steps, share=_SHOWN_CHARACTERS // len(steps), skill=skill)
     agent = AgentLoop(client, Cursor(role="labeller"), system, rollout)
     return agent.work(None, f"The tests {'passed' if passed else 'failed'} this work. Label it.", accept)
@@ -102,7 +103,7 @@ class Reading:
 
 def read_outcome(client: Client, conversation: int, log: str) -> Reading | None:
     """None if the model gives no usable reply."""
-    system, briefing = render("outcome_reader/system.md"), render("outcome_reader/log.md", log=log)
+    system, briefing = partial(render, "outcome_reader/system.md"), render("outcome_reader/log.md", log=log)
     agent = AgentLoop(client, Cursor(role="outcome_reader", conversation=conversation), system, briefing)
     return agent.work(None, "Did the user get what they asked for?", _reading)
 

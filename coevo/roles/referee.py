@@ -62,9 +62,7 @@ def rule(
         said = fields(work.done, ("ruling", "tests", "reason"))
         ruling, reason = said.get("ruling", "").lower().rstrip("."), said.get("reason")
         if not reason or ruling not in _KINDS:
-            raise RefusedError(
-                "The `done` block needs `ruling: right`, `wrong` or `undecided`, and `reason:`."
-            )
+            raise RefusedError("`done` needs `ruling: right`, `wrong` or `undecided`, and `reason:`.")
         wrong = named(said.get("tests", ""), [test.name for test in tests]) if ruling == "wrong" else ()
         return Ruling(_KINDS[ruling], reason, wrong)
 

@@ -23,7 +23,7 @@ def research(setup: RoleSetup, cursor: Cursor, subject: Subject, gap: str = "") 
         text = fields(done, ("notes",)).get("notes", "")
         labels = list(dict.fromkeys(LABEL.findall(text)))
         if not text or len(text) > MAX_NOTES:
-            raise RefusedError(f"The `done` block needs `notes:` of at most {MAX_NOTES} characters.")
+            raise RefusedError(f"`done` needs `notes:` of at most {MAX_NOTES} characters.")
         if unknown := [name for name in labels if name not in search.seen]:
             raise RefusedError(f"No search showed you {', '.join(unknown)}. Cite only what you have read.")
         if len(labels) > MAX_CITED:

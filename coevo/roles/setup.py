@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -80,7 +80,7 @@ class RoleSetup:
 
     def briefed(self, cursor: Cursor, folder: str, briefing: str, search: SearchTool | None) -> AgentLoop:
         values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": folder}
-        system = render(f"{cursor.role}/system.md", search=search, **values)
+        system = partial(render, f"{cursor.role}/system.md", search=search, **values)
         return AgentLoop(self.client, cursor, system, briefing, self.max_turns, search)
 
     @cached_property

@@ -132,7 +132,7 @@ def _diagnosis(done: str, contestable: Sequence[str]) -> Diagnosis:
         return Diagnosis(cause, fix, gap=said["gap"][:MAX_GAP])
     if kind == "wrong_test" and cause:
         return Diagnosis(cause, fix, dispute=dispute("tester", said.get("tests", ""), cause, contestable))
-    raise RefusedError("The `done` block needs `kind:`, `cause:`, and the entry that goes with that kind.")
+    raise RefusedError("`done` needs `kind:`, `cause:`, and the entry that goes with that kind.")
 
 
 def _retirements(text: str, existing: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -20,7 +20,7 @@ SIZES = st.sampled_from([0, 20, 100, 250, 600, 1500, 6000])
     st.lists(st.tuples(SIZES, SIZES, st.booleans()), min_size=3, max_size=14), st.integers(2000, 8000), SIZES
 )
 def test_every_request_leaves_a_fifth_of_the_window_for_its_reply(turns, whole, summary):
-    def call(place, messages):
+    def call(place, messages, tools):
         assert sum(count_tokens(message["content"]) for message in messages) <= whole - whole // 5
         assert messages[-1]["role"] == "user"
         calls.append(place)

@@ -212,8 +212,13 @@ def test_a_replay_that_is_killed_after_a_summary_does_not_count_it_twice(client,
 @pytest.mark.parametrize(
     ("settings", "abilities"),
     [
-        ({"model": "openai/gpt-4o"}, Abilities(128_000, vision=True)),
-        ({"model": "openai/gpt-4o", "context_tokens": 9000, "vision": False}, Abilities(9000, vision=False)),
+        ({"model": "openai/gpt-4o"}, Abilities(128_000, vision=True, tool_calls=True)),
+        (
+            {"model": "openai/gpt-4o", "context_tokens": 9000, "vision": False},
+            Abilities(9000, tool_calls=True),
+        ),
+        ({"model": "openai/gpt-4o", "tool_calls": "text"}, Abilities(128_000, vision=True)),
+        ({"model": "openai/unheard-of", "tool_calls": "native"}, Abilities(tool_calls=True)),
         ({"model": "openai/unheard-of"}, Abilities(None, vision=False)),
         ({"model": "openai/unheard-of", "vision": True}, Abilities(None, vision=True)),
     ],

@@ -6,6 +6,7 @@ from contextlib import suppress
 from markdown_it import MarkdownIt
 
 from coevo.agent.blocks import RefusedError, fields, without_reasoning
+from coevo.agent.tools import actions_of
 from coevo.engine.state import State
 from coevo.engine.steps import description
 from coevo.engine.steps.checks import Instances, findings_of, mutants_of
@@ -13,6 +14,7 @@ from coevo.engine.steps.grading import Grading
 from coevo.errors import some
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE
+from coevo.models.reply import Reply
 from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen, starting_skill
@@ -112,20 +114,20 @@ def remarks(state: State, roles: RoleSetup) -> Iterator[str]:
     of_skill = (state.attempt.author, state.attempt.user) if state.attempts else ()
     for cursor in filter(None, (*state.suite_authors, *of_skill)):
         handed_in = roles.client.journal.get(cursor.model_copy(update={"turn": cursor.turn - 1}))
-        if handed_in and (said := _remark(handed_in.reply.text)):
+        if handed_in and (said := _remark(handed_in.reply)):
             yield f"The {cursor.role.replace('_', ' ')} said: {said}"
 
 
-def _remark(reply: str) -> str:
+def _remark(reply: Reply) -> str:
     """The text outside the blocks, and the summary."""
-    said = []
+    text, done = reply.text, ""
     with suppress(RefusedError):  # a reply of format 1 may have been accepted all the same
-        reply = without_reasoning(reply)
-    for token in MarkdownIt("commonmark", {"html": False}).parse(reply):
-        if token.type == "inline":
-            said.append(token.content)
-        elif token.type == "fence" and token.info.strip().lower() == "done":
-            entries = fields(token.content, (*_SPOKEN, *_OF_THE_TESTER, *_OF_THE_GENERATOR))
-            said += [text for name, text in entries.items() if name in _SPOKEN]
+        text = without_reasoning(text)
+    with suppress(RefusedError):
+        done = actions_of(reply).done or ""
+    tokens = MarkdownIt("commonmark", {"html": False}).parse(text)
+    entries = fields(done, (*_SPOKEN, *_OF_THE_TESTER, *_OF_THE_GENERATOR))
+    said = [token.content for token in tokens if token.type == "inline"]
+    said += [entry for name, entry in entries.items() if name in _SPOKEN]
     text = " ".join(" ".join(said).split())
     return text if len(text) <= _LONGEST_REMARK else f"{text[:_LONGEST_REMARK]}..."
