@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypedDict
 
 from coevo.agent.actions import Step
-from coevo.agent.trajectory import Trajectory
+from coevo.agent.trajectory import AgentInfo, Trajectory
 from coevo.agent.workspace import Observation
 from coevo.harness.case import Case
 from coevo.models.journal import Exchange
@@ -32,13 +32,18 @@ class Trace:
     """Whether a real agent chose to load the skill. None with no skill, and for any other agent."""
     ran: bool | None = None
     """Whether a model started one of the skill's scripts. None if there are none."""
+    program: AgentInfo | None = None
+    """Set for a real agent."""
 
     @property
     def usage(self) -> Usage:
         return Usage.of(exchange.reply for exchange in self.conversation)
 
     def trajectory(self, session: str) -> Trajectory:
-        return Trajectory.of(self.conversation, session, self.last_seen)
+        trajectory = Trajectory.of(self.conversation, session, self.last_seen)
+        if self.program:
+            trajectory.agent = self.program.model_copy(update={"model_name": trajectory.agent.model_name})
+        return trajectory
 
 
 class SandboxOptions(TypedDict, total=False):

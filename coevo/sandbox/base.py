@@ -204,6 +204,7 @@ class Image(ABC):
     python: str = "python3"
     """The interpreter that runs test suites."""
     shares_host_python: bool = False
+    isolates: bool = True
 
     @abstractmethod
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...

@@ -16,6 +16,7 @@ class Sandboxes:
     def __init__(self, image: Image, requirements: Iterable[str], spec: Spec, scratch: Path) -> None:
         """Every sandbox gets the variables of `spec`, and none gives out its secrets."""
         self.workdir, self.limits, self.network = image.workdir, spec.limits, spec.network
+        self.interpreter, self.isolates = image.python, image.isolates
         self.has_python = image.python == Image.python
         self.pytest = suite.Pytest(image.python, runner=f"{MOUNTS}/runner", tools=f"{MOUNTS}/test-tools")
         self._image = image

@@ -21,6 +21,8 @@ SANDBOX_PATH = re.compile(f"{_BEFORE}/(?:{_FOLDERS}){_AFTER}")
 
 
 class UnconfinedImage(FolderImage):
+    isolates = False
+
     def __init__(self, environment: Environment, scratch: Path) -> None:
         super().__init__(environment, scratch)
         if shlex.quote(str(self._scratch)) != str(self._scratch):

@@ -1,0 +1,1 @@
+"""The gateway, through which a real agent reaches a model, and the two protocols that it speaks."""
