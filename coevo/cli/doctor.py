@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import click
 
@@ -10,10 +10,13 @@ from coevo.cli import options
 from coevo.cli.output import Status, show_result
 from coevo.errors import CoevoError
 from coevo.models.endpoint import reachable_models
+from coevo.programs import ProgramName, find_program
 from coevo.sandbox.choose import probe
 from coevo.sandbox.docker.engine import describe
 from coevo.sandbox.environment import Environment
 from coevo.settings import SandboxKind, Settings
+
+_Subject = SandboxKind | ProgramName | Literal["model"]
 
 
 @click.command()
@@ -25,12 +28,13 @@ def doctor(as_json: bool, **flags: Any) -> None:
     settings = options.settings(flags)
     kinds: list[SandboxKind] = ["bubblewrap", "docker"] if settings.sandbox == "auto" else [settings.sandbox]
     sandboxes = [_finding(kind, settings) for kind in kinds]
-    findings = [*sandboxes, _finding("model", settings)]
+    agents = [_finding(name, settings) for name in get_args(ProgramName)]
+    findings = [*sandboxes, _finding("model", settings), *agents]
     show_result(findings, "\n".join(map(_describe, findings)), as_json)
     sys.exit(Status.SUCCEEDED if any(finding["ok"] for finding in sandboxes) else Status.UNAVAILABLE)
 
 
-def _finding(name: SandboxKind | Literal["model"], settings: Settings) -> dict[str, Any]:
+def _finding(name: _Subject, settings: Settings) -> dict[str, Any]:
     try:
         return {"name": name, "ok": True, "detail": _try(name, settings)}
     except CoevoError as error:
@@ -42,9 +46,11 @@ def _describe(finding: dict[str, Any]) -> str:
     return f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}"
 
 
-def _try(kind: SandboxKind | Literal["model"], settings: Settings) -> str:
+def _try(kind: _Subject, settings: Settings) -> str:
     if kind == "model":
         return f"{', '.join(sorted(set(reachable_models(settings).values())))} (set up, but not called)"
+    if kind == "claude-code" or kind == "codex":
+        return f"{(program := find_program(kind)).label} ({program.path})"
     probe(kind, settings, Environment())
     if kind == "docker":
         return f"runs any task ({describe()})"

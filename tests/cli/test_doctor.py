@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -8,8 +9,17 @@ def test_doctor_finds_the_sandbox_and_calls_no_model(cli, model):
     assert [(found["name"], found["ok"]) for found in json.loads(ran.stdout)] == [
         ("bubblewrap", True),
         ("model", True),
+        ("claude-code", True),
+        ("codex", True),
     ]
+    assert re.search(r"Claude Code \d+\.\d+.*Codex \d+\.\d+", ran.stdout, re.DOTALL)
     assert (ran.exit_code, model.requests) == (0, [])
+
+
+def test_a_missing_agent_is_named_and_does_not_fail_the_doctor(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("COEVO_CODEX_PROGRAM", str(tmp_path / "absent"))
+    ran = cli("doctor")
+    assert (ran.exit_code, "NO  codex       COEVO_CODEX_PROGRAM is" in ran.stdout) == (0, True)
 
 
 @pytest.mark.thorough

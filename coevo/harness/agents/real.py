@@ -1,7 +1,6 @@
 """What real agents share: a program in the sandbox, with an empty home, that reaches only the gateway."""
 
 import json
-import os
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -19,7 +18,7 @@ from coevo.harness.case import Case
 from coevo.harness.rollout import SandboxOptions, Trace
 from coevo.logs.episodes import Episode, Step
 from coevo.logs.readers.base import Reader, Record, read_records
-from coevo.logs.skill_usage import ran_a_script
+from coevo.logs.skill_use import ran_a_script
 from coevo.models.gateway.gateway import Gateway
 from coevo.models.reply import Cursor
 from coevo.programs import Program
@@ -76,8 +75,8 @@ class RealAgent(ABC):
         with self.program.path.open("rb") as file:
             if file.read(4) != b"\x7fELF":
                 raise UnavailableError(
-                    f"{self.program.path} is a script or is not built for Linux, so it cannot run in a sandbox. "
-                    f"On Linux, run: pip install 'coevo[{self.program.name}]'"
+                    f"{self.program.path} is a script or is not built for Linux, so it cannot run in a "
+                    f"sandbox. On Linux, run: pip install 'coevo[{self.program.name}]'"
                 )
 
     @property
@@ -144,8 +143,7 @@ class RealAgent(ABC):
         return self.setup.sandboxes.limits.seconds + GRACE_S
 
     def _answer(self, line: bytes) -> bytes:
-        path, _, body = line.partition(b" ")
-        return json.dumps(self._gateway.serve(os.fsdecode(path), body)).encode()
+        return self._gateway.answer(line)
 
     def _read(self, ended: Completed) -> Episode:
         """Raises unless the program did its part, since then its result says nothing of the skill."""

@@ -41,6 +41,11 @@ class Gateway:
     """What stopped the agent, for its caller to raise."""
     _call_ids: tuple[str, ...] = ()
 
+    def answer(self, line: bytes) -> bytes:
+        """For a sandbox's socket: a path and a body, and the response as JSON."""
+        path, _, body = line.partition(b" ")
+        return json.dumps(self.serve(path.decode(errors="replace"), body)).encode()
+
     def serve(self, path: str, body: bytes) -> Response | None:
         """None if the agent must be stopped."""
         if self.error:

@@ -78,7 +78,7 @@ def test_its_sandbox_has_no_key_and_no_network(name, settings, model, tmp_path, 
     port = model.address.split(":")[2].removesuffix("/v1")
     search = f"""
         grep -rlsE 'sk-host-[0-9a-f]{{10}}|granted-[0-9a-f]{{8}}' /proc/self/environ | sed 's/^/control: /'
-        grep -rlsE 'sk-host-[0-9a-f]{{10}}' /proc/[0-9]*/{{environ,cmdline}} ~ /app /tmp /root /etc | sed 's/^/key: /'
+        grep -rlsE 'sk-host-[0-9a-f]{{10}}' /proc/[0-9]*/{{environ,cmdline}} ~ /app /tmp /root /etc
         (: < /dev/tcp/127.0.0.1/{port}) 2>/dev/null || echo 'no model'
         echo "routes: $(tail -n +2 /proc/net/route | wc -l), token: $SHOP_TOKEN"
         touch ~/../coevo/agent/* 2>/dev/null || echo 'read-only'"""
@@ -106,7 +106,8 @@ def test_after_a_kill_no_call_is_paid_for_twice(name, settings, model, tmp_path,
     waiting = threading.Event()
     model.script(fresh_agent=[load_what_fits, follow_it, lambda _: waiting.set() or Silence(), "Resumed."])
     code = (
-        "import sys; from tests.real_agents import *; from coevo import Settings; _, name, settings, at = sys.argv\n"
+        "import sys; from tests.real_agents import *; from coevo import Settings\n"
+        "_, name, settings, at = sys.argv\n"
         "roll_out(name, Settings.model_validate_json(settings), at, installed(at + '/skills'))"
     )
     arguments = [sys.executable, "-c", code, name, settings.model_dump_json(), tmp_path]
