@@ -26,6 +26,7 @@ def installed(folder, name="add-amounts", description=FITS):
 def roll_out(name, settings, folder, skill, others=()):
     """A second call with the same folder resumes."""
     folder = Path(folder)
+    (folder / "scratch").mkdir(parents=True, exist_ok=True)
     harness = Harness(load_task(tiny_task.make_task(folder / "task")), settings, folder / "scratch")
     agent = fresh_agent(name, harness.role_setup(Client(settings, folder)), Cursor(role="fresh_agent"), "")
     agent.others = others

@@ -199,21 +199,28 @@ def _readable() -> Iterator[None]:
 
 @contextmanager
 def _listening(answer: Answer) -> Iterator[Path]:
-    """A Unix socket for a sandbox to mount."""
+    """A Unix socket for a sandbox to mount. An interrupt does not wait for a slow answer."""
+    answering = threading.Lock()
+
+    class Server(socketserver.ThreadingUnixStreamServer):
+        daemon_threads = True
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self) -> None:
-            reply = answer(self.rfile.readline(MAX_REQUEST_BYTES))
+            with answering:
+                reply = answer(self.rfile.readline(MAX_REQUEST_BYTES))
             with suppress(ConnectionError):  # the command may have reached its time limit
                 self.wfile.write(reply + b"\n")
 
     # Not in the run folder: a socket's path may have about 100 characters.
     with (
         tempfile.TemporaryDirectory(prefix="coevo-") as folder,
-        socketserver.UnixStreamServer(address := f"{folder}/socket", Handler) as server,
+        Server(address := f"{folder}/socket", Handler) as server,
     ):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield Path(address)
         finally:
             server.shutdown()
+        with answering:
+            pass

@@ -1,6 +1,10 @@
 """Conformance: a command can ask the host, if the sandbox is opened with an answer."""
 
 import shlex
+import signal
+import threading
+
+import pytest
 
 from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Limits, Spec
 
@@ -31,6 +35,23 @@ def test_the_host_reads_no_more_of_a_question_than_its_limit(image):
     with image.open(Spec(Limits(seconds=60), answer=lambda line: sizes.append(len(line)) or b"")) as sandbox:
         sandbox.run(asking(f"ask(b'x' * {MAX_REQUEST_BYTES + 100})"))
     assert sizes == [MAX_REQUEST_BYTES]
+
+
+def test_an_interrupt_does_not_wait_for_an_answer(image):
+    released, answered = threading.Event(), threading.Event()
+
+    def answer(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        released.wait(60)
+        answered.set()
+        return b""
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), image.open(Spec(answer=answer)) as sandbox:
+        sandbox.run(asking("ask(b'a')"))
+    signal.signal(signal.SIGUSR1, before)
+    assert not answered.is_set()
+    released.set()
 
 
 def test_there_is_no_one_to_ask_otherwise(shared_sandbox):

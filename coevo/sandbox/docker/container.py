@@ -208,7 +208,7 @@ def _relaying(api: APIClient, container: str, python: str, answer: Answer) -> It
         finally:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-            server.join()
+        server.join()  # not after an interrupt, since an answer may take minutes
 
 
 def _lines(stream: Any) -> Iterator[bytes]:
