@@ -7,7 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    ValidationError,
+    model_validator,
+)
 
 from coevo.errors import InputError, explain, file_errors
 
@@ -16,16 +25,22 @@ Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
 AnyRole = Role | Literal["editor", "rebuilder", "labeller", "outcome_reader"]
 AgentName = Literal["coevo", "claude-code", "codex"]
 Mode = Literal["oracle", "open"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
 CONFIG_FILE = Path("coevo.toml")
-_MODELS = {"model", "api_base", *(f"{role}_model" for role in get_args(Role))}
+_MODELS = {"model", "prices", *get_args(Role), *(f"{role}_model" for role in get_args(Role))}
+SERVER = {"api_base", "api_key_env", "headers"}
+_REPLIES = {"reasoning_effort", "temperature", "stream"}
 _CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision", "tool_calls"}
-ADJUSTABLE = frozenset({*_MODELS, *_CALLS, "max_tokens_total", "max_cost"})
+ADJUSTABLE = frozenset({*_MODELS, *SERVER, *_REPLIES, *_CALLS, "max_tokens_total", "max_cost"})
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
 MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 """What says where a run happens, and nothing of its route."""
 REVISIONS: dict[Mode, int] = {"oracle": 15, "open": 3}
+
+HEADER = re.compile(r"(?P<scheme>(?:[A-Za-z]{1,12} )?)\$\{(?P<variable>[A-Z_][A-Z0-9_]*)\}")
+"""A header's value as it is set. Settings are stored, so they only name what may be a secret."""
 
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | Path) else value)
 _Address = Annotated[str, Field(pattern=r"^https?://")]
@@ -49,6 +64,55 @@ def _variable_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+def _key_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give only a variable's name, in capitals, such as TEAM_KEY, and export the key")
+    return name
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    if not all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in headers):
+        raise ValueError("a header's name has only letters, digits and hyphens")
+    if not all(map(HEADER.fullmatch, headers.values())):
+        raise ValueError('write each value as "${NAME}" or "Bearer ${NAME}", and export that variable')
+    return headers
+
+
+_KeyVariable = Annotated[str, AfterValidator(_key_variable)]
+_Headers = Annotated[dict[str, str], AfterValidator(_headers)]
+_STRICT = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class Price(BaseModel):
+    """In US dollars for a million tokens."""
+
+    model_config = _STRICT
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    """For input that is read from the provider's cache. Unset, as for other input."""
+
+
+class RoleSettings(BaseModel):
+    """What differs for one role. An empty `api_base` means the provider's own."""
+
+    model_config = _STRICT
+
+    api_base: Annotated[str, Field(pattern=r"^(https?://|$)")] | None = None
+    api_key_env: _KeyVariable | None = None
+    headers: _Headers | None = None
+    reasoning_effort: Effort | None = None
+    temperature: NonNegativeFloat | None = None
+    stream: bool | None = None
+
+
+def _table(role: str) -> Any:
+    keys = ", ".join(f"`{key}`" for key in ("model", *RoleSettings.model_fields))
+    like = f"which may set {keys}" if role == "generator" else "like `generator`"
+    return _setting(RoleSettings(), f"A table for the {role} alone, {like}.")
+
+
 def _setting(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
@@ -56,7 +120,7 @@ def _setting(default: Any, description: str, **limits: Any) -> Any:
 class Settings(BaseModel):
     """Everything that can be set about a run. `Settings.load()` also reads the variables and the file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = _STRICT
 
     model: str | None = _setting(None, "The model for every role, as litellm names it.")
     generator_model: str | None = _setting(None, "Another model for the generator.")
@@ -65,6 +129,23 @@ class Settings(BaseModel):
     referee_model: str | None = _setting(None, "Another model for the referee.")
     fresh_agent_model: str | None = _setting(None, "Another model for the fresh agent.")
     api_base: _Address | None = _setting(None, "The address of the models' server, if not the provider's.")
+    api_key_env: _KeyVariable | None = _setting(
+        None, "The variable with the key, if not the provider's usual."
+    )
+    headers: _Headers = _setting({}, "More headers for the models' server. Each value names a `${VARIABLE}`.")
+    reasoning_effort: Effort | None = _setting(None, "How hard models think. Unset, the provider decides.")
+    temperature: NonNegativeFloat | None = _setting(None, "The models' temperature. Unset, the provider's.")
+    stream: bool | None = _setting(
+        None, "Stream replies. Unset, Claude's, and any if `max_reply_tokens` is over 16,384."
+    )
+    prices: dict[str, Price] = _setting(
+        {}, "By model, dollars for a million tokens of `input`, `output` and, optionally, `cached` input."
+    )
+    generator: RoleSettings = _table("generator")
+    tester: RoleSettings = _table("tester")
+    researcher: RoleSettings = _table("researcher")
+    referee: RoleSettings = _table("referee")
+    fresh_agent: RoleSettings = _table("fresh agent")
     replay: Path | None = _setting(None, "Take replies from this journal or run folder, and call no model.")
     model_timeout: float = _setting(600, "Seconds to wait for one reply.", gt=0)
     model_attempts: int = _setting(6, "Tries at one model call before the run stops.", ge=1)
@@ -132,6 +213,16 @@ class Settings(BaseModel):
     )
     image_aliases: dict[str, str] = _setting({}, "Images to use in place of those in a Dockerfile's FROM.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _models_out_of_tables(cls, values: Any) -> Any:
+        """`model` in the table `tester` is another spelling of `tester_model`."""
+        for role in get_args(Role) if isinstance(values, dict) else ():
+            if isinstance(table := values.get(role), dict) and "model" in table:
+                rest = dict(table)
+                values = {**values, f"{role}_model": rest.pop("model"), role: rest}
+        return values
+
     @classmethod
     def load(cls, **overrides: Any) -> Self:
         """Read `coevo.toml` in the current folder, then the variables, then `overrides`."""
@@ -147,10 +238,23 @@ class Settings(BaseModel):
         return settings.updated(overrides)
 
     def updated(self, values: Mapping[str, Any], source: str = "settings") -> Self:
+        """A role's table changes only the keys that it holds."""
+        old = self.model_dump()
+        tables = {
+            role: old[role] | values[role] for role in get_args(Role) if isinstance(values.get(role), dict)
+        }
         try:
-            return self.model_validate({**self.model_dump(), **values})
+            return self.model_validate({**old, **values, **tables})
         except ValidationError as error:
             raise InputError(f"{source}: {explain(error)}.") from error
+
+    def for_role(self, role: AnyRole) -> Self:
+        """With the role's table in force. A key or a header that was set for one server goes to no other."""
+        own = getattr(self, model_role(role)).model_dump(exclude_none=True)
+        address = own.pop("api_base", self.api_base) or None
+        if address != self.api_base:
+            own = {"api_base": address, "api_key_env": None, "headers": {}} | own
+        return self.model_copy(update=own)
 
     def model_for(self, role: AnyRole) -> str | None:
         own: str | None = getattr(self, f"{model_role(role)}_model")

@@ -36,7 +36,8 @@ def _commands(command, parent=None):
 def reference():
     rows = []
     for name, default in Settings().model_dump(mode="json").items():
-        shown = "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
+        is_unset = not any(default.values()) if isinstance(default, dict) else default in (None, [])
+        shown = "" if is_unset else f"`{json.dumps(default)}`"
         rows.append(f"| `{name}` | {shown} | {Settings.model_fields[name].description} |\n")
     return "".join([_HEAD, *rows, *_commands(main)])
 

@@ -18,6 +18,7 @@ from coevo.batch.results import BatchResults, Row, total_cost
 from coevo.cli import options
 from coevo.cli.output import Status, finish, say, show, show_json, show_result
 from coevo.cli.terminal import GO_ON, after_cap, interruptible, line, steps_label, table
+from coevo.models.prices import price_warnings
 from coevo.runs.records import Rate
 from coevo.task.task_set import Job
 
@@ -62,6 +63,8 @@ def batch(suite: Path, run_dir: Path | None, dry_run: bool, as_json: bool, **fla
 def _announce(batch: Batch) -> None:
     tasks = [job for job in batch.jobs if job.repeat == 1]
     say(f"batch: {batch.folder.path}\ntasks: {len(tasks)}, runs: {len(batch.jobs)}")
+    for warning in price_warnings(batch.settings):
+        say(f"Warning: {warning}")
     for refusal in (job.refusal for job in tasks if job.refusal):
         say(f"refused: {refusal}")
     if offline := [job.name for job in tasks if job.lacks_network]:

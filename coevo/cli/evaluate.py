@@ -15,6 +15,7 @@ from coevo.cli.output import Status, finish, say, show, show_json
 from coevo.cli.terminal import GO_ON, interruptible, line, table
 from coevo.evaluation import summary_text
 from coevo.evaluation.records import Evaluation, RolloutResult
+from coevo.models.prices import price_warnings
 
 
 @click.command("eval")
@@ -57,6 +58,8 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
     choices = options.take(flags, *names.split())
     choices["memories"] = flags.pop("memory")
     settings, display = options.settings(flags), _Display()
+    for warning in price_warnings(settings, choices["models"] or [settings.model_for("fresh_agent")]):
+        say(f"Warning: {warning}")
     with interruptible(lambda: GO_ON):
         results = coevo.evaluate(
             task, settings, **choices, run_dir=run_dir, on_start=display.start, on_rollout=display.add

@@ -48,12 +48,16 @@ def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
 @options.models
 @options.role_models
 @options.caps
+@options.repeatable(
+    "--set", "KEY=VALUE", "Change a model setting, as in tester.temperature=0. KEY alone unsets it."
+)
 @options.as_json
 def resume(run: Path, feedback: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
     if (batch := BatchFolder(run)).info_file.exists():
         raise InputError(f"{run} is a batch, which goes on when it is run again: {batch.info().command}")
-    changes, words = options.given(flags), "\n".join(feedback) if feedback else None
+    changes = options.assigned(flags.pop("set")) | options.given(flags)
+    words = "\n".join(feedback) if feedback else None
     watch(lambda report: api.resume(run, feedback=words, on_progress=report, **changes), as_json)
 
 

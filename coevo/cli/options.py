@@ -1,13 +1,16 @@
 """Flags that several commands share. A flag that is left out leaves its setting alone."""
 
+import json
 import os
-from collections.abc import Callable
+import tomllib
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from coevo.settings import AgentName, Mode, Role, SandboxKind, Settings
+from coevo.errors import InputError
+from coevo.settings import AgentName, Effort, Mode, Role, SandboxKind, Settings
 
 Decorator = Callable[[Any], Any]
 
@@ -54,6 +57,25 @@ def settings(flags: dict[str, Any]) -> Settings:
     return Settings.load(**given(flags))
 
 
+def assigned(texts: Iterable[str]) -> dict[str, Any]:
+    """Each text is KEY=VALUE, with a key as in TOML. With no `=`, the key is unset."""
+    lines = (
+        f"{key} = {json.dumps(value, ensure_ascii=False) if sign else 'false'}"
+        for key, sign, value in (text.partition("=") for text in texts)
+    )
+    try:
+        return _unset(tomllib.loads("\n".join(lines)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"--set takes KEY=VALUE, with each key once and as in TOML: {error}.") from error
+
+
+def _unset(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _unset(value) if isinstance(value, dict) else None if value is False else value
+        for key, value in table.items()
+    }
+
+
 def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
     """Remove the flags that are no settings."""
     return {name: flags.pop(name) for name in names}
@@ -84,7 +106,13 @@ api_base = _setting("--api-base", metavar="URL")
 network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
 replay = _setting("--replay", type=PATH)
-models = group(_setting("--model", metavar="PROVIDER/NAME"), api_base, _setting("--context-tokens", type=int))
+models = group(
+    _setting("--model", metavar="PROVIDER/NAME"),
+    api_base,
+    _setting("--context-tokens", type=int),
+    _setting("--reasoning-effort", type=click.Choice(get_args(Effort))),
+    _setting("--temperature", type=float),
+)
 role_models = group(*(_setting(f"--{r.replace('_', '-')}-model", metavar="MODEL") for r in get_args(Role)))
 caps = group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
 sandbox = group(

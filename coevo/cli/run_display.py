@@ -13,6 +13,7 @@ from coevo.cli.output import finish, show_result
 from coevo.cli.terminal import after_cap, interruptible, labelled, line, steps_label
 from coevo.errors import some
 from coevo.files import walk
+from coevo.models.prices import price_warnings
 from coevo.runs.dry_run import REPEATED_EFFECTS
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
@@ -53,6 +54,7 @@ def _preface(run: RunFolder) -> Iterator[str]:
     """Shown before any command is run or any model is called."""
     info = run.info()
     yield f"run: {_short(run.path)}"
+    yield from (f"Warning: {text}" for text in price_warnings(info.settings))
     if info.left_out:
         yield f"left out of the inputs: {some(info.left_out)}"
     if info.settings.network != "none" or info.settings.sandbox == "none":

@@ -10,6 +10,7 @@ import coevo
 from coevo.cli import options
 from coevo.cli.output import finish, say, show_result
 from coevo.cli.terminal import after_cap, interruptible, labelled, steps_label
+from coevo.models.prices import price_warnings
 from coevo.runs.folder import new_folder
 from coevo.skill.rules import slug
 from coevo.solving.records import Solved
@@ -26,6 +27,8 @@ def solve(task: str, inputs: tuple[Path, ...], run_dir: Path | None, as_json: bo
     """Do TASK with a skill from the bank. If none fits, one is created; if one fails, it is refined."""
     folder = own.inputs if (own := UserFiles.of(inputs, None, None)) else None
     settings, steps = options.settings(flags), set[str]()
+    for warning in price_warnings(settings):
+        say(f"Warning: {warning}")
     run_dir = run_dir or new_folder(slug(task if inputs else Path(task).stem or "task"))
     again = f"the same command with --run-dir {shlex.quote(str(run_dir))}"
 

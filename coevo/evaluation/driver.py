@@ -21,7 +21,7 @@ from coevo.models.journal import JOURNAL_FILE
 from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
 from coevo.runs.prepare import require_agent
-from coevo.settings import AnyRole, Settings
+from coevo.settings import SERVER, AnyRole, Settings
 from coevo.store import require_empty, save
 from coevo.task.inline_task import Paths, as_paths
 from coevo.task.task_set import Filters
@@ -59,7 +59,7 @@ def evaluate(
         raise InputError("`repeats` and `jobs` must be at least 1.")
     if not (models := _listed(models) or list(filter(None, [settings.model_for("fresh_agent")]))):
         raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
-    settings = settings.updated({"referee_model": label_model or settings.referee_model or models[0]})
+    settings = _with_labeller(settings, label_model or settings.referee_model, models[0])
     named = dict.fromkeys(_listed(agents) or [settings.agent])
     chosen = [settings.updated({"agent": name}).agent for name in named]
     filters = Filters(*(tuple(_listed(patterns)) for patterns in (only, exclude, category)))
@@ -83,6 +83,13 @@ def evaluate(
     with work_folder(folder.path, settings, folder.usage()) as work:
         folder.begin(plan.design)
         return _Evaluating(plan, folder, work, labels).results(keys, jobs, on_rollout or (lambda _: None))
+
+
+def _with_labeller(settings: Settings, named: str | None, agents_model: str) -> Settings:
+    """If it borrows the agent's model, it is sent to the agent's server, unless it has one of its own."""
+    borrows = not named and settings.referee.api_base is None
+    server = settings.fresh_agent.model_dump(include=SERVER, exclude_none=True) if borrows else {}
+    return settings.updated({"referee_model": named or agents_model, "referee": server})
 
 
 def _listed(values: Sequence[str]) -> list[str]:

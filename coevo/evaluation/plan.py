@@ -134,6 +134,10 @@ def _arm_name(source: Path, skills: set[str]) -> str:
 
 def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
     parts = [settings.model_dump_json(include={"max_turns", "max_reply_tokens", "network"})]
+    agent = settings.for_role("fresh_agent")
+    parts += map(
+        str, agent.model_dump(include={"reasoning_effort", "temperature"}, exclude_none=True).items()
+    )
     for name, subject in subjects.items():
         parts += [name, subject.task.digest(), *subject.instances]
         parts += [arm + digest_tree(each.files if each else {}) for arm, each in subject.treatments.items()]

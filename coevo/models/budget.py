@@ -71,7 +71,7 @@ class Budget:
         self._reason: str | None = None
 
     def open(self, caps: Caps, used: Usage) -> Self:
-        self._account = _Account(caps=caps, tokens=used.tokens, cost=used.cost)
+        self._account = _Account(caps=caps, tokens=used.capped_tokens, cost=used.cost)
         if self.file:
             with self._lock:
                 self.file.with_suffix(".stop").unlink(missing_ok=True)
@@ -103,7 +103,7 @@ class Budget:
     def charge(self, usage: Usage) -> None:
         # The reply is in its journal, from which the next command counts again.
         with suppress(DiskFullError), disk_errors(), self._changing() as account:
-            account.tokens += usage.tokens
+            account.tokens += usage.capped_tokens
             account.cost += usage.cost
 
     def stop(self, reason: str) -> None:

@@ -43,7 +43,9 @@ class Client:
         """The settings' caps apply to this journal. A `shared` budget applies to others too."""
         self.halt = threading.Event()
         """Once it is set, no further call is made."""
-        self._model = Replay(settings.replay) if settings.replay else Provider(settings, self.halt, shared)
+        self._model = (
+            Replay(settings.replay) if settings.replay else Provider(settings, self.halt, shared, self._lost)
+        )
         self.journal = Journal(folder / JOURNAL_FILE, transcripts or folder)
         self._budgets = [Budget().open(Caps.of(settings), self.usage), *filter(None, [shared])]
         self._reply_tokens = settings.max_reply_tokens
@@ -159,6 +161,10 @@ class Client:
         self._admit()
         with space_reserved(self.journal.folder):  # a reply that cannot be kept would be paid for again
             return provider.complete(place, messages, tools).model_copy(update={"format": FORMAT})
+
+    def _lost(self, place: Cursor, estimate: Reply) -> None:
+        self._record(Exchange(place=place, prompt="", reply=estimate.model_copy(update={"format": FORMAT})))
+        self._admit()
 
     def _record(self, exchange: Exchange) -> None:
         self.journal.add(exchange)

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self, get_args
 
 from coevo.errors import InputError, UnavailableError
-from coevo.models.library import litellm
-from coevo.settings import AnyRole, Role, Settings, model_role
+from coevo.models.library import known_abilities, litellm
+from coevo.models.reply import Abilities
+from coevo.settings import HEADER, AnyRole, Role, Settings, model_role
 
 HOW_TO_SET_A_MODEL = """\
 Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
-  A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-sonnet-4-5
+  A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-opus-4-6
                    (or OPENAI_API_KEY with openai/NAME, or GEMINI_API_KEY with gemini/NAME)
   Ollama:          ollama pull qwen3-coder  and pass  --model ollama_chat/qwen3-coder
   No model at all: coevo demo"""
@@ -24,6 +25,9 @@ _KEY_NAMES = {
     "together_ai": "TOGETHERAI_API_KEY",
     "vertex_ai": "GOOGLE_APPLICATION_CREDENTIALS",
 }
+_HOSTS_OF_CLAUDE = {"azure_ai", "bedrock", "litellm_proxy", "openrouter", "vertex_ai"}
+_OLLAMA_WINDOW = 32_768
+"""Ollama sets memory aside for the whole window, and few machines have enough for a model's largest."""
 
 
 @dataclass(frozen=True)
@@ -32,32 +36,95 @@ class Endpoint:
 
     model: str
     settings: Settings
+    """With the role's table in force."""
 
     @classmethod
     def of(cls, settings: Settings, role: AnyRole) -> Self:
         """Raises if the model is not set, has no provider, or lacks its key."""
-        return cls(reachable_models(settings, [role])[role], settings)
+        return cls(reachable_models(settings, [role])[role], settings.for_role(role))
 
     @property
     def provider(self) -> str:
         return provider_of(self.model)
 
     @property
+    def recipient(self) -> str:
+        """Who gets the requests. litellm also takes an address from the provider's own variables."""
+        name = self.provider.removesuffix("_chat").upper()
+        moved = os.environ.get(f"{name}_BASE_URL") or os.environ.get(f"{name}_API_BASE")
+        return self.settings.api_base or moved or self.provider
+
+    @property
+    def is_claude(self) -> bool:
+        """Wherever it is hosted, unless that is behind a server that only speaks OpenAI's protocol."""
+        provider = self.provider
+        return provider == "anthropic" or (provider in _HOSTS_OF_CLAUDE and "claude" in self.model.lower())
+
+    @property
+    def is_ollama(self) -> bool:
+        return self.provider in ("ollama", "ollama_chat")
+
+    @property
     def key_variable(self) -> str:
-        return key_name(self.model)
+        return self.settings.api_key_env or _KEY_NAMES.get(self.provider, f"{self.provider.upper()}_API_KEY")
+
+    @property
+    def abilities(self) -> Abilities:
+        """What litellm knows of the model, within the window that it is given."""
+        known = known_abilities(self.model, self.settings.api_base)
+        window = min(known.window or _OLLAMA_WINDOW, _OLLAMA_WINDOW) if self.is_ollama else known.window
+        return replace(known, window=self.settings.context_tokens or window)
+
+    def secrets(self) -> list[str]:
+        """The values of the key and the headers."""
+        names = [found["variable"] for found in HEADER.finditer(" ".join(self.settings.headers.values()))]
+        return [value for name in (self.key_variable, *names) if (value := os.environ.get(name, "").strip())]
+
+    def require_credentials(self) -> None:
+        self._headers()
+        variable = self.key_variable
+        if self._key() or os.environ.get(variable):
+            return
+        missing = litellm().validate_environment(self.model)["missing_keys"]
+        if variable in missing and variable.endswith("_API_KEY"):  # other credentials have other sources
+            raise UnavailableError(f"{self.model} needs a key. Set {variable}.")
 
     def arguments(self) -> dict[str, Any]:
         """For any of litellm's calls. The caller adds what is asked, and the longest reply."""
         settings = self.settings
-        # Clients insist on a key even for a local server that wants none.
-        keyless = settings.api_base and not os.environ.get(self.key_variable)
-        return {
+        arguments = {
             "model": self.model,
             "api_base": settings.api_base,
-            "api_key": "not-set" if keyless else None,
+            "api_key": self._key(),
+            "extra_headers": self._headers() or None,
+            "reasoning_effort": settings.reasoning_effort,
+            "temperature": settings.temperature,
+            "num_ctx": self.abilities.window if self.is_ollama else None,  # or it cuts the prompt in silence
             "timeout": settings.model_timeout,
             "max_retries": 0,  # its own retries ignore Retry-After, and repeat a 401
         }
+        return {name: value for name, value in arguments.items() if value is not None}
+
+    def _key(self) -> str | None:
+        """None leaves it to litellm."""
+        if self.settings.api_key_env:
+            return self._value(self.settings.api_key_env, "a key")
+        # Clients insist on a key even for a local server that wants none.
+        return "not-set" if self.settings.api_base and not os.environ.get(self.key_variable) else None
+
+    def _headers(self) -> dict[str, str]:
+        return {
+            name: found["scheme"] + self._value(found["variable"], f"the header {name}")
+            for name, template in self.settings.headers.items()
+            if (found := HEADER.fullmatch(template))
+        }
+
+    def _value(self, variable: str, use: str) -> str:
+        if not (value := os.environ.get(variable, "").strip()):
+            raise UnavailableError(f"{self.model} needs {use}. Set {variable}.")
+        if not (value.isascii() and value.isprintable()):
+            raise UnavailableError(f"{variable} cannot be sent as {use}: it must be one line of ASCII.")
+        return value
 
 
 def chosen_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> dict[AnyRole, str]:
@@ -71,20 +138,9 @@ def chosen_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role))
 def reachable_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> dict[AnyRole, str]:
     """Each role's model. Raises if one is not set, has no provider, or lacks its key."""
     models = chosen_models(settings, roles)
-    for model in models.values():
-        variable = key_name(model)
-        if settings.api_base or os.environ.get(variable):  # a server of one's own may need no key
-            continue
-        missing = litellm().validate_environment(model)["missing_keys"]
-        if variable in missing and variable.endswith("_API_KEY"):  # other credentials have other sources
-            raise UnavailableError(f"{model} needs a key. Set {variable}.")
+    for role, model in models.items():
+        Endpoint(model, settings.for_role(role)).require_credentials()
     return models
-
-
-def key_name(model: str) -> str:
-    """The variable that holds the key for `model`."""
-    provider = provider_of(model)
-    return _KEY_NAMES.get(provider, f"{provider.upper()}_API_KEY")
 
 
 @cache

@@ -1,10 +1,15 @@
 """litellm, and what it knows of models and tokens."""
 
 import os
+import sys
+import threading
 from functools import cache, lru_cache
 from types import ModuleType
 
 from coevo.models.reply import Abilities
+
+latest = threading.local()
+"""Its `call` is what litellm has logged of this thread's latest call."""
 
 
 @cache
@@ -16,6 +21,9 @@ def litellm() -> ModuleType:
     import litellm
 
     litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    vars(litellm)["REPEATED_STREAMING_CHUNK_LIMIT"] = sys.maxsize  # a table of zeros is no broken stream
+    litellm.input_callback.append(lambda call: setattr(latest, "call", call))
     return litellm
 
 

@@ -70,6 +70,8 @@ class Reply(Record):
     ending: Literal["complete", "cut_off", "context_full"] = "complete"
     model: str
     tokens: int = 0
+    cached: int = 0
+    """Those of `tokens` that were read from the provider's cache."""
     cost: float | None = 0
     """None if the model has no known price."""
     format: int = 1

@@ -19,12 +19,15 @@ class Usage:
     """In US dollars."""
     unpriced: frozenset[str] = frozenset()
     """Models whose calls `cost` leaves out."""
+    cached: int = 0
+    """Those of `tokens` that were read from a provider's cache."""
 
     @classmethod
     def of(cls, replies: Iterable[Reply]) -> Self:
         paid = list(replies)
         unpriced = frozenset(reply.model for reply in paid if reply.cost is None)
-        return cls(len(paid), sum(r.tokens for r in paid), sum(r.cost or 0 for r in paid), unpriced)
+        tokens, cached = sum(r.tokens for r in paid), sum(r.cached for r in paid)
+        return cls(len(paid), tokens, sum(r.cost or 0 for r in paid), unpriced, cached)
 
     @classmethod
     def in_journals(cls, journals: Iterable[Path]) -> Self:
@@ -33,6 +36,11 @@ class Usage:
             with suppress(InputError):  # whoever goes on with a damaged one is told
                 replies += (exchange.reply for exchange in read_journal(journal))
         return cls.of(replies)
+
+    @property
+    def capped_tokens(self) -> int:
+        """What counts against a token cap. One from a cache counts a tenth, which is about what it costs."""
+        return self.tokens - self.cached + self.cached // 10
 
     @property
     def known_cost(self) -> float | None:

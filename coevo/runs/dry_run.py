@@ -1,11 +1,12 @@
 """What a run would use, and what would leave the machine. Finding out makes no call and writes nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from coevo.errors import UnavailableError
 from coevo.files import walk
-from coevo.models.endpoint import chosen_models, provider_of, reachable_models
+from coevo.models.endpoint import Endpoint, chosen_models, reachable_models
+from coevo.models.prices import price_warnings
 from coevo.runs.prepare import require_agent, resolve_settings
 from coevo.sandbox import bubblewrap
 from coevo.settings import AnyRole, SandboxKind, Settings
@@ -78,7 +79,7 @@ def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_atte
         sandbox=settings.sandbox,
         network=has_network(task, settings),
         secrets=settings.secrets,
-        leaves=tuple(_outflows(task, settings, models.values(), has_attempts)),
+        leaves=tuple(_outflows(task, settings, models, has_attempts)),
         warnings=tuple(warnings),
         agent=agent,
     )
@@ -105,7 +106,9 @@ def _files(task: Task, inline: InlineTask | None) -> dict[str, Files]:
     }
 
 
-def _outflows(task: Task, settings: Settings, models: Iterable[str], has_attempts: bool) -> Iterator[Outflow]:
+def _outflows(
+    task: Task, settings: Settings, models: dict[AnyRole, str], has_attempts: bool
+) -> Iterator[Outflow]:
     what = (
         "the instruction and any feedback; the names and first lines of those files, and small ones whole; "
         "whatever the roles' commands print of them, which can be all; pictures that they look at; "
@@ -114,8 +117,13 @@ def _outflows(task: Task, settings: Settings, models: Iterable[str], has_attempt
     what += "; passages from --docs" if settings.docs else ""
     what += "; the bank's lessons, and its skills that fit the task" if settings.bank else ""
     what += "; the earlier attempts, redacted" if has_attempts else ""
-    for provider in sorted({settings.api_base or provider_of(model) for model in models}):
-        yield Outflow(to=provider, what=what)
+    roles: dict[str, list[str]] = {}
+    for role, model in models.items():
+        roles.setdefault(Endpoint(model, settings.for_role(role)).recipient, []).append(
+            role.replace("_", " ")
+        )
+    for recipient, names in sorted(roles.items()):
+        yield Outflow(to=recipient, what=f"for the {', '.join(names)}: {what}")
     if settings.search and not settings.replay:
         yield Outflow(
             to=settings.searxng or f"search engines, through ddgs ({settings.ddgs_backend})",
@@ -145,3 +153,4 @@ def _warnings(task: Task, settings: Settings) -> Iterator[str]:
             reachable_models(settings)
         except UnavailableError as error:
             yield str(error)
+    yield from price_warnings(settings)

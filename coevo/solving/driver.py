@@ -144,7 +144,7 @@ class _Solving:
         settings, used = self.settings, Usage.in_journals([self.folder.journal])
         Budget().open(Caps.of(settings), used).check()
         left = {
-            "max_tokens_total": settings.max_tokens_total - used.tokens,
+            "max_tokens_total": settings.max_tokens_total - used.capped_tokens,
             "max_cost": settings.max_cost - used.cost,
         }
         settings = settings.updated({**left, "replay": settings.replay and settings.replay / EVOLUTION})

@@ -105,7 +105,8 @@ def test_a_dry_run_says_what_would_be_sent_and_neither_sends_nor_writes(
     closed = json.loads(cli(*command, "--json").stdout)
     assert (closed["files"]["environment"]["count"], closed["left_out"]) == (2, [".env (hidden)"])
     assert (closed["caps"]["max_cost"], closed["models"]["tester"]) == (2, "openai/tester")
-    assert (closed["sandbox"], closed["network"], closed["warnings"]) == ("bubblewrap", False, [])
+    assert (closed["sandbox"], closed["network"], len(closed["warnings"])) == ("bubblewrap", False, 1)
+    assert closed["warnings"][0].startswith("No price is known")
     assert [flow["to"] for flow in closed["leaves"]] == [model.address, "your Python package index"]
 
     said = cli(*open_).stdout

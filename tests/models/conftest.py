@@ -2,6 +2,13 @@ import pytest
 
 from coevo import Settings
 from coevo.models.client import Client
+from tests.models.provider_shapes import serving
+
+
+@pytest.fixture
+def server():
+    with serving() as running:
+        yield running
 
 
 @pytest.fixture

@@ -64,8 +64,6 @@ def test_a_429_for_one_run_holds_back_the_others(tmp_path, model):
     [
         (Refusal(401), True),
         (Refusal(404, "no such model"), True),
-        (Refusal(429, "insufficient_quota"), True),
-        (Refusal(400, "Your credit balance is too low"), True),
         (Refusal(400, "this prompt breaks the rules"), False),
     ],
 )
