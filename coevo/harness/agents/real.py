@@ -134,7 +134,7 @@ class RealAgent(ABC):
         commands = [
             ["mkdir", "-p", folder, own["TMPDIR"]],
             *(["ln", "-sfn", skill.path, f"{folder}/{skill.candidate.card.name}"] for skill in skills),
-            [self.setup.sandboxes.interpreter, "-I", _BRIDGE, f"{HOME}/{_JOB}"],
+            [self.setup.sandboxes.interpreter, "-IB", _BRIDGE, f"{HOME}/{_JOB}"],
         ]
         return sandbox.run(" && ".join(map(shlex.join, commands)))
 

@@ -189,7 +189,7 @@ def _relaying(api: APIClient, container: str, python: str, answer: Answer) -> It
 
     A socket in a bind mount would not reach an engine that runs in a virtual machine, as on macOS.
     """
-    command = [python, "-I", "-c", _RELAY, HOST_SOCKET]
+    command = [python, "-IB", "-c", _RELAY, HOST_SOCKET]
     execution = api.exec_create(container, command, stdin=True, stderr=False, workdir="/")["Id"]
     with hanging_up(api.exec_start(execution, socket=True)) as stream:
         connection, requests = stream._sock, _lines(stream)
