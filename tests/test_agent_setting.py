@@ -42,6 +42,11 @@ def test_a_missing_program_or_a_subscription_is_refused_before_any_call(
     assert (model.requests, (tmp_path / "coevo-runs").exists()) == ([], False)
 
 
+def test_a_real_agent_is_not_run_without_a_sandbox(cli, model, command):
+    ran = cli(*command, "--sandbox", "none")
+    assert (ran.exit_code, "only in bubblewrap or Docker" in ran.stderr, model.requests) == (2, True, [])
+
+
 def test_a_dry_run_names_the_agent_or_warns_that_it_is_missing(cli, task, monkeypatch, tmp_path):
     assert "agent      Codex 0." in cli("evolve", task, "--agent", "codex", "--dry-run").stdout
     monkeypatch.setenv("COEVO_CODEX_PROGRAM", str(tmp_path / "gone"))

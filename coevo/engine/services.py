@@ -6,10 +6,12 @@ from typing import Any
 
 from coevo.engine.routes import Rules
 from coevo.engine.steps.grading import Grading
+from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.case import examples_of
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.models.client import Client
+from coevo.models.reply import Cursor
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches
 from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE
@@ -20,7 +22,7 @@ from coevo.task.model import Task
 
 
 def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> dict[Any, Any]:
-    """By type. The hidden tests are tried on the untouched inputs here, before any model is paid."""
+    """By type. The agent is found, and the hidden tests are tried, before any model is paid."""
     info, prior, notes = run.info(), PriorWork.of(run), ResearchNotes(run.research)
     settings, feedback = info.settings, info.feedback[: run.feedback_begun()]
     task = task.given(settings.secrets, feedback)
@@ -38,6 +40,7 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         searches_per_step=max(1, settings.max_searches // 4),
         prior_work=prior.briefing,
     )
+    fresh_agent(settings.agent, roles, Cursor(role="fresh_agent"), "")  # raises if it cannot work here
     assert settings.max_revisions is not None
     rules = Rules(
         settings.max_revisions,

@@ -54,7 +54,7 @@ class PreparedCase:
             rollout = harness.roll_out(agent, skill, scratch / "result.tar", mounts=mounts)
             verdict = self._judge(rollout)
         trace, session = rollout.trace, f"{key.case} {key.model} {key.arm} {key.repeat}"
-        opened, is_real = trace.loaded, key.agent != "coevo"
+        opened, is_real = trace.loaded, trace.program is not None
         if given and not is_real:
             opened = skill_use.opened(given, trace.steps, trace.conversation[0].prompt)
         write_atomically(work.path / TRAJECTORY, trace.trajectory(session).as_json())

@@ -33,7 +33,8 @@ class Trace:
     ran: bool | None = None
     """Whether a model started one of the skill's scripts. None if there are none."""
     program: AgentInfo | None = None
-    """Set for a real agent."""
+    request: str = ""
+    """These two are set for a real agent."""
 
     @property
     def usage(self) -> Usage:
@@ -43,6 +44,10 @@ class Trace:
         trajectory = Trajectory.of(self.conversation, session, self.last_seen)
         if self.program:
             trajectory.agent = self.program.model_copy(update={"model_name": trajectory.agent.model_name})
+            # The program wraps the request in words of its own, which are not the user's.
+            system, user, *_ = trajectory.steps
+            system.message = f"{system.text}\n\n{user.text.replace(self.request.strip(), '', 1)}"
+            user.message = self.request
         return trajectory
 
 

@@ -26,7 +26,7 @@ def offer(skill: Installed | None, preloaded: bool = False, memory: Sequence[str
 def account(steps: Sequence[tuple[Step, Observation]], done: str | None) -> str:
     """What it did, for the generator."""
     shown = [(step.command if isinstance(step, Run) else "", seen.text) for step, seen in steps]
-    said = None if done is None else fields(done, ("summary",))
+    said = None if done is None else fields(done, ("summary",)).get("summary", done)
     return render("fresh_agent/account.md", steps=shown, said=said)
 
 

@@ -62,6 +62,8 @@ def require_agent(settings: Settings) -> str:
             f"--agent {settings.agent} cannot use {model}: no login enters a sandbox, so neither does a "
             "subscription. Give the fresh agent a model with an API key, or a local one."
         )
+    if settings.sandbox == "none":
+        raise InputError(f"--agent {settings.agent} works only in bubblewrap or Docker. Change --sandbox.")
     return find_program(settings.agent).label
 
 

@@ -8,7 +8,7 @@ from coevo.bank.records import DECISIONS, Decision
 from tests import tiny_task as tiny
 from tests.bank.skills import DOUBLES, CommandError, add, as_json, body_of, git
 from tests.learning import team
-from tests.scripted_model import TOKENS_PER_REPLY, Refusal
+from tests.scripted_model import TOKENS_PER_REPLY, Refusal, calls
 
 pytestmark = pytest.mark.usefixtures("needs_bubblewrap")
 
@@ -245,3 +245,19 @@ def test_what_comes_of_logs_gets_no_secret(troubled, learn, model, monkeypatch):
     model.script(generator=[looks, proposes(MENDED)], tester=[rebuilds], fresh_agent=[looks, obeys])
     learn("--secret", "LEDGER_PASS")
     assert set(re.findall(r"length (\d+)", str(model.requests))) == {"0"}
+
+
+@pytest.mark.thorough
+def test_a_real_agent_that_passes_without_loading_the_new_version_publishes_nothing(troubled, learn, model):
+    def codex(request):
+        """It gets the job right just when the new version is installed, and reads neither."""
+        if any(message["role"] == "assistant" for message in request.messages):
+            return "Done."
+        output = f"reports/traffic-week-{re.search(r'for week (.)', ''.join(request.texts))[1]}.csv"
+        is_new = "grep -q 9090 /coevo/skills/*/SKILL.md"
+        return calls(exec_command={"cmd": f"{is_new} && mkdir -p reports && echo /home,7 > {output}"})
+
+    model.script(fresh_agent=[codex])
+    (decision,) = learn("--agent", "codex")
+    assert (decision["status"], "never loaded it in 3 of" in decision["gate"]) == ("candidate", True)
+    assert all(each["agent"].startswith("Codex ") for each in decision["comparisons"])

@@ -72,14 +72,14 @@ def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grad
     agent = None if attempt.scripted else _fresh_agent(state, roles, grading, skill)
     rollout = grading.harness.roll_out(agent or CommandAgent(), skill, run.trial(attempt.number))
     if agent and rollout.trace.loaded is False:
-        return _never_loaded(_used_by(state, grading, agent, rollout), run, rollout)
+        return _never_loaded(_used_by(state, run, agent, rollout), run, rollout)
     if attempt.scripted and (crash := rollout.error):
         failure = Failure("crash", digest(crash.status, *crash.output.strip().splitlines()[-1:]))
         return fail(state, run, failure, failure_report("crash", status=crash.status, output=crash.output))
     save(run.probes(attempt.number), _graded(state, rollout, roles, rules, grading))
     state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
     if agent:
-        state = _used_by(state, grading, agent, rollout)
+        state = _used_by(state, run, agent, rollout)
     if rules.surrogate:
         return state
     state, report = grading.scored(state, state.attempt)
@@ -95,7 +95,7 @@ def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules
     if not (state.suite or rules.judges_rehearsals):
         return state
     agent, archive = _fresh_agent(state, roles, grading, skill), run.rehearsal(attempt.number)
-    state = _used_by(state, grading, agent, rollout := grading.harness.roll_out(agent, skill, archive))
+    state = _used_by(state, run, agent, rollout := grading.harness.roll_out(agent, skill, archive))
     if not state.suite:
         return state
     report = SuiteGrader(grading.harness, run.suite(state.suite), (OUTPUTS_ONLY,)).grade(rollout)
@@ -117,9 +117,9 @@ def _fresh_agent(state: State, roles: RoleSetup, grading: Grading, skill: Instal
     return fresh_agent(name, roles, cursor, follow(skill))
 
 
-def _used_by(state: State, grading: Grading, agent: FreshAgent, rollout: Rollout) -> State:
-    trace, run, user = rollout.trace, grading.run, None
-    if grading.harness.settings.agent != "coevo":
+def _used_by(state: State, run: RunFolder, agent: FreshAgent, rollout: Rollout) -> State:
+    trace, user = rollout.trace, None
+    if trace.program:
         name = f"fresh_agent-{state.fresh_agent.next_conversation().conversation}"
         trajectory = trace.trajectory(f"{run.path.name} {name}")
         write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())

@@ -117,6 +117,7 @@ class RealAgent(ABC):
             loaded=slug(skill.candidate.card.name) in episode.skills if skill else None,
             ran=ran_a_script(skill.candidate.files(), commands) if skill else None,
             program=AgentInfo(name=self.program.name, version=self.program.version),
+            request=case.request,
         )
 
     def _work(self, case: Case, sandbox: Sandbox, skills: Sequence[Installed]) -> Completed:

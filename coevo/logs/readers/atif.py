@@ -49,6 +49,8 @@ class _Trajectory(BaseModel):
 
 class Atif(SlashCommandReader):
     agent = "atif"
+    kept_by_coevo = False
+    """Then its session's name is coevo's own, which other sessions have too."""
     _asked = False
     _waiting: str | None = None
     """The key of the latest action, if nothing has come of it yet."""
@@ -64,9 +66,10 @@ class Atif(SlashCommandReader):
             return
         # Trajectories may share a session's name. One that has no name is known by all that it holds.
         named = trajectory.trajectory_id or trajectory.session_id
-        opening = trajectory.steps[:1] if named and not agent.startswith(_OWN) else trajectory.steps
+        is_own = self.kept_by_coevo or agent.startswith(_OWN)
+        opening = trajectory.steps[:1] if named and not is_own else trajectory.steps
         self.session.identity = (named or "", json.dumps(opening, sort_keys=True))
-        if agent in _NATIVE and trajectory.session_id and trajectory.session_id != "unknown":
+        if agent in _NATIVE and not is_own and trajectory.session_id and trajectory.session_id != "unknown":
             self.session.shares_history(trajectory.session_id, *_NATIVE[agent])
         for step in trajectory.steps:
             try:

@@ -32,6 +32,10 @@ _OFFERED = re.compile(rf"read {MOUNTS}/skills/([\w-]+)/SKILL\.md")
 AGENT, RESULT = "agent", "result.json"
 
 
+class _Kept(Atif):
+    kept_by_coevo = True
+
+
 class _Solved(BaseModel):
     """What is read of `Solved`, whose package this one may not import."""
 
@@ -65,7 +69,7 @@ def read_run(folder: Path) -> Iterator[Episode | None]:
         parts.append((file.stem, [file], _last_rehearsal(run, result) if file is rehearsals[-1] else None))
     info = run.info()
     for name, conversations, passed in parts:
-        session = Atif().read(*conversations)
+        session = _Kept().read(*conversations)
         session.identity = (info.task.digest, info.started.isoformat(), name)
         session.note_time(info.started.isoformat())
         yield session.episode(passed)
@@ -104,7 +108,7 @@ def _last_rehearsal(run: RunFolder, result: Result) -> bool | None:
 
 def _conversation(folder: Path, distinction: str) -> Session:
     """Two attempts may have gone word for word alike. Neither records its time."""
-    session = Atif().read(folder / TRAJECTORY)
+    session = _Kept().read(folder / TRAJECTORY)
     session.identity += (distinction,)
     session.note_time(datetime.fromtimestamp((folder / TRAJECTORY).stat().st_mtime, UTC).isoformat())
     return session
