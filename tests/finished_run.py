@@ -16,7 +16,7 @@ MARKUP = "</pre><script>document.title='run'</script><img src=x>"
 LEAK = "The amounts in numbers.txt come to thirty. canary-word"
 
 
-def _researcher(request):
+def looks_up_brackets(request):
     if labels := re.findall(r"\bS[0-9a-f]{5}\b", request.prompt):
         return tiny.done(notes=f"Brackets mean a negative amount [{labels[0]}].")
     return tiny.block("search", "amounts in brackets")
@@ -35,7 +35,7 @@ def finished(tmp_path_factory, needs_bubblewrap):
     runner = tiny.block("scripts/run", "#!/bin/sh\n")
     with ScriptedModel() as model:
         model.script(
-            researcher=[_researcher],
+            researcher=[looks_up_brackets],
             generator=[
                 tiny.skill(tiny.IGNORES_BRACKETS, body=body, blocks=runner),
                 tiny.done(appeal="test_sum.py::test_total", argument=MARKUP),

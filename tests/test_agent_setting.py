@@ -42,6 +42,14 @@ def test_a_missing_program_or_a_subscription_is_refused_before_any_call(
     assert (model.requests, (tmp_path / "coevo-runs").exists()) == ([], False)
 
 
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+@pytest.mark.parametrize("subscribed", ["claude-code/sonnet", "codex/any"])
+def test_a_subscription_for_all_roles_is_refused_for_either_agent(task, needs_bubblewrap, agent, subscribed):
+    settings = coevo.Settings(model=subscribed, agent=agent, search=False)
+    with pytest.raises(coevo.InputError, match=f"--agent {agent} cannot use {subscribed}: no login enters"):
+        coevo.evolve(task, settings)
+
+
 def test_a_real_agent_is_not_run_without_a_sandbox(cli, model, command):
     ran = cli(*command, "--sandbox", "none")
     assert (ran.exit_code, "only in bubblewrap or Docker" in ran.stderr, model.requests) == (2, True, [])

@@ -9,12 +9,14 @@ from typing import Any, Self, get_args
 from coevo.errors import InputError, UnavailableError
 from coevo.models.library import known_abilities, litellm
 from coevo.models.reply import Abilities
+from coevo.models.subscription.model import Subscription, program_of
 from coevo.settings import HEADER, AnyRole, Role, Settings, model_role
 
 HOW_TO_SET_A_MODEL = """\
 Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
   A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-opus-4-6
                    (or OPENAI_API_KEY with openai/NAME, or GEMINI_API_KEY with gemini/NAME)
+  A subscription:  log in to the program, and pass  --model claude-code/sonnet  or  --model codex/NAME
   Ollama:          ollama pull qwen3-coder  and pass  --model ollama_chat/qwen3-coder
   No model at all: coevo demo"""
 
@@ -48,8 +50,14 @@ class Endpoint:
         return provider_of(self.model)
 
     @property
+    def subscription(self) -> Subscription | None:
+        return Subscription.of(self.model, self.settings)
+
+    @property
     def recipient(self) -> str:
         """Who gets the requests. litellm also takes an address from the provider's own variables."""
+        if program := program_of(self.model):
+            return f"the provider that {program} is logged in to"
         name = self.provider.removesuffix("_chat").upper()
         moved = os.environ.get(f"{name}_BASE_URL") or os.environ.get(f"{name}_API_BASE")
         return self.settings.api_base or moved or self.provider
@@ -81,6 +89,8 @@ class Endpoint:
         return [value for name in (self.key_variable, *names) if (value := os.environ.get(name, "").strip())]
 
     def require_credentials(self) -> None:
+        if self.subscription:  # its program is there, and finds its own login
+            return
         self._headers()
         variable = self.key_variable
         if self._key() or os.environ.get(variable):
@@ -145,6 +155,8 @@ def reachable_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Rol
 
 @cache
 def provider_of(model: str) -> str:
+    if program := program_of(model):
+        return program
     try:
         return str(litellm().get_llm_provider(model)[1])
     except litellm().BadRequestError as error:

@@ -9,6 +9,7 @@ from urllib3.exceptions import InvalidHeader
 
 from coevo.models.endpoint import Endpoint
 from coevo.models.library import litellm
+from coevo.models.subscription.request import ProgramError
 
 _NO_CREDIT = ("insufficient_quota", "credit balance is too low", "specified API usage limits")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
@@ -65,6 +66,8 @@ def may_be_an_image(error: Exception) -> bool:
 
 
 def explain(endpoint: Endpoint, error: Exception) -> str:
+    if isinstance(error, ProgramError):
+        return str(error)
     model, variable, status = endpoint.model, endpoint.key_variable, status_of(error)
     said = str(getattr(error, "original_exception", None) or error)
     for secret in sorted(endpoint.secrets(), key=len, reverse=True):

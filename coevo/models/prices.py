@@ -7,6 +7,7 @@ from coevo.errors import InputError
 from coevo.models.endpoint import Endpoint
 from coevo.models.library import litellm
 from coevo.models.reply import Reply
+from coevo.models.subscription.model import program_of
 from coevo.settings import Price, Role, Settings
 
 _MILLION = 1_000_000
@@ -61,6 +62,6 @@ def price_warnings(settings: Settings, models: Iterable[str | None] = ()) -> Ite
 
 def _lacks_a_price(endpoint: Endpoint) -> bool:
     try:
-        return not endpoint.is_ollama and not price_of(endpoint)
+        return not (endpoint.is_ollama or program_of(endpoint.model) or price_of(endpoint))
     except InputError:  # a name that litellm cannot place is explained where it is used
         return False

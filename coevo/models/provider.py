@@ -1,7 +1,8 @@
 """Calls to live models, under the retry policy and the budget."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -33,7 +34,11 @@ class Provider:
     """Counts a try that may be billed though no reply came. It raises if there is to be no other."""
 
     def abilities(self, role: AnyRole) -> Abilities:
-        known = Endpoint.of(self.settings, role).abilities
+        endpoint = Endpoint.of(self.settings, role)
+        if subscription := endpoint.subscription:
+            with self._explaining(endpoint):
+                return subscription.abilities(self.halt)
+        known = endpoint.abilities
         vision = known.vision if self.settings.vision is None else self.settings.vision
         calls = {"auto": known.tool_calls, "native": True, "text": False}[self.settings.tool_calls]
         return Abilities(known.window, vision, calls)
@@ -45,6 +50,8 @@ class Provider:
             self.on_lost(place, lost_reply(endpoint, rough_tokens(messages)))
 
         try:
+            if subscription := endpoint.subscription:
+                return self.call(endpoint, partial(subscription.ask, messages, self.halt), on_lost)
             response = self.call(endpoint, partial(_completion, endpoint, messages, tools), on_lost)
         except ContextFullError:
             if place.turn == 1:
@@ -60,8 +67,13 @@ class Provider:
         `on_lost` is called after each try that timed out or broke off.
         """
         one_try = partial(self._try, endpoint, send, on_lost)
-        try:
+        with self._explaining(endpoint):
             return retrying(self.settings.model_attempts, self._sleep)(one_try)
+
+    @contextmanager
+    def _explaining(self, endpoint: Endpoint) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             if failures.status_of(error) is None:
                 raise

@@ -3,10 +3,10 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from coevo.errors import InputError
-from coevo.programs import ProgramName, find_program
+from coevo.models.subscription.model import program_of
+from coevo.programs import find_program
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
 from coevo.skill.rules import slug
@@ -57,7 +57,7 @@ def require_agent(settings: Settings) -> str:
     """The fresh agent's name, with a real one's version. Raises if it could not work."""
     if settings.agent == "coevo":
         return "coevo's own"
-    if (model := settings.model_for("fresh_agent") or "").partition("/")[0] in get_args(ProgramName):
+    if program_of(model := settings.model_for("fresh_agent") or ""):
         raise InputError(
             f"--agent {settings.agent} cannot use {model}: no login enters a sandbox, so neither does a "
             "subscription. Give the fresh agent a model with an API key, or a local one."
