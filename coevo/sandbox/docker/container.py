@@ -57,7 +57,7 @@ done
 _PATIENCE_S = 30
 _STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
-_RELAY = """
+_FORWARDER = """
 import contextlib, os, socket, sys
 address, answers, requests = sys.argv[1], sys.stdin.buffer, sys.stdout.buffer
 os.makedirs(os.path.dirname(address), exist_ok=True)
@@ -96,8 +96,8 @@ class DockerSandbox(Sandbox):
         done, late = threading.Event(), threading.Event()
         alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         answer = self.spec.answer
-        relay = _relaying(self._api, self._id, self._image.python, answer) if answer else nullcontext()
-        with engine_errors(), relay:
+        forwarding = _forwarding(self._api, self._id, self._image.python, answer) if answer else nullcontext()
+        with engine_errors(), forwarding:
             execution = self._api.exec_create(self._id, self._arguments(command), workdir="/")["Id"]
             with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
                 alarm.start()
@@ -184,12 +184,12 @@ class DockerSandbox(Sandbox):
 
 
 @contextmanager
-def _relaying(api: APIClient, container: str, python: str, answer: Answer) -> Iterator[None]:
+def _forwarding(api: APIClient, container: str, python: str, answer: Answer) -> Iterator[None]:
     """Pass one command's requests to the host, through the input and output of a process that ends with it.
 
     A socket in a bind mount would not reach an engine that runs in a virtual machine, as on macOS.
     """
-    command = [python, "-IB", "-c", _RELAY, HOST_SOCKET]
+    command = [python, "-IB", "-c", _FORWARDER, HOST_SOCKET]
     execution = api.exec_create(container, command, stdin=True, stderr=False, workdir="/")["Id"]
     with hanging_up(api.exec_start(execution, socket=True)) as stream:
         connection, requests = stream._sock, _lines(stream)
@@ -212,7 +212,7 @@ def _relaying(api: APIClient, container: str, python: str, answer: Answer) -> It
 
 
 def _lines(stream: Any) -> Iterator[bytes]:
-    """The relay sends no more until it has its answer, so each line ends a chunk."""
+    """The forwarder sends no more until it has its answer, so each line ends a chunk."""
     line = bytearray()
     frames: Iterable[Any] = frames_iter_no_tty(stream)
     for _, chunk in frames:
