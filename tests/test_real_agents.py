@@ -13,6 +13,7 @@ from coevo.logs import episodes
 from coevo.runs.frozen import load_frozen
 from tests import tiny_task as tiny
 from tests.engine.test_description import listed
+from tests.real_agents import installed
 from tests.scripted_model import Silence, calls
 
 pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
@@ -132,3 +133,20 @@ def test_a_killed_evaluation_of_an_exported_skill_goes_on_and_pays_for_no_call_t
     assert sorted(
         (each.agent, each.skills, each.outcome, each.history) for each in imported(cli, "eval")
     ) == [(agent, *arm, ()) for agent in TITLES for arm in (((), "failure"), (("add-amounts",), "success"))]
+
+
+def test_in_docker_an_exported_skill_passes_and_a_misfit_is_reported_as_never_loaded(
+    cli, model, finished, task, tmp_path, base_image
+):
+    model.script(fresh_agent=[works()])
+    skill = coevo.export(finished.run_dir, tmp_path / "skills")
+    installed(tmp_path / "skills", "draw-maps", MISFITS)
+    command = ("eval", task, "--skill", skill, "--skill=skills/draw-maps", "--run-dir=eval", "--no-labels")
+    command += ("--agent=claude-code", "--agent=codex", "--sandbox=docker", f"--base-image={base_image}")
+    shown = " ".join(cli(*command, "--repeats=1", "--jobs=2").stdout.split())
+    scores = json.loads(Path("eval/results.json").read_text())["scores"]
+    assert [(s["agent"], *(s[name]["count"] for name in ("passed", "opened", "ran"))) for s in scores] == [
+        (agent, *[fits] * 3) for agent in TITLES for fits in (0, 1, 0)
+    ]
+    reported = re.findall(r"(\S+) on openai/fresh_agent never loaded (\S+),", shown)
+    assert reported == [(agent, "draw-maps") for agent in TITLES]
