@@ -12,6 +12,7 @@ from coevo.models.library import latest, litellm
 _LONG_REPLY = 16_384
 # The first marker serves all of a role's conversations.
 _CACHE_MARKERS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+_TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 _cannot_stream: set[tuple[str, str]] = set()
 """Each server and model that has answered a request for a stream with something else."""
 
@@ -41,9 +42,26 @@ def _streamed(endpoint: Endpoint, request: dict[str, Any]) -> Any:
     with litellm().completion(**request, stream=True, stream_options={"include_usage": True}) as stream:
         chunks = list(stream)
     if stream.received_any_finish_reason or stream.received_finish_reason:
-        return litellm().stream_chunk_builder(chunks)
+        response = litellm().stream_chunk_builder(chunks)
+        if details := _reasoning_details(chunks):
+            response.choices[0].message.reasoning_details = details
+        return response
     _cannot_stream.add((endpoint.recipient, endpoint.model))
     return None
+
+
+def _reasoning_details(chunks: list[Any]) -> list[dict[str, Any]]:
+    """OpenRouter's signed reasoning, which litellm drops from a stream. Its texts arrive in pieces."""
+    details: list[dict[str, Any]] = []
+    for delta in (choice.delta for chunk in chunks for choice in chunk.choices):
+        for piece in getattr(delta, "reasoning_details", None) or ():
+            last, field = details[-1] if details else {}, _TEXT_FIELDS.get(piece.get("type"))
+            if field and all(last.get(key) == piece.get(key) for key in ("type", "index")):
+                text = (last.get(field) or "") + (piece.get(field) or "")
+                last |= {key: value for key, value in piece.items() if value} | {field: text}
+            else:
+                details.append(dict(piece))
+    return details
 
 
 def _whole(request: dict[str, Any]) -> Any:

@@ -29,8 +29,9 @@ def litellm() -> ModuleType:
 
 @cache
 def known_abilities(model: str, api_base: str | None) -> Abilities:
+    """`responses/` in a name chooses a protocol, and is not in litellm's table."""
     try:
-        known = litellm().get_model_info(model, api_base=api_base)
+        known = litellm().get_model_info(model.replace("/responses/", "/"), api_base=api_base)
     except Exception:  # noqa: BLE001 (for a model that it does not know, it may raise a bare Exception)
         return Abilities()
     # For `ollama/`, unlike `ollama_chat/`, litellm only imitates tool calls.

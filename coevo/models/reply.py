@@ -19,7 +19,7 @@ class Message(TypedDict):
     """One of the assistant may also hold the fields of `Reply.reasoning`."""
 
     role: Literal["system", "user", "assistant", "tool"]
-    content: str | list[Piece]
+    content: str | list[Piece] | None
     tool_calls: NotRequired[list[dict[str, Any]]]
     tool_call_id: NotRequired[str]
 

@@ -13,7 +13,7 @@ _TOKENS_PER_IMAGE = 1500
 
 
 def _rough_tokens(message: Message) -> int:
-    content = message["content"]
+    content = message["content"] or ""
     pieces = [{"text": content}] if isinstance(content, str) else content
     pieces = [*pieces, *({"text": call["function"]["arguments"]} for call in message.get("tool_calls", ()))]
     return sum(len(piece["text"]) // 4 if "text" in piece else _TOKENS_PER_IMAGE for piece in pieces)

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from coevo.models.reply import Call, Message, Reply
 
-_REASONING = ("reasoning_content", "thinking_blocks", "reasoning_items")
+_REASONING = ("reasoning_content", "thinking_blocks", "reasoning_items", "reasoning_details")
 _REFUSE_THEIR_OWN_REASONING = ("groq/", "cerebras/")
 
 
@@ -25,9 +25,9 @@ def calls_in(message: Any) -> tuple[Call, ...]:
 def reasoning_in(message: Any) -> dict[str, Any]:
     said = message.model_dump()
     own = said.get("provider_specific_fields") or {}
-    found = _fields(said, *_REASONING) | _fields(own, "reasoning_details")  # the last is OpenRouter's
-    if signatures := _fields(own, "thought_signatures"):
-        found["provider_specific_fields"] = signatures
+    found = _fields(said, *_REASONING) | _fields(own, "reasoning_details")
+    if kept := _fields(own, "thought_signatures", "openai_responses_replay", "phase"):
+        found["provider_specific_fields"] = kept
     return found
 
 
@@ -51,7 +51,7 @@ def handed_back(reply: Reply) -> Message:
     reasoning = {} if reply.model.startswith(_REFUSE_THEIR_OWN_REASONING) else reply.reasoning
     message = {
         "role": "assistant",
-        "content": reply.text.strip(),
+        "content": reply.text if reply.text.strip() else None,  # Gemini would be sent an empty part
         **reasoning,
         **({"tool_calls": calls} if calls else {}),
     }
