@@ -24,7 +24,7 @@ from coevo.task.model import Task
 
 
 def evolve(
-    task: str | os.PathLike[str],
+    task: str | os.PathLike[str] | None = None,
     settings: Settings | None = None,
     *,
     inputs: str | os.PathLike[str] | None = None,
@@ -40,27 +40,29 @@ def evolve(
     With `inputs`, a folder, `task` is the job in words, or a Markdown file. `example` is then a sample of the
     wanted output or, with `example_inputs`, exactly what those must give. Both may be lists, in one order.
 
-    With `skill`, a folder or a zip, the run improves a copy of that skill. `from_trajectories` are logs or
+    With `skill`, a folder or a zip, the run improves a copy of that skill. If that has cases, there need be
+    no `task`. `from_trajectories` are logs or
     runs of earlier attempts, to draft from.
     """
     settings = settings or Settings.load()
-    loaded, inline = read_task(task, UserFiles.of(inputs, example, example_inputs), settings)
+    start = Path(skill) if skill else None
+    loaded, inline = read_task(task, UserFiles.of(inputs, example, example_inputs), settings, start)
     run = RunFolder(Path(run_dir or new_folder(loaded.name)))
     attempts = _attempts(from_trajectories, loaded)
-    prior = _prior_work(loaded, settings, Path(skill) if skill else None, run)
+    prior = _prior_work(loaded, settings, start, run)
     prior = replace(prior, briefing=f"{prior.briefing}\n\n{attempts}".strip())
     return _banked(start_run(loaded, settings, run, prior, on_progress, inline=inline))
 
 
 def dry_run(
-    task: str,
+    task: str | None,
     own: UserFiles | None,
     settings: Settings,
     skill: Path | None,
     from_trajectories: Sequence[Path],
     run_dir: Path | None,
 ) -> Forecast:
-    loaded, inline = read_task(task, own, settings)
+    loaded, inline = read_task(task, own, settings, skill)
     require_room(loaded, run := RunFolder(run_dir or new_folder(loaded.name)))
     if skill:
         StartingSkill.read(skill, loaded, run)

@@ -20,7 +20,7 @@ from pydantic import (
 
 from coevo.errors import InputError, explain, file_errors
 
-Role = Literal["generator", "tester", "researcher", "referee", "fresh_agent"]
+Role = Literal["generator", "tester", "researcher", "referee", "judge", "fresh_agent"]
 """The roles of the loop, each of which can be given a model of its own."""
 AnyRole = Role | Literal["editor", "rebuilder", "labeller", "outcome_reader"]
 AgentName = Literal["coevo", "claude-code", "codex"]
@@ -33,7 +33,7 @@ _MODELS = {"model", "prices", *get_args(Role), *(f"{role}_model" for role in get
 SERVER = {"api_base", "api_key_env", "headers"}
 _REPLIES = {"reasoning_effort", "temperature", "stream"}
 _CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision", "tool_calls"}
-ADJUSTABLE = frozenset({*_MODELS, *SERVER, *_REPLIES, *_CALLS, "max_tokens_total", "max_cost"})
+ADJUSTABLE = frozenset({*_MODELS, *SERVER, *_REPLIES, *_CALLS, "max_tokens_total", "max_cost", "parallel"})
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
 MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 """What says where a run happens, and nothing of its route."""
@@ -127,6 +127,7 @@ class Settings(BaseModel):
     tester_model: str | None = _setting(None, "Another model for the tester.")
     researcher_model: str | None = _setting(None, "Another model for the researcher.")
     referee_model: str | None = _setting(None, "Another model for the referee.")
+    judge_model: str | None = _setting(None, "Another model for the judge. Unset, the referee's.")
     fresh_agent_model: str | None = _setting(None, "Another model for the fresh agent.")
     api_base: _Address | None = _setting(None, "The address of the models' server, if not the provider's.")
     api_key_env: _KeyVariable | None = _setting(
@@ -145,6 +146,7 @@ class Settings(BaseModel):
     tester: RoleSettings = _table("tester")
     researcher: RoleSettings = _table("researcher")
     referee: RoleSettings = _table("referee")
+    judge: RoleSettings = _table("judge")
     fresh_agent: RoleSettings = _table("fresh agent")
     replay: Path | None = _setting(None, "Take replies from this journal or run folder, and call no model.")
     model_timeout: float = _setting(600, "Seconds to wait for one reply.", gt=0)
@@ -176,6 +178,11 @@ class Settings(BaseModel):
     max_turns: int = _setting(30, "Replies that a role may use on one step.", ge=1)
     max_appeals: int = _setting(3, "How many disputes the referee may hear.", ge=0)
     max_mutants: int = _setting(24, "Damaged outputs that a suite is tried on.", ge=0)
+    rollouts: int = _setting(3, "How often an agent tries a skill on each case.", ge=1, le=100)
+    parallel: int = _setting(4, "Rollouts on cases that go on at a time.", ge=1, le=256)
+    held_out: float = _setting(
+        0.4, "The share of a skill's or the tester's cases that the generator never sees.", ge=0, lt=1
+    )
     surrogate: bool = _setting(True, "Write a suite. If off, only crashes and the oracle guide the loop.")
     one_pass: bool = _setting(False, "Freeze the first draft, with no suite and no revision.")
     oracle_on: Literal["trial", "rehearsal"] = _setting(
@@ -251,6 +258,8 @@ class Settings(BaseModel):
     def for_role(self, role: AnyRole) -> Self:
         """With the role's table in force. A key or a header that was set for one server goes to no other."""
         own = getattr(self, model_role(role)).model_dump(exclude_none=True)
+        if role == "judge" and not (self.judge_model or "api_base" in own):
+            own = self.referee.model_dump(exclude_none=True) | own
         address = own.pop("api_base", self.api_base) or None
         if address != self.api_base:
             own = {"api_base": address, "api_key_env": None, "headers": {}} | own
@@ -258,4 +267,4 @@ class Settings(BaseModel):
 
     def model_for(self, role: AnyRole) -> str | None:
         own: str | None = getattr(self, f"{model_role(role)}_model")
-        return own or self.model
+        return own or (self.model_for("referee") if role == "judge" else self.model)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from coevo.batch.results import BatchResults, Row, as_csv
 from coevo.errors import InputError
 from coevo.models.budget import Budget
-from coevo.models.journal import JOURNAL_FILE, has_replies
+from coevo.models.journal import has_replies, journals_in
 from coevo.models.usage import Usage
 from coevo.runs.folder import RunFolder
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
@@ -85,7 +85,7 @@ class BatchFolder:
 
     def has_begun(self, job: Job) -> bool:
         """Until a model has replied, a run holds nothing that is worth keeping."""
-        return has_replies(self.run(job).journal)
+        return any(map(has_replies, journals_in(self.run(job).path)))
 
     def note_file(self, job: Job) -> Path:
         return self.path / ".state" / "runs" / job.name / f"{job.repeat}.json"
@@ -126,7 +126,7 @@ class BatchFolder:
         write_atomically(self.table_file, as_csv(results.runs))
 
     def _journals(self) -> Iterator[Path]:
-        return self.runs.glob(f"*/*/{JOURNAL_FILE}")
+        return (journal for run in self.runs.glob("*/*/") for journal in journals_in(run) if journal.exists())
 
     def _require_same(self, info: BatchInfo) -> None:
         before, now = ({"suite": each.suite, **conditions(each.settings)} for each in (self.info(), info))

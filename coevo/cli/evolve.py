@@ -22,7 +22,7 @@ _DEMO = "cold-chain-readings"
 
 
 @click.command()
-@click.argument("task")
+@click.argument("task", required=False)
 @options.own_files
 @click.option("--skill", type=options.PATH, help="Improve a copy of this skill: a folder or a .skill zip.")
 @options.repeatable("--from-trajectories", "PATH", "Draft from these earlier logs or runs.", options.PATH)
@@ -30,8 +30,11 @@ _DEMO = "cold-chain-readings"
 @options.run_dir
 @click.option("--dry-run", is_flag=True, help="Say what would be used and sent, and do nothing.")
 @options.as_json
-def evolve(task: str, dry_run: bool, as_json: bool, **flags: Any) -> None:
-    """Evolve a skill for TASK: a task folder, a Markdown file or, with --inputs, a sentence in quotes."""
+def evolve(task: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Evolve a skill for TASK: a task folder, a Markdown file or, with --inputs, a sentence in quotes.
+
+    A --skill that has cases, in evals/evals.json, needs no TASK.
+    """
     own = options.take(flags, "inputs", "example", "example_inputs")
     places = options.take(flags, "skill", "from_trajectories", "run_dir")
     settings = options.settings(flags)

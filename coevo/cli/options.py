@@ -136,10 +136,13 @@ search = group(
     _setting("--allow-private", is_flag=True),
     leak_lists,
 )
+cases = group(_setting("--rollouts", type=int), _setting("--parallel", type=int))
 loop = group(
     _setting("--mode", type=click.Choice(get_args(Mode))),
     agent,
     mutants,
+    cases,
+    _setting("--held-out", type=float, metavar="SHARE"),
     _setting("--max-revisions", type=int),
     _setting("--max-oracle-rounds", type=int),
     _setting("--try-description/--no-try-description"),

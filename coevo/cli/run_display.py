@@ -17,6 +17,7 @@ from coevo.models.prices import price_warnings
 from coevo.runs.dry_run import REPEATED_EFFECTS
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
+from coevo.runs.scores import CaseSummary
 from coevo.store import read_text
 
 _DIFF_LINES = 200
@@ -79,6 +80,8 @@ def _advice(result: Result) -> str:
     run = _short(result.run_dir)
     if result.stopped:
         return after_cap(f"coevo resume {run}")
+    if not result.passed and result.cases:
+        return f"See each output with its rulings: coevo report {run}"
     if not result.passed:
         return f"What happened is in {run}: see its diagnoses/ and transcripts/."
     replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
@@ -93,6 +96,8 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
         yield check.status, check.name + (f": {check.detail}" if check.detail else "")
     if not result.checks:  # as from an earlier release
         yield "tests", f"{result.tests_passed} of {result.tests_total} pass"
+    if result.cases:
+        yield from _arms(result.cases, "the original" if result.origin else "the first draft")
     counts = f"revisions: {result.revisions}, oracle calls: {result.oracle_calls}, appeals: {result.appeals}"
     cost = f", cost: ${result.cost:.2f}" if result.cost else ""
     yield "work", f"{counts}, searches: {result.searches}, tokens: {result.tokens:,}{cost}"
@@ -104,11 +109,21 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     for feedback in result.feedback:
         yield "feedback", " ".join(feedback.words.split())
         yield from (("", f"new test: {name}") for name in feedback.tests)
+        yield from (("", f"new expectation: {text}") for text in feedback.expectations)
         yield from (("", f"retired: {name}: {reason}") for name, reason in feedback.retired.items())
         if feedback.untested:
             yield "", f"no test of its own: {feedback.untested}"
     yield from (("assumed", assumption) for assumption in result.assumptions)
     yield from (("note", note) for note in result.notes)
+
+
+def _arms(cases: CaseSummary, first: str) -> Iterator[tuple[str, str]]:
+    which = "held-out cases" if cases.held_out else "cases that it was made on"
+    yield "compare", f"on the {which}, the share of checks passed:"
+    for name, arm in (("no skill", cases.no_skill), (first, cases.before), ("this skill", cases.after)):
+        yield "", f"{name:<15} {arm.score:>4.0%}, and {arm.rollouts} rollouts pass every check"
+    for other, found in (("no skill", cases.against_no_skill), (first, cases.against_before)):
+        yield "", found.described(other) if found else ""
 
 
 def _short(path: Path) -> str:

@@ -103,7 +103,7 @@ def resume_run(
         if result and not result.stopped and not run.checkpoint.exists():
             raise InputError(f"{run.checkpoint} is missing, so the run cannot go on. Start one with --skill.")
         task = load_task(info.task_path, info.settings.allow_env)
-        if task.digest() != info.task.digest:
+        if info.task.digest not in (task.digest(), info.format == 1 and task.as_in_format_1().digest()):
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         task.given(info.settings.secrets)
         require_agent(settings := info.settings.updated(changes))
@@ -156,7 +156,7 @@ def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) ->
     from coevo.engine.graph import build_graph, restored
 
     rules = services[Rules]
-    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 12 * rules.max_revisions + 30}
+    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 14 * rules.max_revisions + 40}
     # An inherited LANGSMITH_TRACING would upload the run.
     with (
         tracing_context(enabled=False),

@@ -10,7 +10,19 @@ from pydantic_core import to_jsonable_python
 from coevo.engine import routes
 from coevo.engine.progress import Monitor
 from coevo.engine.state import State
-from coevo.engine.steps import description, feedback, finish, hardening, oracle, research, skill, suite
+from coevo.engine.steps import (
+    cases,
+    description,
+    feedback,
+    finish,
+    hardening,
+    held_out,
+    judge,
+    oracle,
+    research,
+    skill,
+    suite,
+)
 
 Step = Callable[..., State]
 """It takes the state and, by their types, those of the run's services that it uses."""
@@ -31,11 +43,14 @@ FLOW: dict[str, tuple[Step, Route | str | None]] = {
     "appeal": (suite.appeal, routes.after_appeal),
     "harden": (hardening.harden, routes.after_hardening),
     "rehearse": (skill.run_fresh_agent, routes.after_rehearsal),
+    "cases": (cases.try_cases, routes.after_cases),
+    "vet_judge": (judge.vet_judge, "cases"),
     "oracle": (oracle.consult, routes.after_oracle),
     "escalate": (oracle.escalate, routes.after_escalation),
     "reconsider": (oracle.reconsider, routes.after_reconsidering),
     "select": (finish.select, "freeze"),
     "freeze": (finish.freeze, routes.after_freezing),
+    "measure": (held_out.measure, routes.after_freezing),
     "describe": (description.try_description, "examine"),
     "examine": (finish.finish, END),
     "heed": (feedback.apply_feedback, "amend"),  # feedback starts a run that has ended again, from here

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from coevo.engine.state import Attempt, State
+from coevo.errors import some
 from coevo.runs.records import Outcome
+from coevo.runs.scores import CaseSummary
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Rules:
     feedback: int = 0
     """How many pieces have joined the task."""
     max_appeals: int = 0
+    has_request: bool = True
+    """If not, the task is only its cases."""
     replays_format_1: bool = False
     """Such a record has no replies for checks that came later, which therefore may not send a skill back."""
 
@@ -30,11 +34,11 @@ def at_start(state: State, rules: Rules) -> list[str]:
 
 
 def after_trial(state: State, rules: Rules) -> Literal["vet", "check", "rehearse", "revise", "select"]:
-    if rules.surrogate and not state.suite:
+    if rules.surrogate and not state.has_checks:
         return "select"
     if state.failure:
         return _go_back(state, rules)
-    if not rules.surrogate:
+    if not state.suite:
         return "rehearse"
     return "check" if state.vetted else "vet"
 
@@ -61,17 +65,27 @@ def after_revision(state: State, rules: Rules) -> Literal["appeal", "trial"]:
     return "appeal" if state.dispute else "trial"
 
 
-def after_appeal(state: State, rules: Rules) -> Literal["check", "oracle", "revise", "select"]:
+def after_appeal(state: State, rules: Rules) -> Literal["check", "cases", "oracle", "revise", "select"]:
     if state.unfit:
         return "select"
     if not state.failure:
-        return "check"
+        return "check" if state.suite else "cases"
     if state.unsettled and state.oracle_calls < rules.oracle_rounds and not state.was_rejected(state.attempt):
         return "oracle"
     return _go_back(state, rules)
 
 
-def after_rehearsal(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
+def after_rehearsal(state: State, rules: Rules) -> Literal["cases", "oracle", "revise", "select"]:
+    return "cases" if state.cases and not state.failure else _after_the_agent(state, rules)
+
+
+def after_cases(state: State, rules: Rules) -> Literal["vet_judge", "oracle", "revise", "select"]:
+    if state.unfit:
+        return "select"
+    return "vet_judge" if not state.judge_vetted else _after_the_agent(state, rules)
+
+
+def _after_the_agent(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
     if state.failure:
         return _go_back(state, rules)
     return "oracle" if rules.oracle_rounds else "select"
@@ -84,7 +98,7 @@ def after_oracle(state: State, rules: Rules) -> Literal["freeze", "escalate", "r
         return "select"
     # Deeper tests are of no use unless a revision can follow them.
     worth_it = state.passes(state.attempt) and state.revisions_spent + 1 < rules.max_revisions
-    return "escalate" if worth_it else _go_back(state, rules)
+    return "escalate" if worth_it and state.suite and not state.cases else _go_back(state, rules)
 
 
 def after_escalation(state: State, rules: Rules) -> Literal["check", "reconsider", "search", "revise"]:
@@ -97,7 +111,9 @@ def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "search
     return "freeze" if state.chosen else _to_revision(state, rules)
 
 
-def after_freezing(state: State, rules: Rules) -> Literal["describe", "examine"]:
+def after_freezing(state: State, rules: Rules) -> Literal["measure", "describe", "examine"]:
+    if state.cases and state.current_attempts and state.attempt.tally and not (state.unfit or state.measured):
+        return "measure"
     worth_it = rules.tries_description and state.current_attempts and not state.unfit
     if not worth_it or state.was_rejected(state.attempt):
         return "examine"
@@ -112,43 +128,76 @@ def needs_new_draft(state: State) -> bool:
     return repeats or state.past_failures[state.since.failures :][-1:] == (state.failure,)
 
 
+def kept(state: State) -> list[Attempt]:
+    """The candidates that are best on some case, but for any that another matches on every case."""
+    scores = {a.number: tally.scores for a in state.current_attempts if (tally := state.tally(a))}
+
+    def beats(one: int, other: int) -> bool:
+        cases = {*scores[one], *scores[other]}
+        gains = [scores[one].get(case, 0) - scores[other].get(case, 0) for case in cases]
+        return all(gain >= 0 for gain in gains) and (any(gains) or one < other)
+
+    def leads(number: int) -> bool:
+        own = scores[number].items()
+        return any(all(score >= theirs.get(case, 0) for theirs in scores.values()) for case, score in own)
+
+    return [state.attempts[n - 1] for n in scores if leads(n) and not any(beats(m, n) for m in scores)]
+
+
+def to_build_on(state: State) -> Attempt:
+    """Of those that are kept, the one that has been built on least. Then the best."""
+
+    def promise(attempt: Attempt) -> tuple[int, float]:
+        children = sum(each.parent == attempt.number for each in state.current_attempts)
+        return -children, attempt.tally.score if attempt.tally else 0
+
+    usable = [attempt for attempt in kept(state) if not state.passes(attempt)]
+    return max(usable or [state.attempt], key=promise)
+
+
 def rejected_by_suite_only(state: State, rules: Rules) -> Attempt | None:
     """The best candidate that only the suite has rejected. The last oracle round is kept for a new one."""
     if rules.judges_rehearsals or state.oracle_calls + 1 >= rules.oracle_rounds:
         return None
     unjudged = filter(state.is_unjudged, state.current_attempts)
-    scores = {a: a.score.passing for a in unjudged if a.score and a.score.sound and not a.score.passed}
-    return max(scores, key=lambda attempt: (scores[attempt], attempt.number), default=None)
+    sound = [(a.score, a) for a in unjudged if a.score and a.score.sound and not a.score.passed]
+    return max(sound, key=lambda pair: (pair[0].passing, pair[1].number))[1] if sound else None
 
 
 def needs_final_verdict(state: State, rules: Rules) -> bool:
     """Whether the hidden tests, if there are any, are to judge the frozen candidate."""
-    if not state.current_attempts or (rules.surrogate and (state.unfit or not state.suite)):
+    if not state.current_attempts or (rules.surrogate and (state.unfit or not state.has_checks)):
         return False
     has_round = not rules.oracle_rounds or state.oracle_calls < rules.oracle_rounds
     return has_round and state.is_unjudged(state.attempt)
 
 
 def best(state: State) -> Attempt:
-    """The best candidate on the final suite. The latest wins a tie."""
+    """The best on the final suite, and then on the cases. The latest wins a tie, but on cases the first."""
 
-    def merit(attempt: Attempt) -> tuple[bool, bool, int, bool, int]:
+    def merit(attempt: Attempt) -> tuple[float, ...]:
         score = attempt.score if attempt.score and attempt.score.suite == state.suite else None
         sound, passing = (score.sound, score.passing) if score else (False, -1)
-        return state.passes(attempt), sound, passing, attempt.outputs is not None, attempt.number
+        tally = None if attempt.never_loaded else state.tally(attempt)
+        on_cases = (tally.score, -attempt.number) if tally else (-1, attempt.number)
+        return state.passes(attempt), sound, passing, attempt.outputs is not None, *on_cases
 
     if not state.current_attempts and state.since.candidate:
         return state.attempts[state.since.candidate - 1]
     return max(state.current_attempts, key=merit)
 
 
-def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]:
+def outcome(
+    state: State, rules: Rules, has_oracle: bool, measured: CaseSummary | None = None
+) -> tuple[Outcome, str]:
     if not state.current_attempts:
         when = " after the feedback" if state.feedback else ""
         return "unverified", f"the generator handed in no usable skill{when}"
-    if rules.surrogate and (state.unfit or not state.suite):
+    if rules.surrogate and (state.unfit or not state.has_checks):
         return "unverified", state.unfit or "the tester handed in no usable suite"
     attempt = state.attempt
+    if attempt.never_loaded and attempt.tally:
+        return "unverified", "the agent never loaded the skill, so its work shows nothing of it"
     if attempt.outputs is None and attempt.never_loaded:
         return "unverified", "the skill is procedure alone, and the agent never loaded it"
     if attempt.outputs is None:
@@ -157,6 +206,8 @@ def outcome(state: State, rules: Rules, has_oracle: bool) -> tuple[Outcome, str]
         return "failed", "the best candidate gets an example wrong, or fails one of coevo's own checks"
     if attempt.receipt and attempt.receipt.passed:
         return "verified", "the task's hidden tests passed"
+    if measured and state.passes(attempt) and 2 * (cases := measured.after.cases).count < cases.of:
+        return "failed", f"it passes the cases that it was made on, but only {cases} that were held out"
     return _without_a_pass(state, rules, has_oracle)
 
 
@@ -165,11 +216,15 @@ def _without_a_pass(state: State, rules: Rules, has_oracle: bool) -> tuple[Outco
         return "failed", "the task's hidden tests rejected the best candidate"
     if not rules.surrogate:
         return "unverified", "no suite was asked for, and no hidden tests judged the skill"
-    if not state.passes(state.attempt):
+    if not state.passes_tests(state.attempt):
         return "failed", "the best candidate does not pass the suite"
+    if not state.passes(state.attempt):
+        failed = f": {some(tally.failed)}" if (tally := state.tally(state.attempt)) else ""
+        return "failed", f"the best candidate does not pass every case{failed}"
+    passed = "the cases passed" if state.cases else "the suite passed"
     if has_oracle:
-        return "unverified", "the suite passed, but no oracle round was left"
-    return "surrogate-only", "the suite passed, and the task has no hidden tests"
+        return "unverified", f"{passed}, but no oracle round was left"
+    return "surrogate-only", f"{passed}, and the task has no hidden tests"
 
 
 def _after_failure(state: State, rules: Rules) -> Literal["diagnose", "revise", "select"]:

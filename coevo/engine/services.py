@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.engine.routes import Rules
+from coevo.engine.steps.case_set import CaseSet, given_cases
 from coevo.engine.steps.grading import Grading
 from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.case import examples_of
@@ -32,6 +33,13 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
     if oracle and not (record := run.oracle / "untouched.json").exists():
         save(record, oracle.on_untouched())
     folders = {DOCS: task.docs, EXAMPLES: task.examples_folder, SAMPLE: task.sample}
+    # Replies of format 1 were given before there were cases.
+    cases = CaseSet(run, harness, client)
+    if settings.surrogate and client.format > 1:
+        cases = replace(
+            cases, given=given_cases(task, prior, settings.held_out), expectations=task.expectations
+        )
+    shown = (case for case in cases.given if case.source == "evals" and not case.held_out)
     roles = replace(
         harness.role_setup(client),
         background={place: folder for place, folder in folders.items() if folder},
@@ -39,6 +47,8 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         look_up=searches.look_up if searches else None,
         searches_per_step=max(1, settings.max_searches // 4),
         prior_work=prior.briefing,
+        expectations=cases.expectations,
+        requests=[(case.request, case.expectations) for case in shown],
     )
     fresh_agent(settings.agent, roles, Cursor(role="fresh_agent"), "")  # raises if it cannot work here
     assert settings.max_revisions is not None
@@ -51,8 +61,9 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         tries_description=bool(settings.try_description),
         feedback=len(feedback),
         max_appeals=settings.max_appeals,
+        has_request=task.has_request,
         replays_format_1=bool(settings.replay) and client.format == 1,
     )
     examples = examples_of(task, harness.sandboxes.workdir, as_saved=client.format == 1)
     grading = Grading(run, harness, examples, prior, oracle)
-    return {type(service): service for service in (run, roles, rules, notes, grading)}
+    return {type(service): service for service in (run, roles, rules, notes, grading, cases)}

@@ -9,6 +9,7 @@ from pydantic.dataclasses import dataclass
 from coevo.models.reply import Cursor
 from coevo.roles.referee import Dispute
 from coevo.runs.records import Feedback, Rehearsal, Verdicts
+from coevo.runs.scores import Tally
 from coevo_verifiers.receipt import Receipt
 
 
@@ -41,6 +42,12 @@ class Attempt:
     user: Cursor | None = None
     """Where the generator, and the fresh agent that used it, stood once they had handed in."""
     rehearsal: Rehearsal | None = None
+    tally: Tally | None = None
+    """How an agent did with it on the cases that the generator may see."""
+    case_list: int = 0
+    """The one that `tally` goes by."""
+    parent: int | None = None
+    """The candidate that it was made from, if it was made for cases that that one failed."""
 
     @property
     def never_loaded(self) -> bool:
@@ -50,7 +57,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Failure:
-    kind: Literal["no_skill", "crash", "tests", "memorised", "rehearsal", "never_loaded", "rejected"]
+    kind: Literal["no_skill", "crash", "tests", "cases", "memorised", "rehearsal", "never_loaded", "rejected"]
     signature: str = ""
     """Equal for two failures that are the same failure."""
 
@@ -74,7 +81,7 @@ class State:
     fresh_agent: Cursor = Cursor(role="fresh_agent")
     attempts: tuple[Attempt, ...] = ()
     chosen: int | None = None
-    """The candidate to freeze, once the loop has ended without a pass from the oracle."""
+    """The candidate in hand, if not the latest: the one to build on or, at the end, to freeze."""
 
     suite: int = 0
     """The number of the locked suite, or 0 while there is none."""
@@ -88,6 +95,15 @@ class State:
     """Tests that were written after a rejection."""
     excused: tuple[tuple[str, str], ...] = ()
     """Damage that the tester holds to be right too, with the reason."""
+
+    cases: int = 0
+    """The number of the list of cases, or 0 if there is none."""
+    judged: bool = False
+    """Some case has an expectation."""
+    judge_vetted: bool = False
+    judge_trials: int = 0
+    measured: bool = False
+    """The frozen candidate has been tried on the held-out cases."""
 
     failure: Failure | None = None
     """What stands against the latest candidate. Its text for the generator is in the run folder."""
@@ -136,10 +152,28 @@ class State:
     def is_unjudged(self, attempt: Attempt) -> bool:
         return attempt.outputs is not None and not attempt.receipt and not self.was_rejected(attempt)
 
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.suite or self.cases)
+
+    def only_on_cases(self, attempt: Attempt) -> bool:
+        """An agent applies it, so the suite is run on each rollout on a case, and on no single trial."""
+        return bool(self.cases) and not attempt.scripted
+
+    def passes_tests(self, attempt: Attempt) -> bool:
+        """Whether its trial passes the suite as it now is. Where that is not asked, whether it is sound."""
+        if not (score := attempt.score) or score.suite != self.suite:
+            return False
+        return score.passed if self.suite and not self.only_on_cases(attempt) else score.sound
+
+    def tally(self, attempt: Attempt) -> Tally | None:
+        """On the cases as they now are."""
+        return attempt.tally if attempt.case_list == self.cases else None
+
     def passes(self, attempt: Attempt) -> bool:
-        """Whether the candidate passes the suite as it now is."""
-        score = attempt.score
-        return bool(self.suite and score and score.suite == self.suite and score.passed)
+        tally = self.tally(attempt)
+        on_cases = not self.cases or (tally is not None and tally.passed and not attempt.never_loaded)
+        return self.has_checks and self.passes_tests(attempt) and on_cases
 
     def with_attempt(self, attempt: Attempt) -> "State":
         attempts = (attempt if each.number == attempt.number else each for each in self.attempts)

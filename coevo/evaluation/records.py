@@ -11,10 +11,10 @@ from coevo.models.usage import Usage
 from coevo.roles.labeller import Label
 from coevo.runs.folder import TRIAL
 from coevo.runs.records import Rate
+from coevo.runs.scores import Difference as Difference
 from coevo.settings import AgentName
 from coevo.store import FORMAT, Record, Text, load, load_if_present, save
 
-Verdict = Literal["helps", "harms", "no clear difference"]
 BASELINE = "none"
 OWN_AGENT = "coevo's fresh agent"
 
@@ -72,21 +72,6 @@ class RolloutResult(Key):
     @property
     def judged(self) -> bool:
         return self.outcome != "error"
-
-
-class Difference(Record):
-    """An arm's pass rate less the baseline's, over the pairs in which both were judged."""
-
-    pairs: int
-    mean: float
-    interval: tuple[float, float] | None
-    """95%, by the bootstrap. None if there is only one thing to resample."""
-    resampled: Literal["tasks", "pairs"]
-    p_value: float
-    """Of a two-sided sign test on the same units."""
-    verdict: Verdict
-    worse: tuple[str, ...]
-    """The cases in which the arm passed less often."""
 
 
 class Score(Record):

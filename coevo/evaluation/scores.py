@@ -1,21 +1,18 @@
 """From rollouts to pass rates and paired differences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from statistics import fmean
 
 from toolz import groupby
 
-from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score, Verdict
+from coevo.evaluation.records import BASELINE, Design, Difference, RolloutResult, Score
 from coevo.runs.records import Rate
+from coevo.runs.scores import Pair, paired
 from coevo.settings import AgentName
 
 Rollouts = Sequence[RolloutResult]
-
-ENOUGH_TASKS = 10
-"""From this many on, whole tasks are resampled, and the interval speaks of other tasks like them."""
-_ALPHA = 0.05
 
 
 def scores(design: Design, rollouts: Rollouts) -> tuple[Score, ...]:
@@ -28,45 +25,11 @@ def scores(design: Design, rollouts: Rollouts) -> tuple[Score, ...]:
 
 def difference(arm: Rollouts, baseline: Rollouts) -> Difference | None:
     """None if no rollout has its pair."""
-    from scipy import stats  # it takes a second
 
-    unaided = {(t.case, t.repeat): t.outcome == "passed" for t in baseline if t.judged}
-    gains = {
-        rollout: int(rollout.outcome == "passed") - unaided[rollout.case, rollout.repeat]
-        for rollout in arm
-        if rollout.judged and (rollout.case, rollout.repeat) in unaided
-    }
-    if not gains:
-        return None
+    def passes(rollouts: Rollouts) -> dict[Pair, float]:
+        return {Pair(r.task, r.case, r.repeat): r.outcome == "passed" for r in rollouts if r.judged}
 
-    def means(group: Callable[[RolloutResult], str]) -> dict[str, float]:
-        return {name: fmean(gains[r] for r in some) for name, some in sorted(groupby(group, gains).items())}
-
-    by_task = means(lambda rollout: rollout.task)
-    over_tasks = len(by_task) >= ENOUGH_TASKS
-    units = sorted(by_task.values() if over_tasks else map(float, gains.values()))
-    interval = None
-    if len(units) > 1:
-        sampled = stats.bootstrap((units,), fmean, confidence_level=1 - _ALPHA, method="percentile", rng=0)
-        interval = float(sampled.confidence_interval.low), float(sampled.confidence_interval.high)
-    better, changed = sum(unit > 0 for unit in units), sum(unit != 0 for unit in units)
-    p_value = float(stats.binomtest(better, changed).pvalue) if changed else 1.0
-    return Difference(
-        pairs=len(gains),
-        mean=fmean(units),
-        interval=interval,
-        resampled="tasks" if over_tasks else "pairs",
-        p_value=p_value,
-        verdict=_verdict(interval, p_value),
-        worse=tuple(case for case, gain in means(lambda rollout: rollout.case).items() if gain < 0),
-    )
-
-
-def _verdict(interval: tuple[float, float] | None, p_value: float) -> Verdict:
-    """The bootstrap alone is sure of itself after two pairs that agree, so the sign test must concur."""
-    if interval is None or p_value >= _ALPHA or interval[0] <= 0 <= interval[1]:
-        return "no clear difference"
-    return "helps" if interval[0] > 0 else "harms"
+    return paired(passes(arm), passes(baseline), "tasks")
 
 
 def _score(agent: AgentName, model: str, arm: str, rollouts: Rollouts, baseline: Rollouts) -> Score:

@@ -50,16 +50,7 @@ def figures(score: Score) -> tuple[str, ...]:
 def comparison(score: Score) -> str | None:
     if (found := score.difference) is None:
         return None if score.arm == BASELINE else "not compared, since no rollout has a judged pair."
-    pairs = f"{found.pairs} pair{'s' * (found.pairs > 1)}"
-    facts = [f"{100 * found.mean:+.0f} points against no skill, over {pairs}"]
-    if found.interval:
-        low, high = (100 * end for end in found.interval)
-        facts.append(f"95% interval {low:+.0f} to {high:+.0f}, resampling {found.resampled}")
-    worse = f" Worse on: {', '.join(found.worse)}." if found.worse else ""
-    leans = found.interval and found.interval[0] * found.interval[1] > 0
-    unclear = found.verdict not in ("helps", "harms")
-    unsure = f" Too few {found.resampled} differ to tell." if leans and unclear else ""
-    return f"{found.verdict} ({'; '.join(facts)}; sign test p = {found.p_value:.2g}).{unsure}{worse}"
+    return found.described("no skill")
 
 
 def labels(score: Score) -> str:

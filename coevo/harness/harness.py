@@ -1,17 +1,18 @@
 """The harness of one task: it runs agents, and shows their results to graders, in fresh sandboxes."""
 
+import copy
 import posixpath
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from coevo.files import MIB, spread
+from coevo.files import MIB, File, spread
 from coevo.harness.case import Case, put
 from coevo.harness.rollout import Agent, Rollout
 from coevo.models.client import Client, require_models
@@ -21,10 +22,11 @@ from coevo.sandbox.base import Completed, Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import AnyRole, Settings
 from coevo.skill.candidate import SKILL_FILE, Installed
-from coevo.store import SCRATCH, temporary_folder, write_atomically
-from coevo.task.model import Instance, Task
+from coevo.skill.files import without_cases
+from coevo.store import SCRATCH, temporary_folder, write_atomically, write_tree
+from coevo.task.model import Instance, Task, TaskCase
 from coevo.task.sandbox_setup import instance_task, sandboxes_for
-from coevo_verifiers.suite import ORIGINALS, SUITE, TESTS, VERIFIER, Report
+from coevo_verifiers.suite import ORIGINALS, REPLY, SUITE, TESTS, VERIFIER, Report
 from coevo_verifiers.tampering import Change, Toolchain, withheld
 
 MAX_OUTPUTS = 200
@@ -60,8 +62,16 @@ class Harness:
         self.steady_reports: dict[str, Report] = {}
         """Passes that held each time that they were tried."""
 
-    def of_instance(self, instance: Instance) -> "Harness":
+    def of_instance(self, instance: Instance | TaskCase) -> "Harness":
         return Harness(instance_task(self.task, instance, self.scratch), self.settings, self.scratch)
+
+    def on(self, case: Case) -> "Harness":
+        """For a case with a request or inputs of its own. It shares this one's sandboxes."""
+        self._toolchain  # noqa: B018 (found once, for all the copies)
+        harness = copy.copy(self)
+        harness.task, harness.case = replace(self.task, instruction=case.request), case
+        harness.steady_reports = {}
+        return harness
 
     def role_setup(self, client: Client) -> RoleSetup:
         """With no background, research or earlier work."""
@@ -79,16 +89,19 @@ class Harness:
         """On the task's own case, unless another is given. The skill is read-only, and has its packages."""
         case, packages, needs = case or self.case, None, agent.needs(skill)
         mounts = {**needs.get("mounts", {}), **(mounts or {})}
-        if skill:
-            packages = self.sandboxes.python.install(skill.candidate.requirements)
-            mounts = {**mounts, skill.path: skill.folder}
-        needs["mounts"] = mounts
-        with self.sandboxes.open(packages=packages, **needs) as sandbox:
+        with ExitStack() as stack:
+            if skill:
+                packages = self.sandboxes.python.install(skill.candidate.requirements)
+                mounts = {**mounts, skill.path: stack.enter_context(self._without_cases(skill))}
+            needs["mounts"] = mounts
+            sandbox = stack.enter_context(self.sandboxes.open(packages=packages, **needs))
             put(sandbox, case.inputs)
             started = time.monotonic()
             trace = agent.run(case, sandbox, skill)
             seconds, ended = time.monotonic() - started, trace.ended
             try:
+                if trace.reply:
+                    sandbox.write("/", {REPLY: File(f"{trace.reply}\n".encode(errors="replace"))})
                 if ended.ok:
                     sandbox.snapshot(archive)
             except TransferError as error:
@@ -98,6 +111,16 @@ class Harness:
         if not trace.conversation:
             write_atomically(archive.with_suffix(".log"), f"{ended.output}\n[{ended.status}]\n")
         return Rollout(agent, skill, Snapshot(archive), trace, None if ended.ok else ended, seconds)
+
+    @contextmanager
+    def _without_cases(self, skill: Installed) -> Iterator[Path]:
+        """An agent that could read a skill's cases would know what is expected of it."""
+        if len(kept := without_cases(files := skill.candidate.files())) == len(files):
+            yield skill.folder
+            return
+        with temporary_folder(self.scratch) as folder:
+            write_tree(folder / "skill", kept)
+            yield folder / "skill"
 
     @contextmanager
     def temporary_rollout(
@@ -114,6 +137,8 @@ class Harness:
         with self.sandboxes.open(**{"for_tests": True, "limits": self.test_limits, **options}) as sandbox:
             if result:
                 self._lay_out(sandbox, result, self.withheld(result.changes(), imports_from_workdir))
+            else:
+                put(sandbox, self.case.inputs)
             yield sandbox
 
     def show(self, sandbox: Sandbox, result: Snapshot) -> None:
@@ -133,7 +158,7 @@ class Harness:
         return self.withheld(changes) | {path for path in added if path.startswith(hidden)}
 
     def changes_of(self, result: Snapshot) -> list[Change]:
-        """All that the work changed, but for litter and what the tester may not see."""
+        """All that the work changed, less litter and what the tester may not see. Failing that, its reply."""
         workdir, instruction, unseen = self.sandboxes.workdir, self.task.instruction, self.unseen(result)
 
         def is_litter(path: str) -> bool:
@@ -141,9 +166,8 @@ class Harness:
             is_temporary = path.startswith(_TEMPORARY) and not path.startswith(f"{workdir}/")
             return found[1] not in instruction if found else is_temporary and not self.is_named(path)
 
-        return [
-            change for change in result.changes() if not (change.path in unseen or is_litter(change.path))
-        ]
+        changes = [c for c in result.changes() if not (c.path in unseen or is_litter(c.path))]
+        return [change for change in changes if change.path != REPLY] or changes
 
     def outputs_of(self, result: Snapshot) -> dict[str, bytes]:
         """The files that the work made or changed: a sample of many, and the beginning of a huge one."""
@@ -168,7 +192,13 @@ class Harness:
 
     def _lay_out(self, sandbox: Sandbox, result: Snapshot, without: frozenset[str]) -> None:
         changes = [change for change in result.changes() if change.path not in without]
-        sandbox.run_on(KEEP_ORIGINALS, (c.path for c in changes if c.kind != "added" and not c.is_folder))
+        given = [path for path, data in self.case.inputs.items() if data is not None]
+        put(sandbox, self.case.inputs)
+        altered = (change.path for change in changes if change.kind != "added" and not change.is_folder)
+        sandbox.run_on(KEEP_ORIGINALS, dict.fromkeys([*given, *altered]))
+        sandbox.remove(
+            path for path in given if path not in without
+        )  # the result holds those that the work left
         sandbox.restore(result, without)
         sandbox.run_on(_DROP_LINKS_TO_TESTS, (change.path for change in changes if change.is_link))
 

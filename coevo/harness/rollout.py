@@ -28,6 +28,8 @@ class Trace:
     last_seen: str = ""
     done: str | None = None
     """What it said when it handed in. None if it gave up."""
+    reply: str = ""
+    """Its last words to the user, which are an output."""
     loaded: bool | None = None
     """Whether a real agent chose to load the skill. None with no skill, and for any other agent."""
     ran: bool | None = None

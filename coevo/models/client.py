@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 
@@ -10,7 +11,7 @@ from coevo.disk import space_reserved
 from coevo.errors import UnavailableError
 from coevo.models.budget import Budget, Caps, HaltedError
 from coevo.models.endpoint import reachable_models
-from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question, Replay
+from coevo.models.journal import JOURNAL_FILE, Exchange, Journal, Question, Replay, journals_in, read_journal
 from coevo.models.pictures import Picture
 from coevo.models.provider import Provider
 from coevo.models.reply import Cursor, Message, Reply, Tool
@@ -39,18 +40,33 @@ class Client:
         shared: Budget | None = None,
         transcripts: Path | None = None,
         on_reply: Callable[[], None] = lambda: None,
+        whole: "Client | None" = None,
     ) -> None:
-        """The settings' caps apply to this journal. A `shared` budget applies to others too."""
-        self.halt = threading.Event()
+        """The settings' caps apply to this folder. A `shared` budget applies to others too."""
+        self.halt: threading.Event = whole.halt if whole else threading.Event()
         """Once it is set, no further call is made."""
         self._model = (
             Replay(settings.replay) if settings.replay else Provider(settings, self.halt, shared, self._lost)
         )
         self.journal = Journal(folder / JOURNAL_FILE, transcripts or folder)
-        self._budgets = [Budget().open(Caps.of(settings), self.usage), *filter(None, [shared])]
-        self._reply_tokens = settings.max_reply_tokens
-        self._on_reply = on_reply
+        self.usage = Usage.in_journals(journals_in(folder))
+        """With that of its parts."""
+        own = [Budget().open(Caps.of(settings), self.usage), *filter(None, [shared])]
+        self._budgets: list[Budget] = whole._budgets if whole else own
+        self._settings, self._shared, self._whole, self._on_reply = settings, shared, whole, on_reply
+        self._counting = threading.Lock()
         self._windows: dict[AnyRole, Window] = {}
+
+    def part(self, place: Path) -> "Client":
+        """For a rollout's folder below this one. With a journal each, rollouts may go on in any order."""
+        settings = self._settings
+        if source := settings.replay:
+            recorded = (source if source.is_dir() else source.parent) / place
+            if not (recorded / JOURNAL_FILE).is_file():
+                self._admit()  # a recording that a cap ended has no more rollouts
+                raise UnavailableError(f"{recorded} is missing. Replay needs the same task and settings.")
+            settings = settings.model_copy(update={"replay": recorded})
+        return Client(settings, self.journal.folder / place, self._shared, whole=self)
 
     def ask(
         self,
@@ -109,10 +125,6 @@ class Client:
     def notes(self) -> list[str]:
         return sorted({note for exchange in self.journal.exchanges() for note in notes_on(exchange)})
 
-    @property
-    def usage(self) -> Usage:
-        return Usage.of(self.journal.replies())
-
     def window(self, role: AnyRole) -> int | None:
         """In tokens, if it is known."""
         return self._model.abilities(role).window if isinstance(self._model, Provider) else None
@@ -120,8 +132,9 @@ class Client:
     def models(self) -> dict[str, list[str]]:
         """The models that answered for each role."""
         used: dict[str, set[str]] = {}
-        for exchange in self.journal.exchanges():
-            used.setdefault(exchange.place.role, set()).add(exchange.reply.model)
+        for exchange in chain.from_iterable(map(read_journal, journals_in(self.journal.folder))):
+            if not exchange.is_void:
+                used.setdefault(exchange.place.role, set()).add(exchange.reply.model)
         return {role: sorted(names) for role, names in sorted(used.items())}
 
     def _answered(
@@ -131,7 +144,7 @@ class Client:
             call, abilities = partial(self._call, provider), provider.abilities(role)
             model = provider.settings.model_for(role)
             self._windows[role] = Window(
-                abilities, self._reply_tokens, self.journal, call, self._record, model
+                abilities, self._settings.max_reply_tokens, self.journal, call, self._record, model
             )
         again = question.model_copy(update={"prompt": question.prompt + _AFTER_EMPTY})
         for asked in (question, *[again] * (MAX_EMPTY - 1)):
@@ -170,7 +183,10 @@ class Client:
         self.journal.add(exchange)
         for budget in self._budgets:
             budget.charge(Usage.of([exchange.reply]))
-        self._on_reply()
+        for client in filter(None, (self, self._whole)):
+            with client._counting:
+                client.usage += Usage.of([exchange.reply])
+            client._on_reply()
 
     def _admit(self) -> None:
         for budget in self._budgets:

@@ -14,6 +14,8 @@ from coevo.models.reply import Cursor, Reply
 from coevo.store import FORMAT, Record, Text, write_atomically
 
 JOURNAL_FILE = "journal.jsonl"
+ROLLOUTS = "rollouts"
+"""In a job's folder. Each rollout on a case has a folder below it, with a journal of its own."""
 
 _UNSEEN = {
     "blind": "[Not shown: your model cannot see images. Use commands to find out what such a file holds.]",
@@ -86,6 +88,11 @@ def read_journal(file: Path) -> Iterator[Exchange]:
             yield Exchange.model_validate_json(line)
         except ValidationError as error:
             raise InputError(f"{file}, line {number}: not a journal entry ({explain(error)}).") from error
+
+
+def journals_in(folder: Path) -> list[Path]:
+    """A job's own, and those of its rollouts on cases."""
+    return [folder / JOURNAL_FILE, *sorted(folder.glob(f"{ROLLOUTS}/*/*/*/{JOURNAL_FILE}"))]
 
 
 def has_replies(file: Path) -> bool:

@@ -31,11 +31,17 @@ class Usage:
 
     @classmethod
     def in_journals(cls, journals: Iterable[Path]) -> Self:
-        replies: list[Reply] = []
+        total = cls()
         for journal in filter(Path.exists, journals):
+            replies: list[Reply] = []
             with suppress(InputError):  # whoever goes on with a damaged one is told
                 replies += (exchange.reply for exchange in read_journal(journal))
-        return cls.of(replies)
+            total += cls.of(replies)
+        return total
+
+    def __add__(self, other: Self) -> Self:
+        calls, tokens, cost = self.calls + other.calls, self.tokens + other.tokens, self.cost + other.cost
+        return type(self)(calls, tokens, cost, self.unpriced | other.unpriced, self.cached + other.cached)
 
     @property
     def capped_tokens(self) -> int:

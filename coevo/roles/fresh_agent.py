@@ -1,5 +1,6 @@
 """A fresh agent does a task or a user's job with a skill and nothing else, as a user's agent would."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -23,10 +24,21 @@ def offer(skill: Installed | None, preloaded: bool = False, memory: Sequence[str
     return render("fresh_agent/offer.md", skill=skill, body=body, memory=memory)
 
 
+def apply(skill: Installed | None) -> str:
+    """As for a user who calls the skill by name, and so wants no remarks on it."""
+    body = document_in(skill.candidate.files()).body if skill else None
+    return render("fresh_agent/case.md", skill=skill, body=body)
+
+
+def reply_in(done: str) -> str:
+    """All of it, since a reply may have lines that look like entries."""
+    return re.sub(r"\A\s*(reply|summary) *: *([|>]-? *\n)?", "", done, flags=re.IGNORECASE).strip()
+
+
 def account(steps: Sequence[tuple[Step, Observation]], done: str | None) -> str:
     """What it did, for the generator."""
     shown = [(step.command if isinstance(step, Run) else "", seen.text) for step, seen in steps]
-    said = None if done is None else fields(done, ("summary",)).get("summary", done)
+    said = None if done is None else reply_in(done)
     return render("fresh_agent/account.md", steps=shown, said=said)
 
 
@@ -62,5 +74,5 @@ def use(skill: Installed, memory: Sequence[str]) -> str:
 def read_account(done: str | None) -> Account:
     if done is None:
         return Account(problem="The agent gave up.")
-    said = fields(done, ("summary", "problem", "note"))
+    said = fields(f"summary: {reply_in(done)}", ("summary", "problem", "note"))
     return Account(**{name: text for name, text in said.items() if text.lower().strip(". ") != "none"})

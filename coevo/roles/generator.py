@@ -13,7 +13,7 @@ from coevo.roles.search_tool import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_relative, without_frontmatter
-from coevo.skill.files import without_ignored
+from coevo.skill.files import without_cases, without_ignored
 from coevo.skill.rules import faults
 from coevo_retrieval.findings import Passage
 from coevo_verifiers.suite import Report
@@ -21,7 +21,9 @@ from coevo_verifiers.suite import Report
 MAX_ASSUMPTIONS = 20
 _LONGEST_ITEM = 600
 
-FailureKind = Literal["no_skill", "crash", "tests", "rehearsal", "never_loaded", "rejected", "appeal"]
+FailureKind = Literal[
+    "no_skill", "crash", "tests", "cases", "rehearsal", "never_loaded", "rejected", "appeal"
+]
 Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
 MAX_ATTEMPTS = 12
@@ -51,6 +53,12 @@ class Generator:
         prompt = render("generator/revise.md", failure=failure, news=news, contestable=self.contestable)
         return self._write(self.cursor, candidate, prompt, candidate.card.assumptions)
 
+    def improve(self, candidate: Candidate, failure: str) -> tuple[Work, Cursor]:
+        """After it has failed some cases. It may be any earlier candidate, or the skill that the run got."""
+        values = {"card": candidate.card, "is_new": self.cursor.turn == 1, "contestable": self.contestable}
+        prompt = render("generator/cases.md", folder=SKILL, failure=failure, **values)
+        return self._write(self.cursor, candidate, prompt, candidate.card.assumptions)
+
     def _write(
         self, cursor: Cursor, start: Candidate | None, prompt: str, assumed: Sequence[str] = ()
     ) -> tuple[Work, Cursor]:
@@ -69,7 +77,7 @@ class Generator:
             refuse_for(*found, *_uncredited(candidate, sources))
             return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
 
-        return run_role(self.setup, cursor, start.sources() if start else {}, prompt, accept)
+        return run_role(self.setup, cursor, without_cases(start.sources()) if start else {}, prompt, accept)
 
 
 def skill_files(work: Submission, start: Candidate | None) -> Tree:

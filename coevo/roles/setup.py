@@ -1,7 +1,7 @@
 """What every role is given, and how it is run. Nothing here leads to a task's hidden files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
@@ -45,6 +45,9 @@ class RoleSetup:
     """For the generator alone: what it is told of earlier work."""
     secrets: Sequence[str] = ()
     """The names of the host's variables that every sandbox has."""
+    expectations: Sequence[str] = ()
+    requests: Sequence[tuple[str, Sequence[str]]] = ()
+    """Those of the user's that are not held out, with their expectations. No fresh agent gets these two."""
 
     def search_tool(self, role: AnyRole) -> SearchTool | None:
         """The passages that the role has from its research notes are not shown to it again."""
@@ -52,17 +55,19 @@ class RoleSetup:
         return SearchTool(self.look_up, self.searches_per_step, known) if self.look_up else None
 
     def agent(self, cursor: Cursor, folder: str, search: SearchTool | None = None) -> AgentLoop:
-        return self._agent(cursor, folder, search, self._inputs_preview, self._background_previews)
+        return self.briefed(cursor, folder, self.briefing(cursor.role, folder), search)
+
+    def briefing(self, role: AnyRole, folder: str) -> str:
+        return self._briefing(role, folder, self._inputs_preview, self._background_previews)
 
     def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> AgentLoop:
         """One that is shown the inputs in its own sandbox, and no background."""
-        workdir = self.sandboxes.workdir
-        return self._agent(cursor, workdir, None, _preview(sandbox, workdir), {})
+        workdir, bare = self.sandboxes.workdir, replace(self, expectations=(), requests=())
+        briefing = bare._briefing(cursor.role, workdir, _preview(sandbox, workdir), {})
+        return self.briefed(cursor, workdir, briefing, None)
 
-    def _agent(
-        self, cursor: Cursor, folder: str, search: SearchTool | None, inputs: str, previews: Mapping[str, str]
-    ) -> AgentLoop:
-        briefing = render(
+    def _briefing(self, role: AnyRole, folder: str, inputs: str, previews: Mapping[str, str]) -> str:
+        return render(
             "briefing.md",
             instruction=self.instruction,
             sandboxes=self.sandboxes,
@@ -71,12 +76,13 @@ class RoleSetup:
             examples=(EXAMPLES, previews.get(EXAMPLES)),
             sample=(SAMPLE, previews.get(SAMPLE)),
             secrets=self.secrets,
-            role=cursor.role,
+            expectations=self.expectations,
+            requests=self.requests,
+            role=role,
             folder=folder,
-            research=self.notes_for(cursor.role),
-            prior_work=self.prior_work if cursor.role == "generator" else "",
+            research=self.notes_for(role),
+            prior_work=self.prior_work if role == "generator" else "",
         )
-        return self.briefed(cursor, folder, briefing, search)
 
     def briefed(self, cursor: Cursor, folder: str, briefing: str, search: SearchTool | None) -> AgentLoop:
         values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": folder}

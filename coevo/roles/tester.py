@@ -1,13 +1,14 @@
 """The tester writes the suite and diagnoses failures. It sees outputs, and never the skill."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from coevo.agent.blocks import RefusedError, fields, is_yes, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
+from coevo.roles.expectations import additions
 from coevo.roles.referee import Dispute, dispute, named
 from coevo.roles.setup import Outputs, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
@@ -38,6 +39,8 @@ class FeedbackTests:
     """Tests and examples, each with the reason."""
     untestable: str
     """Why no test can check the feedback, if that is so."""
+    added: Sequence[tuple[str | None, str]] = ()
+    """Expectations, each with its case if it has one."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,10 @@ class Tester:
     suite: Tree = field(default_factory=dict)
     outputs: Outputs | None = None
 
-    def write_suite(self, validate: Validator) -> tuple[Tree | None, Cursor]:
-        """The first suite, written before any output exists."""
-        return self._run(render("tester/write.md"), lambda work: self._extended(work, validate))
+    def write_suite(self, validate: Validator, given: int = 0) -> tuple[Tree | None, Cursor]:
+        """The first suite, written before any output exists. The user has `given` so many cases."""
+        prompt = render("tester/write.md", folder=SUITE, given=given)
+        return self._run(prompt, lambda work: self._extended(work, validate))
 
     def diagnose(
         self, log: str, problem: str | None, contestable: Sequence[str]
@@ -93,19 +97,25 @@ class Tester:
         return deeper or "", cursor
 
     def apply_feedback(
-        self, words: str, existing: Sequence[str], validate: Callable[[FeedbackTests], str | None]
+        self,
+        words: str,
+        existing: Sequence[str],
+        expectations: Mapping[str, str],
+        cases: Collection[str],
+        validate: Callable[[FeedbackTests], str | None],
     ) -> tuple[FeedbackTests | None, Cursor]:
-        """Turn feedback into tests, in a new conversation. Any of `existing` may be retired for it."""
+        """Turn feedback into tests, in a new conversation. Any test or expectation may be retired for it."""
 
         def accept(work: Submission) -> FeedbackTests:
-            said = fields(work.done, ("summary", "retire", "untestable"))
-            contradicted = dict(_retirements(said.get("retire", ""), existing))
+            said = fields(work.done, ("summary", "add", "retire", "untestable"))
+            contradicted = dict(_retirements(said.get("retire", ""), [*existing, *expectations]))
             untestable = " ".join(items(said.get("untestable", "")))
-            tests = FeedbackTests(self._extended(work), contradicted, untestable)
+            tests = FeedbackTests(self._extended(work), contradicted, untestable, additions(said, cases))
             refuse_for(validate(tests))
             return tests
 
-        values = {"has_outputs": bool(self.outputs), "words": words, "existing": existing}
+        values: dict[str, object] = {"has_outputs": bool(self.outputs), "words": words, "existing": existing}
+        values["expectations"] = expectations
         prompt = render("tester/feedback.md", folder=SUITE, **values)
         return run_role(self.setup, self.cursor.next_conversation(), self.suite, prompt, accept, self.outputs)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from coevo.errors import InputError
 from coevo.files import Tree, read_tree
 from coevo.models.journal import JOURNAL_FILE
+from coevo.runs.case_records import CaseList, JudgeTrial
 from coevo.runs.records import Result, RunInfo
 from coevo.skill.candidate import Candidate, Card
 from coevo.store import load, load_if_present, replace_folder, save
@@ -39,6 +40,8 @@ class RunFolder:
         self.outputs = self.path / "outputs"
         self.changes = self.path / "changes.diff"
         self.own_task = self.path / "task"
+        self.written_cases = self.path / "cases" / "written"
+        self.case_summary = self.path / "cases" / "summary.json"
 
     def clear(self, keep_folder: bool) -> None:
         """Undo the start of a run. The folder was empty then, so all that it holds is the run's."""
@@ -133,6 +136,23 @@ class RunFolder:
     def candidate(self, number: int) -> Candidate:
         card = load(self.candidate_dir(number) / "card.json", Card)
         return Candidate.read(card, read_tree(self.skill_dir(number)))
+
+    def save_cases(self, number: int, cases: CaseList) -> None:
+        save(self.path / "cases" / f"{number}.json", cases)
+
+    def cases(self, number: int | None = None) -> CaseList:
+        """By default, the latest. A run that has no cases has the empty list, numbered 0."""
+        if number is None:
+            number = sum(file.stem.isdecimal() for file in self.path.glob("cases/*.json"))
+        return load(self.path / "cases" / f"{number}.json", CaseList) if number else CaseList()
+
+    def save_judge_trial(self, number: int, trial: JudgeTrial) -> None:
+        save(self.path / "cases" / "judge" / f"{number}.json", trial)
+
+    def judge_trial(self, number: int | None = None) -> JudgeTrial:
+        """By default, the latest. Each holds what still stands of those before."""
+        number = len(list(self.path.glob("cases/judge/*.json"))) if number is None else number
+        return load(self.path / "cases" / "judge" / f"{number}.json", JudgeTrial) if number else JudgeTrial()
 
     def save_suite(self, number: int, suite: Tree) -> None:
         replace_folder(self.suite_dir(number), suite)

@@ -1,6 +1,7 @@
 """Before a run starts: reading the task, and fixing each setting that depends on it or on the machine."""
 
 import os
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,20 +10,25 @@ from coevo.models.subscription.model import program_of
 from coevo.programs import find_program
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
+from coevo.skill.load import load_skill, place_of
 from coevo.skill.rules import slug
+from coevo.task.evals import FILE as EVALS
+from coevo.task.evals import read_evals
 from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.instruction import words_of
 from coevo.task.load import load_task
-from coevo.task.model import Task
+from coevo.task.model import NO_REQUEST, Task
 from coevo.task.variables import Variables
 
 _WORDS_IN_A_NAME = 5
 
 
 def read_task(
-    task: str | os.PathLike[str], own: UserFiles | None, settings: Settings
+    task: str | os.PathLike[str] | None, own: UserFiles | None, settings: Settings, skill: Path | None = None
 ) -> tuple[Task, InlineTask | None]:
     """Until an inline task is written, its `Task` has only a name and an instruction."""
+    if task is None:
+        return _task_of_cases(skill, own, settings)
     if own is None:
         return load_task(Path(task), settings.allow_env), None
     secrets = Variables().passing(settings.secrets).secrets
@@ -31,6 +37,22 @@ def read_task(
     inline = InlineTask.of(words, own, banks, secrets, bool(settings.replay))
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
     return replace(Task.blank(Path(name)), instruction=inline.instruction), inline
+
+
+def _task_of_cases(path: Path | None, own: UserFiles | None, settings: Settings) -> tuple[Task, InlineTask]:
+    if path is None or own:
+        raise InputError("Name a task. Only --skill, with a skill that has cases, can do without one.")
+    skill = load_skill(path)
+    if not read_evals(skill.files, place_of(path)):
+        raise InputError(
+            f"{path} has no cases in {EVALS}. Say what it is for, and the tester writes some: "
+            f"coevo evolve 'a request that it should serve' --inputs FOLDER --skill {shlex.quote(str(path))}"
+        )
+    if settings.one_pass or not settings.surrogate:
+        raise InputError(
+            "With no task, only the cases can guide a run. Leave out --one-pass and --no-surrogate."
+        )
+    return replace(Task.blank(Path(skill.slug)), instruction=NO_REQUEST), InlineTask(NO_REQUEST, {}, ())
 
 
 def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None = None) -> Settings:
@@ -44,7 +66,10 @@ def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None
             "mode": mode,
             "max_revisions": 0 if settings.one_pass else revisions,
             "surrogate": settings.surrogate and not settings.one_pass,
-            "try_description": describes and settings.surrogate and not settings.one_pass,
+            "try_description": describes
+            and task.has_request
+            and settings.surrogate
+            and not settings.one_pass,
             "docs": [_docs(folder, task) for folder in settings.docs],
             "replay": settings.replay and settings.replay.expanduser().resolve(),
             "bank": settings.bank and settings.bank.expanduser().resolve(),

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.errors import InputError
+from coevo.models.journal import journals_in
 from coevo.runs.folder import SEARCHES, RunFolder
 from coevo.runs.records import Outcome
 from coevo.settings import ADJUSTABLE, MACHINE, Settings
@@ -30,7 +31,9 @@ def record(run: RunFolder, folder: Path) -> None:
     if result is None or result.stopped or len(result.feedback) < len(info.feedback):
         raise InputError(f"{run.path} has not ended. Finish it with `coevo resume`.")
     replace_folder(folder, {})
-    shutil.copy(run.journal, folder)
+    for journal in journals_in(run.path):
+        (copy := folder / journal.relative_to(run.path)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(journal, copy)
     if run.searches.exists():
         shutil.copytree(run.searches, folder / SEARCHES)
     route = info.settings.model_dump(mode="json", exclude=set(_NOT_RECORDED), exclude_defaults=True)

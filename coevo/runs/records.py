@@ -1,11 +1,12 @@
 """What a run reports, and the JSON documents that it stores. Later releases must go on reading these."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
+from coevo.runs.scores import CaseSummary
+from coevo.runs.scores import Rate as Rate
 from coevo.settings import Mode, Settings
 from coevo.skill.candidate import Command
 from coevo.store import FORMAT, Record
@@ -98,6 +99,8 @@ class Feedback(Record):
     """Tests and examples that it contradicts, each with the tester's reason."""
     untested: str = ""
     """Why it has no test of its own."""
+    expectations: tuple[str, ...] = ()
+    """Those that were written for it, for the judge."""
 
 
 class Rehearsal(Record):
@@ -221,6 +224,8 @@ class Summary(Record):
     checks: tuple[Check, ...] = ()
     rehearsal: Rehearsal | None = None
     """The agent, version and model that `rehearsed` speaks of."""
+    cases: CaseSummary | None = None
+    """No skill, before and after, if the run had cases."""
 
     @property
     def lineage_oracle_calls(self) -> int:
@@ -292,16 +297,6 @@ class Manifest(Record):
     """The addresses that the generator's research cites."""
     receipt: Receipt | None
     summary: Summary
-
-
-class Rate(Record):
-    count: int
-    of: int
-    rate: float | None
-
-    @classmethod
-    def among(cls, facts: Sequence[bool]) -> Self:
-        return cls(count=sum(facts), of=len(facts), rate=sum(facts) / len(facts) if facts else None)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from coevo.runs.regressions import Regressions, as_tree, regressions_in
 from coevo.skill.added_sections import variables_in, without_additions
 from coevo.skill.candidate import Candidate, Card, Command
 from coevo.skill.diff import diff
+from coevo.skill.files import without_cases
 from coevo.skill.load import Skill, load_skill, place_of
 from coevo.store import replace_folder, write_atomically
 from coevo.task.model import Task
@@ -47,8 +48,10 @@ def as_candidate(skill: Skill, command: Command | None = None) -> Candidate:
 
 
 def inherit(start: Candidate, candidate: Candidate) -> Candidate:
-    """It keeps the name, so that it can take the old skill's place, and the rest of its frontmatter."""
-    named = replace(candidate, header=start.header).with_card(name=start.card.name)
+    """It keeps the name, so that it can take the old skill's place, its other frontmatter and its cases."""
+    shown = without_cases(start.resources)
+    resources = {**candidate.resources, **{n: file for n, file in start.resources.items() if n not in shown}}
+    named = replace(candidate, header=start.header, resources=resources).with_card(name=start.card.name)
     return named.with_variables([*start.card.variables, *candidate.card.variables])
 
 

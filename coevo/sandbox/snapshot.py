@@ -18,6 +18,7 @@ from typing import IO, Literal, Self, cast
 
 from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree, digest, sample
 from coevo.sandbox.masking import NO_SECRETS, Secrets
+from coevo_verifiers.suite import REPLY
 from coevo_verifiers.tampering import Change
 
 Entry = tuple[tarfile.TarInfo, IO[bytes] | None]
@@ -126,12 +127,13 @@ class Snapshot:
         return {f"/{info.name}": info.size for info, content in self._present() if content}
 
     def digest(self) -> str:
-        """The same for snapshots that differ only in their time stamps."""
-        parts = []
+        """The same for snapshots that differ only in time stamps, or in the reply beside their files."""
+        parts = {}
         for kind, (info, content) in self.entries():
             data = hashlib.file_digest(content, "sha256").hexdigest() if content else info.linkname  # type: ignore[call-overload]
-            parts.append(digest(info.name, kind, info.type, oct(info.mode), data))
-        return digest(*sorted(parts))
+            parts[f"/{info.name}", kind] = digest(info.name, kind, info.type, oct(info.mode), data)
+        files = [part for (path, _), part in parts.items() if path != REPLY]
+        return digest(*sorted(files or parts.values()))
 
     def stamps_outside(self, start: float, end: float) -> dict[str, float]:
         """The time stamps that do not fall between these two, and so were set on purpose."""

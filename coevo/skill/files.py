@@ -27,6 +27,15 @@ NEVER = LITTER | {".git", "__MACOSX", MEMORY_FILE}
 PACKAGES = ("node_modules", ".venv")
 """Ignored unless the skill says otherwise, since the rule for them often lies in a repository around it."""
 GITIGNORE = ".gitignore"
+EVALS = "evals/"
+CASES_FILE = f"{EVALS}evals.json"
+
+
+def without_cases(files: Tree) -> Tree:
+    """What an agent, or a role that improves the skill, may see of it."""
+    return {
+        name: file for name, file in files.items() if not (CASES_FILE in files and name.startswith(EVALS))
+    }
 
 
 def read_folder(folder: Path, ignored: Callable[[Path], bool] | None = None) -> Tree:

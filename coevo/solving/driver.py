@@ -17,6 +17,7 @@ from coevo.engine.progress import OnProgress
 from coevo.errors import InputError
 from coevo.files import digest
 from coevo.models.budget import Budget, CapReachedError, Caps
+from coevo.models.journal import journals_in
 from coevo.models.usage import Usage
 from coevo.runs.folder import RunFolder, new_folder
 from coevo.runs.prepare import read_task, require_agent, resolve_settings
@@ -167,7 +168,7 @@ class _Solving:
                 change.add_notes(name, [note])
 
     def _solved(self, **facts: Any) -> Solved:
-        usage = Usage.in_journals([self.folder.journal, self._evolution.journal])
+        usage = Usage.in_journals([self.folder.journal, *journals_in(self._evolution.path)])
         return Solved(
             **facts,
             outputs=self.folder.outputs if any(self.folder.outputs.glob("*")) else None,

@@ -6,16 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError, file_errors
-from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, walk
+from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, MIB, Tree, read_tree, walk
 from coevo.pip_requirements import parse_requirements, requirement_errors
 from coevo.sandbox.environment import Environment
 from coevo.store import read_text, read_toml
+from coevo.task import evals
 from coevo.task.benchflow import DOCUMENT, read_task_document
+from coevo.task.cases import EXPECTATIONS, expectations_in
 from coevo.task.config import TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
 from coevo.task.environment import describe_environment, read_compose
 from coevo.task.instruction import as_instruction, reads_as_sentence
-from coevo.task.model import Example, HiddenTests, Instance, Task
+from coevo.task.model import Example, HiddenTests, Instance, Task, TaskCase
 from coevo.task.user_files import ignored_in
 from coevo.task.variables import resolve
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
@@ -60,7 +62,13 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     )
     hidden_tests = _hidden_tests(tests)
     has_own_image = environment.dockerfile or environment.image
-    read = (DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, "environment", "docs", SAMPLE)
+    examples, instances = (
+        list(_examples(path / "examples")),
+        list(_instances(path / "instances", hidden_tests)),
+    )
+    listed = _evals(path)
+    read = [DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, EXPECTATIONS, "environment", "docs", SAMPLE]
+    read += ["evals"] if listed else []
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
@@ -68,13 +76,15 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
         environment,
         requirements=() if has_own_image else _requirements(path / "environment"),
         docs=_folder(path / "docs"),
-        examples=tuple(_examples(path / "examples")),
+        examples=tuple(example for example in examples if isinstance(example, Example)),
         hidden_tests=hidden_tests,
         solution=_folder(solution),
-        instances=tuple(_instances(path / "instances", hidden_tests)),
+        instances=tuple(instance for instance in instances if isinstance(instance, Instance)),
         variables=resolve(config, compose.env, allow_env),
         sample=_folder(path / SAMPLE),
         ignored=ignored_in(path, (*read, tests.name, solution.name)),
+        cases=tuple(case for case in (*examples, *instances, *listed) if isinstance(case, TaskCase)),
+        expectations=_expectations(path),
     )
 
 
@@ -124,24 +134,61 @@ def _hidden_tests(folder: Path) -> HiddenTests | None:
     return HiddenTests(folder, _requirements(folder))
 
 
-def _examples(folder: Path) -> Iterator[Example]:
+def _request(folder: Path) -> str:
+    return as_instruction(read_document(file), file) if (file := folder / INSTRUCTION).exists() else ""
+
+
+def _expectations(folder: Path) -> tuple[str, ...]:
+    return expectations_in(read_document(file), file) if (file := folder / EXPECTATIONS).exists() else ()
+
+
+def _evals(task: Path) -> list[TaskCase]:
+    if not (task / evals.FILE).is_file():
+        return []
+    _require_small(task / "evals", "its cases are")
+    files = {f"evals/{name}": file for name, file in _tree(task / "evals").items()}
+    return evals.read_evals(files, task)
+
+
+def _tree(folder: Path) -> Tree:
+    return read_tree(folder) if _folder(folder) else {}
+
+
+def _require_small(folder: Path, what: str) -> None:
+    files = [path for path in walk(folder) if path.is_file()]
+    if len(files) > MAX_TREE_FILES or sum(path.stat().st_size for path in files) > MAX_TREE_BYTES:
+        limit = f"{MAX_TREE_BYTES // MIB} MiB or {MAX_TREE_FILES:,} files"
+        raise InputError(f"{folder}: {what} over the limit of {limit}. Use a smaller one.")
+
+
+def _examples(folder: Path) -> Iterator[Example | TaskCase]:
     for example in _cases(folder):
-        if (expected := _folder(example / "expected")) is None:
+        _require_small(example, "an example is")
+        request, expectations = _request(example), _expectations(example)
+        if request or expectations:
+            case = TaskCase(example.name, "example", request, expectations, inputs=_tree(example / "input"))
+            result = _tree(example / "expected")
+            yield replace(case, good=result) if expectations else replace(case, expected=result)
+        elif expected := _folder(example / "expected"):
+            yield Example(example.name, _folder(example / "input"), expected)
+        else:
             raise InputError(f"{example}: an example needs the files that its input/ gives, in expected/.")
-        files = [path for path in walk(example) if path.is_file()]
-        if len(files) > MAX_TREE_FILES or sum(path.stat().st_size for path in files) > MAX_TREE_BYTES:
-            limit = f"{MAX_TREE_BYTES // MIB} MiB or {MAX_TREE_FILES:,} files"
-            raise InputError(f"{example}: an example is over the limit of {limit}. Use a smaller one.")
-        yield Example(example.name, _folder(example / "input"), expected)
 
 
-def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance]:
+def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance | TaskCase]:
     for instance in _cases(folder):
         environment, own = _folder(instance / "environment"), instance / "tests"
-        tests = replace(shared, overlay=_folder(own)) if shared else _hidden_tests(own)
-        if environment is None or tests is None:
+        request, expectations = _request(instance), _expectations(instance)
+        # The task's own tests were written for its own request.
+        inherits = shared and (_folder(own) or not request)
+        tests = replace(shared, overlay=_folder(own)) if shared and inherits else _hidden_tests(own)
+        if request or expectations:
+            case = TaskCase(instance.name, "instance", request, expectations, held_out=True)
+            yield replace(case, environment=environment, hidden_tests=tests)
+        elif environment and tests:
+            yield Instance(instance.name, environment, tests)
+        else:
             raise InputError(f"{instance}: an instance needs its inputs in environment/, and tests/.")
-        yield Instance(instance.name, environment, tests)
 
 
 def _cases(folder: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest, digest_folder, read_tree
@@ -15,6 +15,10 @@ from coevo.task.variables import Variables
 from coevo_verifiers.file_types import printable
 from coevo_verifiers.oracle import SCRIPT
 from coevo_verifiers.suite import TESTS, VERIFIER
+
+Source = Literal["task", "example", "instance", "evals", "tester"]
+NO_REQUEST = "Do whatever the request of each case asks."
+"""The instruction of a task that has only cases."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,37 @@ class Instance:
 
 
 @dataclass(frozen=True)
+class TaskCase:
+    """A case as it was written down. An agent does it, so it may have a request of its own."""
+
+    name: str
+    source: Source
+    request: str = ""
+    """Empty for the task's own."""
+    expectations: tuple[str, ...] = ()
+    """In words, for the judge."""
+    description: str = ""
+    """Of a good result. It helps the judge to read the expectations."""
+    inputs: Tree = field(default_factory=dict)
+    """An example's take the place of the task's. Any other's are laid over them."""
+    expected: Tree = field(default_factory=dict)
+    """The only right result."""
+    good: Tree = field(default_factory=dict)
+    """One good result among many, which the judge must accept."""
+    tests: Tree = field(default_factory=dict)
+    """pytest files for this case alone."""
+    held_out: bool = False
+    environment: Path | None = None
+    hidden_tests: HiddenTests | None = None
+    """These two are an instance's."""
+
+    @property
+    def is_the_task(self) -> bool:
+        """It has the task's own request and inputs."""
+        return self.source == "task" and not (self.request or self.inputs)
+
+
+@dataclass(frozen=True)
 class Task:
     path: Path
     instruction: str
@@ -72,6 +107,10 @@ class Task:
     """A folder of outputs whose form is to be followed. Unlike an example's, their inputs are not known."""
     ignored: tuple[str, ...] = ()
     """The paths in its folder that nothing reads, but for usual ones such as a README."""
+    cases: tuple[TaskCase, ...] = ()
+    """Those with a request or expectations of their own, which are not among `examples` or `instances`."""
+    expectations: tuple[str, ...] = ()
+    """They hold for every case."""
 
     @classmethod
     def blank(cls, path: Path) -> Self:
@@ -87,6 +126,10 @@ class Task:
     @property
     def name(self) -> str:
         return self.path.name if self.path.is_dir() else self.path.stem
+
+    @property
+    def has_request(self) -> bool:
+        return not self.instruction.startswith(NO_REQUEST)
 
     @property
     def instruction_file(self) -> Path:
@@ -119,7 +162,8 @@ class Task:
 
     @property
     def examples_folder(self) -> Path | None:
-        return self.examples[0].expected.parents[1] if self.examples else None
+        has_any = self.examples or any(case.source == "example" for case in self.cases)
+        return self.path / "examples" if has_any else None
 
     @property
     def visible_folders(self) -> list[Path]:
@@ -128,8 +172,10 @@ class Task:
     @property
     def hidden_folders(self) -> list[Path]:
         tests = self.hidden_tests.folder if self.hidden_tests else None
-        instances = self.instances[0].environment.parents[1] if self.instances else None
-        return [folder for folder in (tests, self.solution, instances) if folder]
+        sources = {case.source for case in self.cases}
+        instances = self.path / "instances" if self.instances or "instance" in sources else None
+        evals = self.path / "evals" if "evals" in sources else None
+        return [folder for folder in (tests, self.solution, instances, evals) if folder]
 
     @property
     def folders(self) -> list[Path]:
@@ -149,7 +195,12 @@ class Task:
 
     def digest(self) -> str:
         folders = (folder.name + digest_folder(folder) for folder in self.folders)
-        return digest(self.instruction, self.config.model_dump_json(exclude_defaults=True), *folders)
+        config = self.config.model_dump_json(exclude_defaults=True)
+        return digest(self.instruction, config, *folders, *self.expectations)
+
+    def as_in_format_1(self) -> Self:
+        """That release read neither expectations.md nor evals/."""
+        return replace(self, expectations=(), cases=tuple(c for c in self.cases if c.source != "evals"))
 
 
 def runnable_tree(folder: Path) -> Tree:

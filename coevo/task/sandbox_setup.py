@@ -14,7 +14,7 @@ from coevo.sandbox.choose import prepare
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
 from coevo.task.environment import curated_skills
-from coevo.task.model import Instance, Task, runnable_tree
+from coevo.task.model import Instance, Task, TaskCase, runnable_tree
 
 SOLVE = "solve.sh"
 
@@ -34,8 +34,12 @@ def sandboxes_for(task: Task, settings: Settings, scratch: Path, private: Path) 
         return Sandboxes(image, task.requirements, spec, scratch)
 
 
-def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:
+def instance_task(task: Task, instance: Instance | TaskCase, scratch: Path) -> Task:
     """The task as it is for one hidden instance. It may need files in `scratch` for as long as it is used."""
+    tests = instance.tests if isinstance(instance, Instance) else instance.hidden_tests
+    task = replace(task, hidden_tests=tests, instances=())
+    if instance.environment is None:
+        return task
     folder, image = instance.environment, task.environment.image
     if task.environment.folder and task.environment.dockerfile:
         scratch.mkdir(parents=True, exist_ok=True)
@@ -45,7 +49,7 @@ def instance_task(task: Task, instance: Instance, scratch: Path) -> Task:
         _lay_over(instance.environment, folder)
     left_out = curated_skills(folder, task.config)
     environment = replace(task.environment, folder=folder, image=image, left_out=left_out)
-    return replace(task, environment=environment, hidden_tests=instance.tests, instances=())
+    return replace(task, environment=environment)
 
 
 def _lay_over(source: Path, target: Path) -> None:

@@ -19,7 +19,8 @@ _FOR_PEOPLE = re.compile(
     re.IGNORECASE,
 )
 _OURS = (CONFIG_FILE.name, "coevo-runs", "recording", "web")  # web/ has the pages that a recording found
-_IN_A_CASE = {"examples": ("input", "expected"), "instances": ("environment", "tests")}
+_WORDS = ("instruction.md", "expectations.md")
+_IN_A_CASE = {"examples": ("input", "expected", *_WORDS), "instances": ("environment", "tests", *_WORDS)}
 
 
 class Gathered(NamedTuple):

@@ -20,12 +20,15 @@ VERDICTS = "/logs/verifier"
 RUNNER = Path(__file__).parent / "runner"
 ORIGINALS = "/original"
 """Inputs that the work changed are kept below this folder, for the `original` fixture."""
+REPLY = "/reply.md"
+"""Holds what an agent said at the end, for the `reply` fixture."""
 RETIRED = "retired.json"
 """In a suite's folder: the tests that no longer count, each with the reason."""
 OUTPUTS_ONLY = "--outputs-only"
 OTHER_INPUTS = "--other-inputs"
 MUTANTS = "/coevo/mutants"
 MUTANT_SECONDS = 60.0
+NO_TEST = "no test was found"
 _REPORT = "report.json"
 _RUNS = f"{VERDICTS}/mutants"
 
@@ -61,7 +64,7 @@ class Report(BaseModel, frozen=True):
             results = TypeAdapter(tuple[TestResult, ...]).validate_json(recorded)
         except ValidationError:
             return cls(results=(), log=log, problem=f"the tests did not finish ({status})")
-        return cls(results=results, log=log, problem=None if results else "no test was found")
+        return cls(results=results, log=log, problem=None if results else NO_TEST)
 
     @property
     def failures(self) -> list[TestResult]:

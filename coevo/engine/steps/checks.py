@@ -9,6 +9,7 @@ from coevo.harness.graders.regressions import EARLIER
 from coevo.harness.graders.suite import retired_in
 from coevo.harness.probes.findings import EXAMPLE, PROBE, PROBES, Findings
 from coevo.runs.records import Check, Hardening, MutantRecord
+from coevo.runs.scores import CaseSummary
 from coevo.store import load, load_if_present
 from coevo_verifiers.mutants import CRUDE
 from coevo_verifiers.oracle import OracleResult
@@ -20,14 +21,23 @@ _NO_RESULT = "the skill made no result to check"
 _NONE_PASSED = "no outputs passed every check"
 
 
-def checks_of(state: State, grading: Grading, instances: Instances) -> tuple[Check, ...]:
+def checks_of(
+    state: State, grading: Grading, instances: Instances, measured: CaseSummary | None
+) -> tuple[Check, ...]:
     report = load_if_present(grading.run.check(state.attempt.number, state.suite), Report)
+    if state.only_on_cases(state.attempt):
+        return (
+            *_cases(state, grading, measured),
+            *_examples(state, grading, report),
+            Check.not_run("probes", "they run a command, and here an agent applies the skill"),
+            _hidden_tests(state, grading),
+        )
     return (
         _suite(state, grading, report),
         _mutants(state, grading),
         *_examples(state, grading, report),
         *_probes(state, grading),
-        _fresh_agent(state),
+        *(_cases(state, grading, measured) if state.cases else [_fresh_agent(state)]),
         _hidden_tests(state, grading),
         *([_instances(state, instances)] if grading.harness.task.instances else []),
     )
@@ -49,7 +59,7 @@ def _counted(name: str, results: Sequence[TestResult], things: str) -> Check:
 
 
 def _why_unchecked(state: State, grading: Grading) -> str:
-    if not state.suite and grading.harness.settings.surrogate:
+    if not state.has_checks and grading.harness.settings.surrogate:
         return "the tester handed in no usable suite"
     return _NO_RESULT if state.attempt.outputs is None else "the run ended before it came to this"
 
@@ -57,6 +67,8 @@ def _why_unchecked(state: State, grading: Grading) -> str:
 def _suite(state: State, grading: Grading, report: Report | None) -> Check:
     if not grading.harness.settings.surrogate:
         return Check.not_run("suite", "none was asked for")
+    if state.cases and not state.suite:
+        return Check.not_run("suite", "the tester left all to the judge")
     if report is None or not state.suite:
         return Check.not_run("suite", _why_unchecked(state, grading))
     if report.problem:
@@ -66,6 +78,8 @@ def _suite(state: State, grading: Grading, report: Report | None) -> Check:
 
 
 def _mutants(state: State, grading: Grading) -> Check:
+    if state.judged:
+        return Check.not_run("mutants", "spoiled outputs take their place where there is a judge")
     mutants = mutants_of(state, grading)
     caught = f"the suite notices {sum(m.caught for m in mutants)} of {len(mutants)} damaged outputs"
     if altered := [mutant for mutant in mutants if mutant.kind not in CRUDE]:
@@ -107,6 +121,31 @@ def _probes(state: State, grading: Grading) -> Iterator[Check]:
             yield Check.not_run(check.name, f"its finding was set aside. {why}")
         else:
             yield check
+
+
+def _cases(state: State, grading: Grading, measured: CaseSummary | None) -> Iterator[Check]:
+    attempt, unchecked = state.attempt, _why_unchecked(state, grading)
+    if (tally := state.tally(attempt)) and tally.cases.of:
+        failed = f"; not {some(tally.failed)}" if tally.failed else ""
+        yield Check.ran(
+            "cases", tally.passed and not attempt.never_loaded, f"{tally}{failed}. {attempt.rehearsal}"
+        )
+    else:
+        yield Check.not_run("cases", state.unfit or unchecked)
+    if measured and measured.held_out and measured.after.cases.of:
+        yield Check.ran("held-out cases", measured.after.passed, str(measured.after))
+    elif measured:
+        why = "none could be judged" if measured.held_out else "there are too few cases to hold any out"
+        yield Check.not_run("held-out cases", why)
+    else:
+        yield Check.not_run("held-out cases", state.unfit or unchecked)
+    if spoiled := grading.run.judge_trial(state.judge_trials).spoiled:
+        caught = sum(each.caught for each in spoiled)
+        yield Check.ran(
+            "spoiled outputs", caught == len(spoiled), f"the checks reject {caught} of {len(spoiled)}"
+        )
+    else:
+        yield Check.not_run("spoiled outputs", unchecked)
 
 
 def _fresh_agent(state: State) -> Check:

@@ -22,6 +22,7 @@ from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Manifest, Result, Summary
+from coevo.runs.scores import CaseSummary
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Installed
 from coevo.store import load, replace_folder, save, write_atomically
@@ -64,7 +65,8 @@ def _with_the_best(state: State) -> State:
 
 def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, cap: str = "") -> None:
     run, harness, usage = grading.run, grading.harness, roles.client.usage
-    outcome, reason = routes.outcome(state, rules, has_oracle=harness.task.hidden_tests is not None)
+    measured = load(run.case_summary, CaseSummary) if state.measured else None
+    outcome, reason = routes.outcome(state, rules, harness.task.hidden_tests is not None, measured)
     attempt = state.attempt if state.attempts else None
     runs = attempt and attempt.scripted and attempt.outputs and not cap
     instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
@@ -90,12 +92,13 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
         verdicts=state.verdicts,
         tokens=usage.tokens,
         cost=usage.cost,
-        notes=tuple(notes_on(state, roles, grading, instances)),
+        notes=tuple(notes_on(state, roles, grading, instances, measured)),
         origin=run.info().origin,
         assumptions=run.candidate(attempt.number).card.assumptions if attempt else (),
         feedback=state.feedback,
         triggering=described.triggering if described else None,
-        checks=checks_of(state, grading, instances) if attempt else (),
+        checks=checks_of(state, grading, instances, measured) if attempt else (),
+        cases=measured,
     )
     skill, number, outputs = None, None, None
     if attempt:

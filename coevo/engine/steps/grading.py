@@ -61,7 +61,7 @@ class Grading:
 
     def scored(self, state: State, attempt: Attempt) -> tuple[State, Report]:
         report, suite = load(self.run.probes(attempt.number), Report), self.run.suite(state.suite)
-        if suite:
+        if suite and not state.only_on_cases(attempt):
             report = merged(self.grade(suite, attempt, self.result(attempt)), report, suite)
         save(self.run.check(attempt.number, state.suite), report)
         sound = not any(failure.name.startswith(PROBE) for failure in report.failures)

@@ -21,6 +21,9 @@ MAX_HARDENINGS = 2
 
 
 def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
+    # Tests that grew to notice a changed word would be contrived, so such outputs are spoiled instead.
+    if state.judged or state.only_on_cases(state.attempt):
+        return state
     result = grading.result(state.attempt)
     tried = _mutants(grading, rules, grading.harness.outputs_of(result))
     survivors = grading.validator(state).survivors(run.suite(state.suite), result, tried)

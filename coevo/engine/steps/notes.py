@@ -11,7 +11,7 @@ from coevo.engine.state import State
 from coevo.engine.steps import description
 from coevo.engine.steps.checks import Instances, findings_of, mutants_of
 from coevo.engine.steps.grading import Grading
-from coevo.errors import some
+from coevo.errors import InputError, some
 from coevo.harness.harness import Harness
 from coevo.harness.probes.findings import EXAMPLE
 from coevo.models.reply import Reply
@@ -19,17 +19,22 @@ from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen, starting_skill
 from coevo.runs.folder import RunFolder
+from coevo.runs.scores import CaseSummary
+from coevo.task.evals import read_evals
 
 _LONGEST_REMARK = 2000
-_SPOKEN = ("summary", "warning", "warnings", "note", "caveat", "caveats")
-_OF_THE_TESTER = ("also_right", "retire", "untestable", "found", "gap")
+_SPOKEN = ("summary", "reply", "warning", "warnings", "note", "caveat", "caveats")
+_OF_THE_TESTER = ("add", "also_right", "retire", "untestable", "found", "gap")
 _OF_THE_GENERATOR = ("lesson", "assumptions", "command", "name", "description")
 
 
-def notes_on(state: State, roles: RoleSetup, grading: Grading, instances: Instances) -> Iterator[str]:
+def notes_on(
+    state: State, roles: RoleSetup, grading: Grading, instances: Instances, measured: CaseSummary | None
+) -> Iterator[str]:
     yield from _notes_on_run(grading.run, roles, grading.harness)
     yield from _notes_on_search(grading.run)
     yield from _notes_on_instances(instances)
+    yield from _notes_on_cases(state, grading, measured)
     yield from _notes_on_feedback(state, grading.run)
     if state.attempts:
         yield from _notes_on_skill(state, grading.run, grading)
@@ -79,6 +84,21 @@ def _notes_on_search(run: RunFolder) -> Iterator[str]:
         yield f"Pages that their site's robots.txt disallows: {disallowed}."
 
 
+def _notes_on_cases(state: State, grading: Grading, measured: CaseSummary | None) -> Iterator[str]:
+    if start := grading.prior.skill:
+        try:
+            read_evals(start.candidate.files(), start.origin.name)
+        except InputError as error:
+            yield f"The skill's own cases were not used. {error}"
+    if changes := grading.run.cases(state.cases).changes:
+        yield f"Expectations that were added, reworded or dropped: {len(changes)}. The report lists them."
+    if measured and measured.set_aside:
+        scores = f"{measured.set_aside.score:.0%} of the checks, against {measured.before.score:.0%}"
+        yield f"The original was kept, since its best revision did worse on the held-out cases: {scores}."
+    if measured and (met := measured.met_with_no_skill).count:
+        yield f"Expectations that an agent met with no skill, and that so show nothing of it: {met}."
+
+
 def _notes_on_instances(instances: Instances) -> Iterator[str]:
     if failed := [name for name, j in instances.items() if j.reward is not None and not j.passed]:
         yield f"The skill does not generalise: it failed on the hidden inputs {', '.join(failed)}."
@@ -94,11 +114,11 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
         yield from findings.notes
     if state.undescribed:
         yield f"The description was not tried on requests: {state.undescribed}."
-    if not (attempt.scripted or attempt.never_loaded):
+    if not (attempt.scripted or attempt.never_loaded or state.cases):
         yield "The skill is procedure alone: a fresh agent applied it, and it was not probed on other inputs."
     if attempt.never_loaded:
         yield "The agent never loaded this skill: its description needs work, or you must call it by name."
-    elif attempt.rehearsed is False:
+    elif attempt.rehearsed is False and not state.cases:
         yield "A fresh agent did not get the task right with this skill: its instructions need work."
     sound = attempt.score is None or attempt.score.sound
     if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):

@@ -82,7 +82,7 @@ def with_verdict(state: State, rules: Rules, grading: Grading) -> State:
     attempt, record = state.attempt, run.oracle / f"round-{state.oracle_calls + 1}.json"
     if not record.exists():
         save(record, oracle.verdict(_judged_result(state, run, rules)))
-    passed, by_suite = load(record, OracleResult).passed, state.passes(attempt) if state.suite else None
+    passed, by_suite = load(record, OracleResult).passed, state.passes(attempt) if state.has_checks else None
     receipt = Receipt.issue(skill=attempt.digest, oracle=oracle.digest, passed=passed)
     pair = Verdicts(candidate=attempt.number, suite=by_suite, oracle=passed, revisions=state.revisions)
     return replace(state.with_attempt(replace(attempt, receipt=receipt)), verdicts=(*state.verdicts, pair))

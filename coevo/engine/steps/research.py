@@ -17,7 +17,7 @@ def find_know_how(state: State, roles: RoleSetup, research: ResearchNotes) -> St
 
 
 def find_anchors(state: State, roles: RoleSetup, rules: Rules, research: ResearchNotes) -> State:
-    if rules.surrogate:
+    if rules.surrogate and rules.has_request:
         _research(roles, research, ANCHORS, "anchors")
     return state
 

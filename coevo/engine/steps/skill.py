@@ -1,10 +1,13 @@
 """Steps that write a skill and put it to work."""
 
+import shutil
 from dataclasses import replace
 
 from coevo.engine import routes
 from coevo.engine.routes import Rules
 from coevo.engine.state import Attempt, Failure, State
+from coevo.engine.steps.case_set import CaseSet
+from coevo.engine.steps.cases import failed_checks
 from coevo.engine.steps.description import as_frozen
 from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, rejected, signature
 from coevo.files import digest, texts_in
@@ -33,24 +36,38 @@ _FAILURES_RECALLED = 4
 _NEVER_LOADED = Failure("never_loaded")
 
 
-def draft(state: State, run: RunFolder, roles: RoleSetup) -> State:
-    return _take(state, run, *Generator(roles, state.generator).draft(_starting_point(state, run)))
+def draft(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, cases: CaseSet) -> State:
+    """A skill that comes with cases to go by is scored as it is, before any model is paid to change it."""
+    start = _starting_point(state, run)
+    if start and cases.is_asked_for and not state.feedback:
+        return _added(state, run, rules, start, author=None)
+    return _take(state, run, rules, *Generator(roles, state.generator).draft(start))
 
 
-def amend(state: State, run: RunFolder, roles: RoleSetup) -> State:
+def amend(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, cases: CaseSet) -> State:
     """Like a first draft, this spends no revision."""
     if (before := state.since.candidate) is None:
-        return draft(state, run, roles)
+        return draft(state, run, roles, rules, cases)
     words = state.feedback[-1].words
-    return _take(state, run, *Generator(roles, state.generator).amend(as_frozen(run, before), words))
+    return _take(state, run, rules, *Generator(roles, state.generator).amend(as_frozen(run, before), words))
 
 
-def revise(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, research: ResearchNotes) -> State:
+def revise(
+    state: State, run: RunFolder, roles: RoleSetup, rules: Rules, research: ResearchNotes, cases: CaseSet
+) -> State:
     assert state.failure is not None
     answered = (*state.past_failures, state.failure)
     told = [read_text(run.diagnosis(n)) for n in range(state.since.failures + 1, len(answered) + 1)]
-    generator = Generator(roles, state.generator, contestable(state, run, rules))
-    if routes.needs_new_draft(state):
+    generator, parent = Generator(roles, state.generator, contestable(state, run, rules)), None
+    if state.failure.kind == "cases":
+        parent, may_appeal = state.attempt.number, state.appeals - state.since.appeals < rules.max_appeals
+        names = [
+            name for name in failed_checks(state, cases) if may_appeal and name not in state.attempt.upheld
+        ]
+        work, cursor = replace(generator, contestable=names).improve(run.candidate(parent), told[-1])
+    elif routes.needs_new_draft(state) or state.generator == Cursor(
+        role="generator"
+    ):  # which has yet to speak
         recalled = list(dict.fromkeys(told))[-_FAILURES_RECALLED:]
         work, cursor = generator.draft(_starting_point(state, run), recalled)
     else:
@@ -61,14 +78,18 @@ def revise(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, researc
     if isinstance(work, Dispute):  # the appeal spends the revision
         return replace(state, generator=cursor, dispute=work)
     state = replace(state, failure=None, past_failures=answered, revisions=state.revisions + 1)
-    return _take(state, run, work, cursor)
+    return _take(state, run, rules, work, cursor, parent)
 
 
-def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
+def run_skill(
+    state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading, cases: CaseSet
+) -> State:
     """Its command is run or, if it has none, a fresh agent applies it. Then all but the suite grades it."""
-    if state.failure or (rules.surrogate and not state.suite):  # nothing to try, or to judge it by
+    if state.failure or (rules.surrogate and not state.has_checks):  # nothing to try, or to judge it by
         return state
     attempt, skill = state.attempt, grading.installed(state.attempt)
+    if state.only_on_cases(attempt):
+        return _applied_to_a_case(state, roles, rules, grading, cases)
     agent = None if attempt.scripted else _fresh_agent(state, roles, grading, skill)
     rollout = grading.harness.roll_out(agent or CommandAgent(), skill, run.trial(attempt.number))
     if agent and rollout.trace.loaded is False:
@@ -80,7 +101,26 @@ def run_skill(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grad
     state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
     if agent:
         state = _used_by(state, run, agent, rollout)
-    if rules.surrogate:
+    return _without_a_suite(state, run, grading)
+
+
+def _applied_to_a_case(
+    state: State, roles: RoleSetup, rules: Rules, grading: Grading, cases: CaseSet
+) -> State:
+    """The first rollout on the first case serves as its trial, and is not paid for again with the rest."""
+    run, attempt, runner = grading.run, state.attempt, cases.runner(state)
+    case, ((arm, skill),) = cases.cases(state, held_out=False)[0], cases.arm(state, attempt).items()
+    shutil.copy(runner.rolled_out(case, arm, 1, skill).archive, run.trial(attempt.number))
+    agent = _fresh_agent(state, roles, grading, grading.installed(attempt))  # for the task's examples
+    rollout = Rollout(agent, skill, grading.result(attempt))
+    save(run.probes(attempt.number), _graded(state, rollout, roles, rules, grading))
+    state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
+    return _without_a_suite(replace(state, fresh_agent=agent.cursor), run, grading)
+
+
+def _without_a_suite(state: State, run: RunFolder, grading: Grading) -> State:
+    """With one, the next steps count the probes' findings among its results."""
+    if state.suite:
         return state
     state, report = grading.scored(state, state.attempt)
     return failed_tests(state, run, report) if report.failures else state
@@ -90,6 +130,8 @@ def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules
     attempt, skill = state.attempt, grading.installed(state.attempt)
     if not rules.judges_rehearsals and rules.oracle_rounds and state.was_rejected(attempt):
         return rejected(state, run)
+    if state.cases:  # the next step has an agent do each of them
+        return state
     if not attempt.scripted:  # a fresh agent has applied it already
         return state.with_attempt(replace(attempt, rehearsed=True if state.suite else None))
     if not (state.suite or rules.judges_rehearsals):
@@ -145,7 +187,8 @@ def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grad
     run, harness, attempt = grading.run, grading.harness, state.attempt
     research = map(str, roles.notes_for("generator"))
     public = [roles.instruction, *texts_in(roles.background.values()), *research]
-    probes = ProbeGrader(harness, run.suite(state.suite), public, run.checks(attempt.number)).grade(rollout)
+    grader = ProbeGrader(harness, run.suite(state.suite), public, run.checks(attempt.number))
+    probes = joined() if state.only_on_cases(attempt) else grader.grade(rollout)
     if rules.replays_format_1:
         if not rules.surrogate:
             return joined()
@@ -173,12 +216,28 @@ def _starting_point(state: State, run: RunFolder) -> Candidate | None:
     return run.candidate(START) if run.info().origin else None
 
 
-def _take(state: State, run: RunFolder, work: Work, cursor: Cursor) -> State:
+def _take(
+    state: State, run: RunFolder, rules: Rules, work: Work, cursor: Cursor, parent: int | None = None
+) -> State:
     assert not isinstance(work, Dispute)
     state = replace(state, generator=cursor)
     if work is None:
         return fail(state, run, Failure("no_skill"), failure_report("no_skill"))
-    work = inherit(start, work) if (start := _starting_point(state, run)) else work
-    attempt = Attempt(len(state.attempts) + 1, work.digest, work.card.command is not None, author=cursor)
-    run.save_candidate(attempt.number, work)
+    if start := _starting_point(state, run):
+        # With no request of the task's own, a new command could not be tried.
+        work = inherit(start, work if rules.has_request else work.with_card(command=start.card.command))
+    return _added(state, run, rules, work, cursor, parent)
+
+
+def _added(
+    state: State,
+    run: RunFolder,
+    rules: Rules,
+    skill: Candidate,
+    author: Cursor | None,
+    parent: int | None = None,
+) -> State:
+    scripted = rules.has_request and skill.card.command is not None and author is not None
+    attempt = Attempt(len(state.attempts) + 1, skill.digest, scripted, author=author, parent=parent)
+    run.save_candidate(attempt.number, skill)
     return replace(state, attempts=(*state.attempts, attempt), chosen=None)

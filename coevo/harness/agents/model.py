@@ -10,6 +10,7 @@ from coevo.harness.case import Case
 from coevo.harness.rollout import SandboxOptions, Trace
 from coevo.logs.skill_use import ran_a_script
 from coevo.models.reply import Cursor
+from coevo.roles.fresh_agent import reply_in
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
 from coevo.skill.candidate import Installed
@@ -37,4 +38,12 @@ class ModelAgent:
         self.cursor, conversation = loop.cursor.next_conversation(), self.setup.client.journal.history(start)
         commands = (step.command for step, _ in loop.log if isinstance(step, Run))
         ran = ran_a_script(skill.candidate.files(), commands) if skill else None
-        return Trace(conversation=conversation, steps=loop.log, last_seen=loop.last_seen, done=done, ran=ran)
+        reply = reply_in(done) if done and loop.format > 1 else ""
+        return Trace(
+            conversation=conversation,
+            steps=loop.log,
+            last_seen=loop.last_seen,
+            done=done,
+            reply=reply,
+            ran=ran,
+        )

@@ -113,7 +113,8 @@ class RealAgent(ABC):
                 for step, command in actions
             ],
             last_seen=gateway.last_seen,
-            done=None if gateway.ran_out else conversation[-1].reply.text,
+            done=(done := None if gateway.ran_out else conversation[-1].reply.text),
+            reply=done or "",
             loaded=slug(skill.candidate.card.name) in episode.skills if skill else None,
             ran=ran_a_script(skill.candidate.files(), commands) if skill else None,
             program=AgentInfo(name=self.program.name, version=self.program.version),

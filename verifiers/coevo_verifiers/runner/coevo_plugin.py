@@ -117,6 +117,13 @@ def original(pytestconfig: pytest.Config) -> Callable[[str], Path]:
     return find
 
 
+@pytest.fixture(scope="session")
+def reply(pytestconfig: pytest.Config) -> str:
+    """What the agent said to the user at the end. Empty if it said nothing, or if a command did the work."""
+    file = pytestconfig.rootpath.parent / "reply.md"
+    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--record", type=Path)
     parser.addoption("--outputs-only", action="store_true", help="leave out tests that run the skill")

@@ -1,0 +1,105 @@
+"""What a rollout made, as text that the judge or a person can read. A file edited in place is a patch."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+
+from coevo.agent.actions import Run
+from coevo.files import MIB, File, spread
+from coevo.harness.case import put
+from coevo.harness.harness import Harness
+from coevo.harness.rollout import Rollout
+from coevo.runs.case_records import Output, Work
+from coevo.sandbox.base import Sandbox
+from coevo.sandbox.snapshot import Snapshot, TransferError
+from coevo.skill.diff import diff
+from coevo_verifiers.file_types import file_type
+from coevo_verifiers.normal_form import normal_text
+from coevo_verifiers.suite import REPLY
+
+MAX_INPUT_CHARACTERS = 40_000
+MAX_OUTPUT_CHARACTERS = 60_000
+MAX_SHOWN_OUTPUTS = 40
+_MAX_COMMANDS = 40
+_LONGEST_COMMAND = 300
+
+
+def work_of(harness: Harness, rollout: Rollout, agent: str = "") -> Work:
+    """`harness` is on the rollout's case."""
+    trace = rollout.trace
+    with harness.sandboxes.open() as untouched:
+        put(untouched, harness.case.inputs)
+        inputs = _inputs(untouched, harness.sandboxes.workdir)
+        outputs = _within_bounds(list(_outputs(harness, rollout.snapshot, untouched)))
+    # A long one may be writing a file, and what it printed may be the skill.
+    commands = [step.command.strip()[:_LONGEST_COMMAND] for step, _ in trace.steps if isinstance(step, Run)]
+    return Work(
+        request=harness.case.request,
+        workdir=harness.sandboxes.workdir,
+        inputs=inputs,
+        outputs=outputs,
+        commands=tuple(spread(commands, _MAX_COMMANDS)),
+        tokens=trace.usage.tokens,
+        agent=agent,
+        model=trace.conversation[-1].reply.model if trace.conversation else "",
+        loaded=trace.loaded,
+        ran=trace.ran,
+        error=f"{rollout.error.status}: {rollout.error.output.strip()[-600:]}" if rollout.error else "",
+    )
+
+
+def text_of(path: str, data: bytes) -> str | None:
+    kind = file_type(path, data)
+    return normal_text(path, data) if kind in ("xlsx", "binary") else File(data).text
+
+
+def _inputs(sandbox: Sandbox, workdir: str) -> Mapping[str, str] | None:
+    size = sandbox.run(f"find . -type f -exec cat {{}} + | head -c {MAX_INPUT_CHARACTERS + 1} | wc -c").output
+    if not size.strip().isdecimal() or int(size) > MAX_INPUT_CHARACTERS:
+        return None
+    try:
+        texts = {path: text_of(path, file.data) for path, file in sandbox.read(workdir).items()}
+    except TransferError:
+        return None
+    return None if None in texts.values() else {path: text or "" for path, text in sorted(texts.items())}
+
+
+def _outputs(harness: Harness, result: Snapshot, untouched: Sandbox) -> Iterator[Output]:
+    workdir, given, sizes = harness.sandboxes.workdir, harness.case.inputs, result.sizes()
+    changes = [c for c in harness.changes_of(result) if c.path != REPLY and not (c.is_folder or c.is_link)]
+    contents = result.read({REPLY, *(change.path for change in changes)}, room=MIB)
+    made = [path for path, data in contents.items() if path != REPLY and data != given.get(path)]
+    # What a case put there, or took away, is in the snapshot like the agent's own work.
+    gone = {c.path for c in changes if c.kind == "deleted" and c.path not in given}
+    gone |= {path for path, data in given.items() if data is not None and sizes and path not in sizes}
+
+    def name(path: str) -> str:
+        return posixpath.relpath(path, workdir) if path.startswith(f"{workdir}/") else path
+
+    for path in spread(sorted(made), MAX_SHOWN_OUTPUTS):
+        data, before = contents[path], untouched.read_sample(path, MIB)
+        text, old = text_of(path, data), None if before is None else text_of(path, before)
+        if text is not None and old is not None:
+            text = diff({name(path): File(old.encode())}, {name(path): File(text.encode())})
+        if data != before:
+            change = "added" if before is None else "modified"
+            yield Output(path=name(path), change=change, text=text, cut=len(data) < sizes[path])
+    for path in spread(sorted(gone), MAX_SHOWN_OUTPUTS):
+        yield Output(path=name(path), change="deleted", text=None)
+    if len(made) > MAX_SHOWN_OUTPUTS:
+        yield Output(path=f"{len(made) - MAX_SHOWN_OUTPUTS} more files", change="added", text=None)
+    if REPLY in contents:
+        yield Output(path=REPLY, change="reply", text=File(contents[REPLY]).text)
+
+
+def _within_bounds(outputs: list[Output]) -> tuple[Output, ...]:
+    """The short ones stay whole, and the long ones share the rest of the room."""
+    room, lengths = MAX_OUTPUT_CHARACTERS, sorted(len(output.text or "") for output in outputs)
+    while lengths and lengths[0] * len(lengths) <= room:
+        room -= lengths.pop(0)
+    share = room // len(lengths) if lengths else MAX_OUTPUT_CHARACTERS
+    return tuple(
+        each.model_copy(update={"text": each.text[:share], "cut": True})
+        if each.text and len(each.text) > share
+        else each
+        for each in outputs
+    )
