@@ -75,7 +75,7 @@ def test_a_dry_run_names_each_roles_recipient(cli, model, task, monkeypatch):
     Path("coevo.toml").write_text(tables)
     forecast = json.loads(cli("evolve", task, "--dry-run", "--json").stdout)
     assert {flow["to"]: flow["what"].partition(":")[0] for flow in forecast["leaves"][:3]} == {
-        model.address: "for the generator, researcher, fresh agent",
+        model.address: "for the generator, researcher, judge, fresh agent",
         "http://127.0.0.1:1": "for the tester",
         "http://127.0.0.1:2": "for the referee",
     }

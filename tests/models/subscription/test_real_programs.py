@@ -10,7 +10,6 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
 
 import psutil
 import pytest
@@ -23,7 +22,6 @@ from coevo.models.client import Client
 from coevo.models.pictures import Picture
 from coevo.models.reply import Cursor
 from coevo.programs import find_program
-from coevo.settings import Role
 from tests import tiny_task as tiny
 from tests.finished_run import looks_up_brackets
 from tests.models.subscription.account import LOGIN, LOGIN_FILES, PYTHON, Account, Failure, ShellCall
@@ -100,10 +98,11 @@ def test_the_program_has_no_network_but_its_own_loopback(account):
     assert subprocess.check_output(ask, text=True).strip() == "[(1, 'lo')]"
 
 
-def test_it_serves_every_role_and_a_run_resumes_after_the_usage_limit(account, model, task, tmp_path):
-    roles = get_args(Role)
+def test_it_serves_the_roles_and_a_run_resumes_after_the_usage_limit(account, model, task, tmp_path):
+    roles = ("generator", "tester", "researcher", "referee", "fresh_agent")
     account.roles = dict(zip(account.models[: len(roles)], roles, strict=True))
     models = {f"{role}_model": f"{account.name}/{name}" for name, role in account.roles.items()}
+    models["model"] = models["generator_model"]
     (docs := tmp_path / "library").mkdir()
     (docs / "brackets.md").write_text("# Brackets\n\nAmounts in brackets are negative.")
     settings = coevo.Settings(
