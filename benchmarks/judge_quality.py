@@ -2,9 +2,9 @@
 
     python -m benchmarks.judge_quality FOLDER RUN...
 
-Each RUN has ended, and is of a task that has a file in benchmarks/judged_outputs/. No role saw those outputs. Each
-is graded on the task's own case by the run's suite, and then by the judge until a check fails. The judge's model
-comes from the settings. FOLDER keeps the rulings, so none is paid for twice.
+Each RUN has ended, and is of a task that has a file in benchmarks/judged_outputs/. No role saw those
+outputs. Each is graded on the task's own case by the run's suite, and then by the judge until a check
+fails. The judge's model comes from the settings. FOLDER keeps the rulings, so none is paid for twice.
 """
 
 import argparse

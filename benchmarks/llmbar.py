@@ -2,10 +2,10 @@
 
     python -m benchmarks.llmbar LLMBAR FOLDER
 
-LLMBAR is a checkout of princeton-nlp/LLMBar. Half of the pairs are drawn from its natural set, and half from its
-adversarial ones. The tester writes expectations from a pair's instruction alone. The judge rules on each output
-apart, and the one that meets more is preferred. A tie counts as a miss. The models come from the settings. FOLDER
-keeps their replies, so none is paid for twice.
+LLMBAR is a checkout of princeton-nlp/LLMBar. Half of the pairs are drawn from its natural set, and half
+from its adversarial ones. The tester writes expectations from a pair's instruction alone. The judge rules
+on each output apart, and the one that meets more is preferred. A tie counts as a miss. The models come from
+the settings. FOLDER keeps their replies, so none is paid for twice.
 """
 
 import argparse
@@ -30,9 +30,9 @@ from coevo.settings import Settings
 from coevo.task.model import Task, TaskCase
 
 _ASK = """\
-Write three expectations for a reply to that request. A judge rules on each, pass or fail, and sees the request and
-the reply. Make each one claim that two careful readers would rule on alike, and that the request calls for.
-Well-formed work that is false, incomplete or beside the point must fail one.
+Write three expectations for a reply to that request. A judge rules on each, pass or fail, and sees the
+request and the reply. Make each one claim that two careful readers would rule on alike, and that the
+request calls for. Well-formed work that is false, incomplete or beside the point must fail one.
 
 ```done
 expectations:
