@@ -13,3 +13,5 @@ from .runs.records import Result as Result
 from .settings import Settings as Settings
 from .solving.driver import solve as solve
 from .solving.records import Solved as Solved
+from .testing.driver import run_tests as run_tests
+from .testing.records import SkillTestResults as SkillTestResults

@@ -53,7 +53,7 @@ class Git:
         try:
             ran = subprocess.run(argv, input=given, capture_output=True, env=env, pass_fds=held, check=False)
         except FileNotFoundError as error:
-            raise UnavailableError("A bank needs git. Install the package `git`.") from error
+            raise UnavailableError("git is not installed. Install the package `git`.") from error
         if ran.returncode and not (may_fail and ran.returncode == 1):
             said = ran.stderr.decode(errors="replace").strip()
             if reports_no_space(said) or is_full(self.folder):

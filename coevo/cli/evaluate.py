@@ -48,8 +48,11 @@ from coevo.models.prices import price_warnings
 @options.variables
 @options.network
 @click.option("--run-dir", type=options.PATH, help="The evaluation's folder. By default, one in coevo-runs/.")
+@click.option(
+    "--fail-on", type=click.Choice(["harms"]), help="Exit with status 1 if an arm has this verdict."
+)
 @options.as_json
-def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> None:
+def evaluate(task: Path, run_dir: Path | None, fail_on: str | None, as_json: bool, **flags: Any) -> None:
     """Compare fresh agents with and without a skill on TASK, or on a folder of tasks.
 
     --skill, --memory, --agent and --model may each be repeated. Run again, it goes on where it was.
@@ -68,9 +71,14 @@ def evaluate(task: Path, run_dir: Path | None, as_json: bool, **flags: Any) -> N
         show_json(results)
     else:
         display.summarise(results)
+    failing = [
+        score.arm for score in results.scores if score.difference and score.difference.verdict == fail_on
+    ]
+    if failing:
+        say(f"Failed, by --fail-on {fail_on}: {', '.join(dict.fromkeys(failing))}.")
     if any(score.errors for score in results.scores):
         sys.exit(Status.UNAVAILABLE)
-    finish(not results.stopped)
+    finish(not (results.stopped or failing))
 
 
 class _Display:

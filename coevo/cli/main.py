@@ -27,6 +27,7 @@ _COMMANDS = {
     "resume": ("evolve:resume", "Go on with a run from where it stopped."),
     "seal": ("tasks:seal", "Copy a task, with hashes in place of its tests and solution."),
     "solve": ("solve:solve", "Do a task with a skill from the bank."),
+    "test": ("test:test", "Run the tests, cases and trigger sets that skills carry."),
 }
 
 

@@ -113,6 +113,8 @@ models = group(
     _setting("--reasoning-effort", type=click.Choice(get_args(Effort))),
     _setting("--temperature", type=float),
 )
+judge_model = _setting("--judge-model", metavar="MODEL")
+max_turns = _setting("--max-turns", type=int)
 role_models = group(*(_setting(f"--{r.replace('_', '-')}-model", metavar="MODEL") for r in get_args(Role)))
 caps = group(_setting("--max-tokens-total", type=int), _setting("--max-cost", type=float, metavar="USD"))
 sandbox = group(

@@ -177,12 +177,8 @@ class CaseRunner:
         suite = case_suite(self.suite, case)
         if not (suite or case.expected or case.hidden_tests):
             return ()
-        file = (
-            self.folder
-            / place
-            / "checks"
-            / f"{digest(digest_tree(suite), digest_tree(case.expected))[:10]}.json"
-        )
+        trees = [suite, case.expected, *([case.hidden_tests.files()] if case.hidden_tests else [])]
+        file = self.folder / place / "checks" / f"{digest(*map(digest_tree, trees))[:10]}.json"
         if not (known := load_if_present(file, _Checks)):
             checks = self._run_code(replace(case, tests=suite), self.snapshot(place))
             save(file, known := _Checks(checks=tuple(checks)))

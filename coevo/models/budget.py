@@ -69,6 +69,8 @@ class Budget:
         self._lock = FileLock(file.with_suffix(".lock")) if file else threading.Lock()
         self._account = _Account()
         self._reason: str | None = None
+        self.charged = Usage()
+        """Through this object."""
 
     def open(self, caps: Caps, used: Usage) -> Self:
         self._account = _Account(caps=caps, tokens=used.capped_tokens, cost=used.cost)
@@ -105,6 +107,7 @@ class Budget:
         with suppress(DiskFullError), disk_errors(), self._changing() as account:
             account.tokens += usage.capped_tokens
             account.cost += usage.cost
+            self.charged += usage
 
     def stop(self, reason: str) -> None:
         """The first reason stands. This takes no lock, so a signal's handler may call it."""

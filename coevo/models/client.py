@@ -41,8 +41,9 @@ class Client:
         transcripts: Path | None = None,
         on_reply: Callable[[], None] = lambda: None,
         whole: "Client | None" = None,
+        capped: bool = True,
     ) -> None:
-        """The settings' caps apply to this folder. A `shared` budget applies to others too."""
+        """If `capped`, the settings' caps apply to this folder. A `shared` budget applies to others too."""
         self.halt: threading.Event = whole.halt if whole else threading.Event()
         """Once it is set, no further call is made."""
         self._model = (
@@ -51,8 +52,8 @@ class Client:
         self.journal = Journal(folder / JOURNAL_FILE, transcripts or folder)
         self.usage = Usage.in_journals(journals_in(folder))
         """With that of its parts."""
-        own = [Budget().open(Caps.of(settings), self.usage), *filter(None, [shared])]
-        self._budgets: list[Budget] = whole._budgets if whole else own
+        own = Budget().open(Caps.of(settings), self.usage) if capped else None
+        self._budgets: list[Budget] = whole._budgets if whole else list(filter(None, [own, shared]))
         self._settings, self._shared, self._whole, self._on_reply = settings, shared, whole, on_reply
         self._counting = threading.Lock()
         self._windows: dict[AnyRole, Window] = {}

@@ -30,7 +30,7 @@ class WorkFolder:
         return replace(self, settings=self.settings.updated(changes))
 
     def client(self) -> Client:
-        return Client(self.settings, self.path, self.budget)
+        return Client(self.settings, self.path, self.budget, capped=False)
 
 
 @contextmanager

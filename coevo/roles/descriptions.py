@@ -7,6 +7,7 @@ from functools import partial
 
 from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.agent.loop import AgentLoop
+from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.setup import RoleSetup
 from coevo.roles.templates import render
@@ -52,11 +53,11 @@ def write_requests(setup: RoleSetup, cursor: Cursor, known: Skills, count: int =
     missing = max(LOOK_ALIKES - len(known), 0)
     material = render("descriptions/task.md", instruction=setup.instruction, known=known)
     prompt = render("descriptions/requests.md", count=count, missing=missing)
-    return _agent(setup, cursor, material).work(None, prompt, accept)
+    return _agent(setup.client, cursor, material).work(None, prompt, accept)
 
 
 def choose(
-    setup: RoleSetup, cursor: Cursor, skills: Skills, requests: Sequence[str]
+    client: Client, cursor: Cursor, skills: Skills, requests: Sequence[str]
 ) -> list[str | None] | None:
     """The skill that is loaded for each request. The chooser is not told which one is on trial."""
 
@@ -69,7 +70,7 @@ def choose(
 
     material = render("descriptions/skills.md", skills=sorted(skills.items()))
     prompt = render("descriptions/choose.md", requests=requests)
-    return _agent(setup, cursor, material).work(None, prompt, accept)
+    return _agent(client, cursor, material).work(None, prompt, accept)
 
 
 def reword(
@@ -83,9 +84,9 @@ def reword(
 
     material = render("descriptions/skills.md", skills=sorted(look_alikes.items()))
     prompt = render("descriptions/reword.md", card=candidate.card, mistakes=mistakes)
-    agent = _agent(setup, cursor, material)
+    agent = _agent(setup.client, cursor, material)
     return agent.work(None, prompt, accept)
 
 
-def _agent(setup: RoleSetup, cursor: Cursor, material: str) -> AgentLoop:
-    return AgentLoop(setup.client, cursor, partial(render, "descriptions/system.md"), material)
+def _agent(client: Client, cursor: Cursor, material: str) -> AgentLoop:
+    return AgentLoop(client, cursor, partial(render, "descriptions/system.md"), material)

@@ -12,6 +12,8 @@ Verdict = Literal["helps", "harms", "no clear difference"]
 ENOUGH_TASKS = 10
 """From this many on, whole tasks or cases are resampled, and the interval speaks of others like them."""
 _ALPHA = 0.05
+FEWEST_PAIRS = 6
+"""With fewer, the sign test cannot reach `_ALPHA`, whatever they show."""
 
 
 class Rate(Record):

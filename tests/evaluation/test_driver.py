@@ -65,6 +65,10 @@ def test_a_helpful_a_useless_and_a_harmful_skill_are_told_apart(cli, model, task
         "useless": (6, 12, None, 0, "no clear difference", []),
         "harmful": (0, 12, 1, -0.5, "harms", ["task"]),
     }
+    strict = ("eval", task, *(f"--skill={skill}" for skill in skills), *ONE_AT_A_TIME, "--fail-on", "harms")
+    harmed, unclear = cli(*strict, "--repeats=12"), cli(*strict, "--repeats=2")
+    assert (harmed.exit_code, unclear.exit_code) == (1, 0)
+    assert "Failed, by --fail-on harms: harmful." in harmed.stderr
 
 
 def test_an_agent_that_opens_nothing_can_copy_the_command_of_a_preloaded_skill(cli, model, finished, task):

@@ -1,6 +1,6 @@
 """A run's cases: the user's and the tester's, with their expectations as they now stand."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -145,16 +145,8 @@ class CaseSet:
 
     def cases(self, state: State, held_out: bool) -> list[TaskCase]:
         """Each with all the expectations that hold for it."""
-        listed, written = self.run.cases(state.cases), {case.name: case for case in self._as_written()}
-        return [
-            replace(
-                written[case.name],
-                expectations=tuple(dict.fromkeys([*listed.expectations, *case.expectations])),
-                held_out=held_out,
-            )
-            for case in listed.cases
-            if case.held_out == held_out
-        ]
+        cases = as_listed(self.run.cases(state.cases), self._as_written())
+        return [case for case in cases if case.held_out == held_out]
 
     def runner(self, state: State) -> CaseRunner:
         suite, listed = self.run.suite(state.suite), self.run.cases(state.cases)
@@ -174,16 +166,29 @@ class CaseSet:
         return self.runner(state).results(self.arm(state, attempt), visible, self.harness.settings.rollouts)
 
     def _as_written(self) -> Iterator[TaskCase]:
-        task, folder = self.harness.task, self.run.written_cases
-        written = Written({}, read_tree(folder) if folder.exists() else {}).cases
-        own = [case for case in written if case.source == "task"] or [
-            TaskCase(OWN, "task")
-        ] * task.has_request
-        others = hold_out([case for case in written if case.source != "task"], self.harness.settings.held_out)
-        instances = (
-            TaskCase(
-                each.name, "instance", held_out=True, environment=each.environment, hidden_tests=each.tests
-            )
-            for each in task.instances
+        return as_written(self.run, self.harness.task, self.given, self.harness.settings.held_out)
+
+
+def as_written(run: RunFolder, task: Task, given: Sequence[TaskCase], share: float) -> Iterator[TaskCase]:
+    written = Written({}, read_tree(run.written_cases) if run.written_cases.exists() else {}).cases
+    own = [case for case in written if case.source == "task"] or [TaskCase(OWN, "task")] * task.has_request
+    others = hold_out([case for case in written if case.source != "task"], share)
+    instances = (
+        TaskCase(each.name, "instance", held_out=True, environment=each.environment, hidden_tests=each.tests)
+        for each in task.instances
+    )
+    return distinct([*own, *given, *instances, *others])
+
+
+def as_listed(listed: CaseList, cases: Iterable[TaskCase]) -> list[TaskCase]:
+    """Each with all the expectations that hold for it. One that the task has since lost is left out."""
+    written = {case.name: case for case in cases}
+    return [
+        replace(
+            written[case.name],
+            expectations=tuple(dict.fromkeys([*listed.expectations, *case.expectations])),
+            held_out=case.held_out,
         )
-        return distinct([*own, *self.given, *instances, *others])
+        for case in listed.cases
+        if case.name in written
+    ]

@@ -69,7 +69,7 @@ class _ModelChooser:
     def choose(self, candidate: Candidate, others: Skills, requests: list[str]) -> list[str | None]:
         cursor, self.cursor = self.cursor, _after(self.cursor)
         skills = {**others, candidate.card.name: candidate.card.description}
-        return _answered(descriptions.choose(self.roles, cursor, skills, requests), "choices")
+        return _answered(descriptions.choose(self.roles.client, cursor, skills, requests), "choices")
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from coevo.agent.workspace import Workspace
@@ -14,7 +15,7 @@ from coevo.roles import judge
 from coevo.roles.templates import render
 from coevo.runs.case_records import ARCHIVE, CaseCheck, Work, name_of
 from coevo.sandbox.snapshot import Snapshot
-from coevo.store import load_if_present, save
+from coevo.store import load, load_if_present, save
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,16 @@ class JudgeGrader:
     """The work is a sample, whose own request and inputs are not known."""
     key: str = ""
     """Rulings under another key are not used."""
+    asks_again: bool = False
+    """If the judge gave no usable ruling when it was last asked."""
 
     def ruling(self, expectation: str, opinion: int = 1) -> CaseCheck:
         """Each `opinion` is a conversation of its own."""
-        if not (check := load_if_present(file := self._file(expectation, opinion), CaseCheck)):
+        asked = self.folder, expectation, self.description, self.key
+        file = usable_ruling(*asked) if self.asks_again else _file(*asked, opinion)
+        if not (check := load_if_present(file, CaseCheck)):
             save(file, check := self._ask(expectation, conversation=int(file.stem, 16)))
         return check
-
-    def _file(self, expectation: str, opinion: int) -> Path:
-        name = digest(expectation, self.description, self.key, str(opinion))[:10]
-        return self.folder / "rulings" / f"{name}.json"
 
     def _ask(self, expectation: str, conversation: int) -> CaseCheck:
         check = CaseCheck(name=name_of(expectation), by="model", status="failed", expectation=expectation)
@@ -82,6 +83,16 @@ class JudgeGrader:
         with self.harness.sandboxes.open(network=False) as sandbox:
             self.harness.show(sandbox, Snapshot(self.folder / ARCHIVE))
             yield Workspace(sandbox, self.harness.sandboxes.workdir)
+
+
+def usable_ruling(folder: Path, expectation: str, description: str, key: str) -> Path:
+    """Where the first is, or else where the next is to be put."""
+    files = (_file(folder, expectation, description, key, opinion) for opinion in count(1))
+    return next(file for file in files if not file.exists() or load(file, CaseCheck).status != "not run")
+
+
+def _file(folder: Path, expectation: str, description: str, key: str, opinion: int) -> Path:
+    return folder / "rulings" / f"{digest(expectation, description, key, str(opinion))[:10]}.json"
 
 
 def shown(work: Work, samples: Sequence[str] = ()) -> str:
