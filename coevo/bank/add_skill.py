@@ -1,6 +1,7 @@
 """Adding skills to a bank: from a folder or a zip, or from a run that has just passed."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from coevo.files import MAX_TREE_BYTES, MAX_TREE_FILES, Tree, read_tree, walk
 from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, read_frozen
 from coevo.runs.folder import RunFolder
-from coevo.runs.frozen import INPUTS, examine, is_frozen, task_of
+from coevo.runs.frozen import INPUTS, Frozen, examine, is_frozen, task_of
 from coevo.runs.records import Admission, Result, SkillReference, TaskReference
 from coevo.runs.starting_skill import PriorWork
 from coevo.secret_detection import find_key
@@ -129,7 +130,7 @@ def _frozen_version(found: FoundSkill, how: How, task: Path | None) -> Version:
     frozen = privacy.screened(found).frozen
     with temporary_folder() as scratch:
         evidence = scratch / "evidence"
-        if task and task.exists() and (inputs := _inputs(load_task(task), scratch / INPUTS)):
+        if task and task.exists() and (inputs := _inputs(load_task(task), frozen, scratch / INPUTS)):
             write_tree(evidence / INPUTS, inputs)
             privacy.refuse_secrets(found, evidence / INPUTS, task)
         frozen.write_evidence(evidence)
@@ -138,12 +139,17 @@ def _frozen_version(found: FoundSkill, how: How, task: Path | None) -> Version:
         return Version.of(frozen.files, how, read_tree(evidence), **fields)
 
 
-def _inputs(task: Task, folder: Path) -> Tree:
-    """Empty if a bank cannot hold them."""
+def _inputs(task: Task, frozen: Frozen, folder: Path) -> Tree:
+    """Empty if a bank cannot hold them. It holds no history, which matters only to a job that uses git."""
+    code = (*frozen.files.values(), *frozen.suite.values())
+    if task.repository and any(re.search(r"\bgit\b", file.text) for file in code):
+        return {}
     folders = filter(None, (task.environment.folder, task.examples_folder))
-    sizes = [path.lstat().st_size for folder in folders for path in walk(folder)]
+    sizes = [path.lstat().st_size for folder in folders for path in walk(folder) if ".git" not in path.parts]
     if len(sizes) > MAX_TREE_FILES or sum(sizes) > MAX_TREE_BYTES:
         return {}
     write_inputs(folder, task)
+    if task.repository:
+        shutil.rmtree(folder / "environment" / task.repository.place / ".git")
     files = read_tree(folder)
     return files if all(map(is_storable, files)) else {}

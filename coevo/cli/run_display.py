@@ -10,11 +10,11 @@ from typing import NoReturn
 from rich.console import Console
 
 from coevo.cli.output import finish, show_result
-from coevo.cli.terminal import after_cap, interruptible, labelled, line, steps_label
+from coevo.cli.terminal import after_cap, interruptible, labelled, line, patch_advice, steps_label
 from coevo.errors import some
 from coevo.files import walk
 from coevo.models.prices import price_warnings
-from coevo.runs.dry_run import REPEATED_EFFECTS
+from coevo.runs.dry_run import REPEATED_EFFECTS, git_warnings
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
 from coevo.runs.scores import CaseSummary
@@ -56,6 +56,8 @@ def _preface(run: RunFolder) -> Iterator[str]:
     info = run.info()
     yield f"run: {_short(run.path)}"
     yield from (f"Warning: {text}" for text in price_warnings(info.settings))
+    has_repository = any(run.own_task.glob("*/environment/*/.git"))
+    yield from (f"Warning: {text}" for text in git_warnings(has_repository, info.settings))
     if info.left_out:
         yield f"left out of the inputs: {some(info.left_out)}"
     if info.settings.network != "none" or info.settings.sandbox == "none":
@@ -105,6 +107,7 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     if folder := result.outputs:
         names = [str(path.relative_to(folder)) for path in walk(folder) if path.is_file()]
         yield "outputs", f"{_short(folder)}: {some(names)}"
+    yield "patch", result.patch and patch_advice(result.patch)
     yield "trigger", result.triggering
     for feedback in result.feedback:
         yield "feedback", " ".join(feedback.words.split())

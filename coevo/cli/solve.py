@@ -9,7 +9,7 @@ import click
 import coevo
 from coevo.cli import options
 from coevo.cli.output import finish, say, show_result
-from coevo.cli.terminal import after_cap, interruptible, labelled, steps_label
+from coevo.cli.terminal import after_cap, interruptible, labelled, patch_advice, steps_label
 from coevo.models.prices import price_warnings
 from coevo.runs.folder import new_folder
 from coevo.skill.rules import slug
@@ -48,6 +48,7 @@ def _describe(solved: Solved) -> str:
     cost = f", cost: ${solved.cost:.2f}" if solved.cost else ""
     rows = {
         "outputs": solved.outputs or "none",
+        "patch": solved.patch and patch_advice(solved.patch),
         "skill": f"{solved.skill}, {solved.way}" if solved.skill else "none",
         "work": f"model calls: {solved.model_calls}, tokens: {solved.tokens:,}{cost}",
         "memory": solved.remembered,

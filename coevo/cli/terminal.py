@@ -1,9 +1,11 @@
 """What the long commands share in a terminal: the names of steps, tables, others' text, and Ctrl-C."""
 
 import os
+import shlex
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.table import Column, Table
 from rich.text import Text
@@ -55,6 +57,10 @@ def interruptible(wind_up: Callable[[], str]) -> Iterator[None]:
 
 def after_cap(command: str) -> str:
     return f"The work is saved. To go on, raise the cap and run {command}"
+
+
+def patch_advice(patch: Path) -> str:
+    return f"to make these edits, run this in your checkout: git apply {shlex.quote(str(patch))}"
 
 
 def steps_label(steps: Sequence[str]) -> str:

@@ -27,6 +27,8 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
     info, prior, notes = run.info(), PriorWork.of(run), ResearchNotes(run.research)
     settings, feedback = info.settings, info.feedback[: run.feedback_begun()]
     task = task.given(settings.secrets, feedback)
+    if settings.replay and client.format == 1:  # which made no mutants of files in dot folders
+        task = replace(task, repository=None)
     searches = Searches(task, settings, run) if settings.search or settings.docs else None
     harness = Harness(task, settings, scratch)
     oracle = OracleGrader(harness) if task.hidden_tests else None

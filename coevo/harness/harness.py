@@ -25,6 +25,7 @@ from coevo.skill.candidate import SKILL_FILE, Installed
 from coevo.skill.files import without_cases
 from coevo.store import SCRATCH, temporary_folder, write_atomically, write_tree
 from coevo.task.model import Instance, Task, TaskCase
+from coevo.task.repository import is_gits_own
 from coevo.task.sandbox_setup import instance_task, sandboxes_for
 from coevo_verifiers.suite import ORIGINALS, REPLY, SUITE, TESTS, VERIFIER, Report
 from coevo_verifiers.tampering import Change, Toolchain, withheld
@@ -162,12 +163,24 @@ class Harness:
         workdir, instruction, unseen = self.sandboxes.workdir, self.task.instruction, self.unseen(result)
 
         def is_litter(path: str) -> bool:
+            if (inside := self.in_repository(path)) is not None and is_gits_own(inside):
+                return True
+            if self.is_edit(path):
+                return False
             found = _LITTER.search(path.removeprefix(workdir.rstrip("/")))
             is_temporary = path.startswith(_TEMPORARY) and not path.startswith(f"{workdir}/")
             return found[1] not in instruction if found else is_temporary and not self.is_named(path)
 
         changes = [c for c in result.changes() if not (c.path in unseen or is_litter(c.path))]
         return [change for change in changes if change.path != REPLY] or changes
+
+    def in_repository(self, path: str) -> str | None:
+        """The path from the top of the task's repository, if it lies in one."""
+        return self.task.repository.path_of(path, self.sandboxes.workdir) if self.task.repository else None
+
+    def is_edit(self, path: str) -> bool:
+        inside = self.in_repository(path)
+        return bool(self.task.repository and inside is not None and self.task.repository.is_edit(inside))
 
     def outputs_of(self, result: Snapshot) -> dict[str, bytes]:
         """The files that the work made or changed: a sample of many, and the beginning of a huge one."""
@@ -201,6 +214,10 @@ class Harness:
         )  # the result holds those that the work left
         sandbox.restore(result, without)
         sandbox.run_on(_DROP_LINKS_TO_TESTS, (change.path for change in changes if change.is_link))
+
+    @property
+    def lacks_git(self) -> bool:
+        return self.task.repository is not None and "git" not in self._toolchain.programs
 
     @cached_property
     def _toolchain(self) -> Toolchain:

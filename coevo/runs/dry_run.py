@@ -20,6 +20,10 @@ REPEATED_EFFECTS = (
     "With a network, the task's commands run many times, and on altered inputs too. So does whatever "
     "they send, change or pay for. Use a test account, or a key that can only read."
 )
+NO_GIT = (
+    "The sandbox has no git, so the job can edit the repository's files but cannot read its history. "
+    "Under Docker, name an image that has git, as with --base-image python:3.12. Otherwise install it."
+)
 _PACKAGE_NAMES = "the names of pytest, Hypothesis and declared packages"
 
 
@@ -56,13 +60,20 @@ def has_network(task: Task, settings: Settings) -> bool:
     return is_given_network(task, settings) or settings.sandbox == "none"
 
 
+def git_warnings(has_repository: bool, settings: Settings) -> list[str]:
+    """What is known before a sandbox has started."""
+    image = settings.image_aliases.get(settings.base_image, settings.base_image)
+    is_without = settings.sandbox == "docker" and image == Settings.model_fields["base_image"].default
+    return [NO_GIT] if has_repository and is_without else []
+
+
 def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_attempts: bool) -> Forecast:
     require_paired(task)
     settings = resolve_settings(settings, task, _sandbox(task, settings))
     models = {} if settings.replay else chosen_models(settings)
     caps = {"max_tokens_total", "max_cost", "max_revisions"}
     caps |= {"max_oracle_rounds"} if settings.mode == "oracle" else set()
-    warnings = list(_warnings(task, settings))
+    warnings = [*_warnings(task, settings), *git_warnings(bool(inline and inline.history), settings)]
     try:
         agent = require_agent(settings)
     except UnavailableError as error:

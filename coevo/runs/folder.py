@@ -38,6 +38,7 @@ class RunFolder:
         self.oracle = self.path / "oracle"
         self.frozen = self.path / "frozen"
         self.outputs = self.path / "outputs"
+        self.patch = self.path / "outputs.patch"
         self.changes = self.path / "changes.diff"
         self.own_task = self.path / "task"
         self.written_cases = self.path / "cases" / "written"
@@ -68,7 +69,8 @@ class RunFolder:
             return None
         skill = result.skill and self.frozen / result.skill.name
         outputs = result.outputs and self.path / result.outputs.relative_to(result.run_dir)
-        return result.model_copy(update={"run_dir": self.path, "skill": skill, "outputs": outputs})
+        places = {"skill": skill, "outputs": outputs, "patch": result.patch and self.patch}
+        return result.model_copy(update={"run_dir": self.path, **places})
 
     def before_feedback(self, number: int) -> Path:
         """Holds the skill that was frozen when this piece of feedback was taken up, with its evidence."""

@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from coevo.errors import InputError
+from coevo.models.journal import Replay
 from coevo.models.subscription.model import program_of
 from coevo.programs import find_program
 from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
 from coevo.skill.load import load_skill, place_of
 from coevo.skill.rules import slug
+from coevo.store import FORMAT
 from coevo.task.evals import FILE as EVALS
 from coevo.task.evals import read_evals
 from coevo.task.inline_task import InlineTask, UserFiles
@@ -34,9 +36,18 @@ def read_task(
     secrets = Variables().passing(settings.secrets).secrets
     words = secrets.mask_text(words_of(task))
     banks = [settings.bank] if settings.bank else []
-    inline = InlineTask.of(words, own, banks, secrets, bool(settings.replay))
+    is_old = settings.replay is not None and _recorded_format(settings.replay) == 1
+    inline = InlineTask.of(words, own, banks, secrets, bool(settings.replay), as_in_format_1=is_old)
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
     return replace(Task.blank(Path(name)), instruction=inline.instruction), inline
+
+
+def _recorded_format(replay: Path) -> int:
+    """One that cannot be read is refused later, by whoever needs its replies."""
+    try:
+        return Replay(replay.expanduser()).format
+    except InputError:
+        return FORMAT
 
 
 def _task_of_cases(path: Path | None, own: UserFiles | None, settings: Settings) -> tuple[Task, InlineTask]:

@@ -271,6 +271,8 @@ class Result(Summary):
     outputs: Path | None = None
     """The folder with the files that it made of the task's inputs."""
     banked: Admission | None = None
+    patch: Path | None = None
+    """Its edits to a git repository among the inputs, for `git apply`."""
 
 
 class Manifest(Record):

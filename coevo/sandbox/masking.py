@@ -19,6 +19,9 @@ class Secrets:
         forms = {form for value in values for part in maskable(value) for form in _forms(part)}
         self._values = sorted(forms, key=len, reverse=True)
 
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
     def mask(self, data: bytes) -> bytes:
         for value in self._values:
             data = data.replace(value, _MASK)

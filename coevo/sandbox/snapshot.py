@@ -141,7 +141,11 @@ class Snapshot:
 
     def copy_files(self, folder: Path) -> None:
         """Put the regular files below `folder`, for a person to look at. No link is made on the host."""
+        own = {c.path[1:] for c in self.changes() if c.is_folder and c.kind == "added"}
         for info, content in self._present():
+            above, is_gits, _ = f"{info.name}/".partition("/.git/")
+            if is_gits and f"{above}/.git" not in own:  # a part of the inputs' .git is no output
+                continue
             path = folder / info.name
             if content or info.islnk():
                 path.parent.mkdir(parents=True, exist_ok=True)

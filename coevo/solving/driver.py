@@ -27,8 +27,10 @@ from coevo.solving.records import EVOLUTION, INFO, SOLVED, Solved, SolveInfo
 from coevo.solving.reuse import Reuse
 from coevo.store import load, locked, require_empty, save, scratch_in
 from coevo.task.inline_task import InlineTask, UserFiles
+from coevo.task.instruction import split_places
 from coevo.task.load import load_task
 from coevo.task.model import Task
+from coevo.task.repository import is_gits_own
 
 _SHORTLIST = 8
 
@@ -57,7 +59,8 @@ def solve(
         view = bank.now().at(_info(folder, loaded, bank).bank_state)
         if (file := folder.path / SOLVED).exists() and not (solved := load(file, Solved)).stopped:
             outputs = solved.outputs and folder.path / solved.outputs.relative_to(solved.run_dir)
-            return solved.model_copy(update={"run_dir": folder.path, "outputs": outputs})  # it may have moved
+            places = {"run_dir": folder.path, "outputs": outputs, "patch": solved.patch and folder.patch}
+            return solved.model_copy(update=places)  # it may have moved
         with scratch_in(folder.path) as scratch:
             finder = replace(Finder.of(bank), view=view)
             solved = _Solving(loaded, settings, bank, finder, folder, scratch, on_progress).do()
@@ -71,9 +74,17 @@ def _written(inline: InlineTask, name: str, folder: RunFolder) -> Task:
     if not (folder.path / INFO).exists():
         return load_task(inline.write(own))
     given = {own / at: file for at, file in inline.files.items() if not file.is_relative_to(folder.path)}
-    taken = {path for path in own.glob("environment/**/*") if path.is_file()}
-    same_inputs = taken == given.keys() and all(filecmp.cmp(*pair) for pair in given.items())
-    if not same_inputs or (task := load_task(own)).instruction != inline.instruction:
+    given |= {own / at: own / at for at in inline.links if (own / at).is_file()}
+    files = filter(Path.is_file, own.glob("environment/**/*"))
+    taken = {path for path in files if not is_gits_own(path.relative_to(own).as_posix())}
+    if not taken:
+        raise _begun_otherwise(folder)
+    task = load_task(own)
+    same_words = task.instruction == inline.instruction
+    if inline.history and not task.repository:  # format 1 took a checkout for a plain folder
+        given = {path: file for path, file in given.items() if path in taken}
+        same_words = split_places(task.instruction)[0] == split_places(inline.instruction)[0]
+    if not (same_words and taken == given.keys() and all(filecmp.cmp(*pair) for pair in given.items())):
         raise _begun_otherwise(folder)
     return task
 
@@ -116,7 +127,9 @@ class _Solving:
             # In open mode, nothing follows from what hidden tests say.
             if verdict.passed or (verdict.oracle_calls and self.settings.mode == "open"):
                 facts = {"outcome": verdict.outcome, "reason": verdict.reason, "remembered": verdict.note}
-                return self._solved(way="reused", skill=name, passed=verdict.passed, **facts)
+                return self._solved(
+                    way="reused", skill=name, passed=verdict.passed, notes=reuse.notes, **facts
+                )
             return self._evolve(name, verdict.reason, verdict.oracle_calls)
         except CapReachedError as error:
             facts = {"outcome": "unverified", "reason": str(error)}
@@ -133,6 +146,9 @@ class _Solving:
         shutil.rmtree(self.folder.outputs, ignore_errors=True)
         if self._evolution.outputs.exists():
             shutil.copytree(self._evolution.outputs, self.folder.outputs)
+        self.folder.patch.unlink(missing_ok=True)
+        if result.patch:
+            shutil.copy(result.patch, self.folder.patch)
         way, note = "refined" if name else "created", ""
         if result.banked and result.banked.ok:
             note = f"Version {result.banked.version} was {way} for the task {self.task.name}."
@@ -172,6 +188,7 @@ class _Solving:
         return Solved(
             **facts,
             outputs=self.folder.outputs if any(self.folder.outputs.glob("*")) else None,
+            patch=self.folder.patch if self.folder.patch.exists() else None,
             model_calls=usage.calls,
             tokens=usage.tokens,
             cost=usage.cost,

@@ -46,3 +46,5 @@ class Solved(Record):
     notes: tuple[str, ...] = ()
     """For the user, from the run that created or refined the skill."""
     run_dir: Path
+    patch: Path | None = None
+    """The job's edits to a git repository among the inputs, for `git apply`."""

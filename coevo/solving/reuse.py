@@ -10,12 +10,13 @@ from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.graders.regressions import failures
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
+from coevo.harness.patch import write_patch
 from coevo.harness.rollout import Rollout
 from coevo.models.client import Client, require_models
 from coevo.models.reply import Cursor
 from coevo.pip_requirements import RequirementError
 from coevo.roles import fresh_agent
-from coevo.runs.folder import TRAJECTORY
+from coevo.runs.folder import TRAJECTORY, RunFolder
 from coevo.runs.records import Outcome
 from coevo.settings import Settings
 from coevo.skill.candidate import Installed
@@ -40,6 +41,7 @@ class Verdict:
 class Reuse:
     def __init__(self, task: Task, settings: Settings, folder: Path, scratch: Path) -> None:
         self._folder = folder
+        self.notes: list[str] = []
         self._harness = Harness(task.given(settings.secrets), settings, scratch)
         self._oracle = OracleGrader(self._harness) if task.hidden_tests else None
         if self._oracle:
@@ -65,6 +67,7 @@ class Reuse:
             return Verdict("failed", rollout.error.output.strip())
         replace_folder(outputs, {})
         rollout.snapshot.copy_files(outputs)
+        self.notes = write_patch(RunFolder(self._folder).patch, rollout.snapshot, harness)
         write_atomically(self._folder / TRAJECTORY, rollout.trace.trajectory(self._folder.name).as_json())
         account = fresh_agent.read_account(rollout.trace.done)
         if account.problem:

@@ -83,8 +83,8 @@ def _grouped(names: Collection[str], key: Callable[[str], Hashable]) -> dict[Has
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    files = (path for path in walk(folder) if path.is_file() and not path.name.startswith("."))
-    return {path.relative_to(folder).as_posix(): path for path in files}
+    files = {path.relative_to(folder).as_posix(): path for path in walk(folder) if path.is_file()}
+    return {name: path for name, path in files.items() if "/." not in f"/{name}"}
 
 
 def _header(file: Path) -> frozenset[str]:

@@ -4,20 +4,23 @@ import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Self
 
 from coevo.errors import InputError, file_errors
-from coevo.files import MAX_TREE_BYTES
+from coevo.files import MAX_TREE_BYTES, Tree
 from coevo.sandbox.masking import NO_SECRETS, Secrets
 from coevo.store import write_atomically
+from coevo.task.checkout import Checkout
 from coevo.task.example_pairing import pair_inputs
+from coevo.task.git import GitError, write_git_folder
+from coevo.task.history import history_of
 from coevo.task.instruction import places
 from coevo.task.load import INSTRUCTION, SAMPLE
-from coevo.task.user_files import gather
+from coevo.task.user_files import Gathered, gather
 
 _EXAMPLE = "given"
 _MEANING_AT_THE_TOP = ("dockerfile", "requirements.txt", "skills", "output", "docker-compose.")
@@ -73,6 +76,9 @@ class InlineTask:
     files: Mapping[str, Path]
     """The user's, by their paths in the task's folder."""
     left_out: tuple[str, ...]
+    links: Mapping[str, Path] = field(default_factory=dict)
+    history: Mapping[str, Tree] = field(default_factory=dict)
+    """A git checkout's links, and the files of its fresh .git, likewise by where they go."""
 
     @classmethod
     def of(
@@ -82,11 +88,16 @@ class InlineTask:
         apart: Collection[Path] = (),
         secrets: Secrets = NO_SECRETS,
         is_replay: bool = False,
+        as_in_format_1: bool = False,
     ) -> Self:
         """The inputs get a folder of their own in environment/, so that none is taken for configuration."""
         others = [path.expanduser().resolve() for path in (*apart, *own.examples)]
         folder = _folder_for(own.inputs)
-        inputs = gather(own.inputs, "--inputs", others, secrets)
+        history: Tree = {}
+        if as_in_format_1:  # which took a checkout for a plain folder
+            inputs = gather(own.inputs, "--inputs", others, secrets)
+        else:
+            inputs, history = _with_history(own.inputs, others, secrets)
         parts, outputs = {f"environment/{folder}": inputs}, list[str]()
         for number, (example, source) in enumerate(zip_longest(own.examples, own.example_inputs), start=1):
             wanted = gather(example, "--example", secrets=secrets)
@@ -94,7 +105,8 @@ class InlineTask:
             if source:
                 given = gather(source, "--example-inputs", others, secrets)
                 if not is_replay:
-                    pair_inputs(given.files, inputs.files, words, source)
+                    shown = {name: path for name, path in inputs.files.items() if "/." not in f"/{name}"}
+                    pair_inputs(given.files, shown, words, source)
                 parts |= {f"examples/{name}/input/{folder}": given, f"examples/{name}/expected": wanted}
             else:
                 parts[SAMPLE if number == 1 else f"{SAMPLE}/{name}"] = wanted
@@ -104,9 +116,11 @@ class InlineTask:
             tops = {file.partition("/")[0] for file in wanted.files}
             outputs += sorted(top for top in tops if Path(top).suffix not in kinds)
         return cls(
-            secrets.mask_text(f"{words}\n\n{places(folder, outputs or ['output/'])}"),
+            secrets.mask_text(f"{words}\n\n{places(folder, outputs or ['output/'], bool(history))}"),
             {f"{at}/{name}": path for at, part in parts.items() for name, path in part.files.items()},
             tuple(f"{name} ({why})" for part in parts.values() for name, why in part.left_out.items()),
+            {f"environment/{folder}/{name}": target for name, target in inputs.links.items()},
+            {f"environment/{folder}/.git": history} if history else {},
         )
 
     @cached_property
@@ -115,13 +129,18 @@ class InlineTask:
 
     def write(self, folder: Path) -> Path:
         """As a task's folder. The instruction comes last, so that half of one is no task."""
-        for name in (INSTRUCTION, *self.files):
+        for name in (INSTRUCTION, *self.files, *self.links, *self.history):
             if os.path.lexists(folder / name):
                 raise InputError(f"{folder / name} exists already. Name another folder.")
         with file_errors(folder):
             for name, source in self.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 self._take(source.resolve(), folder / name)
+            for name, target in self.links.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).symlink_to(target)
+            for name, files in self.history.items():
+                write_git_folder(folder / name, files)
             write_atomically(folder / INSTRUCTION, f"{self.instruction}\n")
         return folder
 
@@ -131,6 +150,24 @@ class InlineTask:
                 target.hardlink_to(source)
                 return
         shutil.copy2(source, target)
+
+
+def _with_history(place: Path, apart: Collection[Path], secrets: Secrets) -> tuple[Gathered, Tree]:
+    """The inputs and, if git tracks them, the files of a fresh .git. What it lacks is named first."""
+    checkout, history, told = None, {}, {}
+    try:
+        checkout = Checkout.at(place.expanduser().resolve())
+    except GitError as error:
+        told = {".git": f"it cannot be read, so these are plain files: {error}"}
+    inputs = gather(place, "--inputs", apart, secrets, checkout.tracked_paths if checkout else ())
+    if checkout:
+        absent = {*inputs.left_out, *checkout.submodules, *(checkout.sparse - inputs.files.keys())}
+        with file_errors(place):
+            copied = history_of(checkout, inputs.private, absent, secrets)
+        history, told = dict(copied.files), copied.left_out
+        told |= {f"{name}/.git": "a submodule's history" for name in sorted(checkout.submodules)}
+    others = {name: why for name, why in inputs.left_out.items() if name not in told and name != ".git"}
+    return inputs._replace(left_out=told | others) if told else inputs, history
 
 
 def _folder_for(inputs: Path) -> str:

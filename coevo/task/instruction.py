@@ -18,7 +18,8 @@ _MAX_SENTENCE = MAX_DOCUMENT_BYTES // 2
 _COMMENT = r"<!--.*?-->|#[^\n]*canary (GUID|string)[^\n]*"
 _LEADING_COMMENTS = re.compile(rf"\A(\s*({_COMMENT}))+", re.DOTALL | re.IGNORECASE)
 _PLACES = re.compile(
-    r"The inputs are in `.*/`\. Unless the task names another place, write the result to `.*`\."
+    r"The inputs are in `.*/`(?:, a git repository\. Make any changes to its files in place)?\. "
+    r"Unless the task names another place, write (?:the|any other) result to `.*`\."
 )
 _FEEDBACK_HEADING = """\
 ## Feedback
@@ -53,10 +54,12 @@ def reads_as_sentence(text: str) -> bool:
     return not difflib.get_close_matches(first, [path.name for path in Path().iterdir()], cutoff=0.85)
 
 
-def places(inputs: str, outputs: Sequence[str]) -> str:
+def places(inputs: str, outputs: Sequence[str], is_repository: bool = False) -> str:
     """The line that coevo adds to an instruction. By itself, it describes no job."""
     names = ", ".join(f"`{name}`" for name in outputs)
-    return f"The inputs are in `{inputs}/`. Unless the task names another place, write the result to {names}."
+    edits = ", a git repository. Make any changes to its files in place" if is_repository else ""
+    rest = f"write {'any other' if is_repository else 'the'} result to {names}"
+    return f"The inputs are in `{inputs}/`{edits}. Unless the task names another place, {rest}."
 
 
 def split_places(instruction: str) -> tuple[str, str]:

@@ -18,6 +18,7 @@ from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
 from coevo.task.environment import describe_environment, read_compose
 from coevo.task.instruction import as_instruction, reads_as_sentence
 from coevo.task.model import Example, HiddenTests, Instance, Task, TaskCase
+from coevo.task.repository import Repository
 from coevo.task.user_files import ignored_in
 from coevo.task.variables import resolve
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
@@ -85,6 +86,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
         ignored=ignored_in(path, (*read, tests.name, solution.name)),
         cases=tuple(case for case in (*examples, *instances, *listed) if isinstance(case, TaskCase)),
         expectations=_expectations(path),
+        repository=Repository.of(environment),
     )
 
 

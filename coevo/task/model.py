@@ -11,6 +11,7 @@ from coevo.files import File, Tree, digest, digest_folder, read_tree
 from coevo.sandbox.environment import Environment
 from coevo.task.config import TaskConfig
 from coevo.task.instruction import with_feedback
+from coevo.task.repository import Repository
 from coevo.task.variables import Variables
 from coevo_verifiers.file_types import printable
 from coevo_verifiers.oracle import SCRIPT
@@ -111,6 +112,7 @@ class Task:
     """Those with a request or expectations of their own, which are not among `examples` or `instances`."""
     expectations: tuple[str, ...] = ()
     """They hold for every case."""
+    repository: Repository | None = None
 
     @classmethod
     def blank(cls, path: Path) -> Self:

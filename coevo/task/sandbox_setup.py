@@ -15,6 +15,7 @@ from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
 from coevo.task.environment import curated_skills
 from coevo.task.model import Instance, Task, TaskCase, runnable_tree
+from coevo.task.repository import Repository
 
 SOLVE = "solve.sh"
 
@@ -49,7 +50,7 @@ def instance_task(task: Task, instance: Instance | TaskCase, scratch: Path) -> T
         _lay_over(instance.environment, folder)
     left_out = curated_skills(folder, task.config)
     environment = replace(task.environment, folder=folder, image=image, left_out=left_out)
-    return replace(task, environment=environment)
+    return replace(task, environment=environment, repository=Repository.of(environment))
 
 
 def _lay_over(source: Path, target: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests import tiny_task as tiny
+from tests.checkouts import commit
 from tests.promises.unfinished import BATCH, EVAL, FOLDER, LABEL, MADE_IN
 
 pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
@@ -39,6 +40,14 @@ def test_a_run_that_was_killed_in_a_revision_goes_on_from_there(cli, model):
 def test_a_run_that_ended_is_replayed(cli, model):
     result = json.loads(cli("evolve", "tasks/sums", "--replay", "ended", "--run-dir", "new", "--json").stdout)
     assert (result["outcome"], result["revisions"], roles(model)) == ("verified", 1, [])
+
+
+def test_a_replay_takes_a_checkout_for_a_plain_folder_as_its_recording_did(cli, tmp_path):
+    commit(tmp_path / "books", "Begin", {"numbers.txt": tiny.NUMBERS, ".notes": ""})
+    flags = ("--inputs", "books", "--replay", "ended", "--dry-run", "--json")
+    forecast = json.loads(cli("evolve", tiny.INSTRUCTION, *flags).stdout)
+    assert forecast["left_out"] == [".git (hidden)", ".notes (hidden)"]
+    assert "git" not in forecast["instruction"]
 
 
 def test_a_capped_batch_pays_only_for_what_is_left(cli, model):

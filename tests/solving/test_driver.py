@@ -7,6 +7,7 @@ from coevo.bank.bank import Bank
 from coevo.bank.skill_use import skill_usage
 from tests import tiny_task as tiny
 from tests.bank.skills import SETTINGS, CommandError, add, as_json, git
+from tests.checkouts import commit
 from tests.cli.test_evolve_inline_task import SENTENCE
 
 CHOOSES = tiny.done(skill="add-amounts")
@@ -127,6 +128,18 @@ def test_a_sentence_and_a_folder_are_solved_and_the_next_folder_reuses_the_skill
     model.script(fresh_agent=[CHOOSES, uses])
     solved = as_json(cli("solve", SENTENCE, "--inputs", "june/books", "--bank", "bank", "--json"))
     assert (solved["way"], solved["outcome"], total(solved)) == ("reused", "surrogate-only", "3")
+
+
+@pytest.mark.thorough
+def test_a_job_in_a_checkout_gives_a_patch(stocked, solve, model, tmp_path):
+    books = commit(tmp_path / "books", "Begin", {"numbers.txt": tiny.NUMBERS, ".notes": ""})
+    (books / "latest").symlink_to("numbers.txt")
+    commit(books, "Link")
+    model.script(fresh_agent=[CHOOSES, tiny.in_books(RUNS_IT).replace("total.txt", "books/total.txt")])
+    solved = solve("Write the books' total there.", "--inputs", books)
+    assert solve("Write the books' total there.", "--inputs", books) == solved
+    git(books, "apply", solved["patch"])
+    assert (books / "total.txt").read_text() == "30\n"
 
 
 def test_a_skill_that_no_sandbox_can_hold_is_not_offered(solve, model, task):

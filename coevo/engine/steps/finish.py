@@ -17,6 +17,7 @@ from coevo.errors import CoevoError, DiskFullError
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
+from coevo.harness.patch import write_patch
 from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen
@@ -114,6 +115,10 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
     # These may quote the user's data, so they stay out of the evidence, which is exported.
     summary = summary.model_copy(update={"notes": (*summary.notes, *remarks(state, roles))})
     result = Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs)
+    if attempt and attempt.outputs:
+        problems = write_patch(run.patch, grading.result(attempt), harness)
+        patch = run.patch if run.patch.exists() else None
+        result = result.model_copy(update={"patch": patch, "notes": (*result.notes, *problems)})
     save(run.result_file, result)
 
 

@@ -18,6 +18,7 @@ from coevo.models.reply import Reply
 from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
 from coevo.runs import frozen, starting_skill
+from coevo.runs.dry_run import NO_GIT
 from coevo.runs.folder import RunFolder
 from coevo.runs.scores import CaseSummary
 from coevo.task.evals import read_evals
@@ -53,6 +54,8 @@ def _notes_on_run(run: RunFolder, roles: RoleSetup, harness: Harness) -> Iterato
     elif harness.sandboxes.network:
         yield "The roles had the network, so they could bypass the leak filter."
     yield from harness.task.warnings
+    if harness.lacks_git:
+        yield NO_GIT
     if run.info().left_out:
         yield f"Left out of the inputs: {some(run.info().left_out)}."
 

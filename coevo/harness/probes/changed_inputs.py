@@ -22,6 +22,8 @@ def keeps_its_inputs(tried: Experiment) -> Finding:
     names, added = some(sorted(changed)), tried.harness.main_outputs(tried.outputs).keys() - changed.keys()
     if not added:
         return KEEPS_ITS_INPUTS.passed(f"its work is its changes to {names}")
+    if all(map(tried.harness.is_edit, changed)):
+        return KEEPS_ITS_INPUTS.passed(f"it edits {names} in a repository, where that is allowed")
     if tried.suite:  # a test that these changes alone make pass shows that they are asked for
         before, after = (tried.grader.check_example({}, files) for files in ({}, changed))
         if passing(after) - passing(before):

@@ -39,7 +39,11 @@ class InputSample:
     count: int
 
     @classmethod
-    def take(cls, sandbox: Sandbox, workdir: str, arguments: Sequence[str], instruction: str) -> Self:
+    def take(
+        cls, sandbox: Sandbox, workdir: str, arguments: Sequence[str], instruction: str, skipped: str
+    ) -> Self:
+        """`skipped` is a pattern for the names of files and folders that are no inputs."""
+
         def place(path: str) -> str:
             return posixpath.normpath(posixpath.join(workdir, path))
 
@@ -54,7 +58,7 @@ class InputSample:
         given |= {path for path in top if workdir in above or posixpath.basename(path) in instruction}
         named = find(sorted(given - above), "-maxdepth 0") if given - above else []
         roots = named or top
-        paths = find(roots, "-xdev -name '.?*' -prune -o -type f") if roots else []
+        paths = find(roots, f"-xdev -name '{skipped}' -prune -o -type f") if roots else []
         files, room = {}, MAX_BYTES
         for path in spread(paths, MAX_FILES):
             files[path] = sandbox.read_sample(path, room) or b""
@@ -101,7 +105,9 @@ class Experiment:
         sandboxes, command = self.harness.sandboxes, self.skill.candidate.card.command
         with sandboxes.open(limits=replace(sandboxes.limits, output_bytes=8 * MIB)) as sandbox:
             arguments = command.arguments if command else ()
-            return InputSample.take(sandbox, sandboxes.workdir, arguments, self.harness.task.instruction)
+            task = self.harness.task
+            skipped = ".git" if task.repository else ".?*"
+            return InputSample.take(sandbox, sandboxes.workdir, arguments, task.instruction, skipped)
 
     @cached_property
     def altered(self) -> dict[Alteration, Files]:
