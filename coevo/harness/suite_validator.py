@@ -15,7 +15,7 @@ from coevo_verifiers.mutants import Mutant, gross_mutations, mutants
 
 REPEATS = 3
 _FLAKY = "Its verdict on the same outputs varies."
-_NEVER_FAILS = "It passes however the outputs are damaged."
+_NEVER_FAILS = "It passes even when the outputs are deleted, emptied or altered."
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class SuiteValidator:
     harness: Harness
     examples: Sequence[Case]
     anchors: Callable[[], Collection[str]]
+    allows_guards: bool = False
+    """Where an agent works, a test may guard against what no damage to outputs brings about."""
 
     def before_outputs(self, suite: Tree) -> str | None:
         """An objection to the suite, if it has earned one."""
@@ -69,7 +71,7 @@ class SuiteValidator:
         outputs, grader = self.harness.outputs_of(result), SuiteGrader(self.harness, suite)
         reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
         unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
-        if outputs and suite_checks.never_failing(reports):
+        if outputs and not self.allows_guards and suite_checks.never_failing(reports):
             changes = [*gross_mutations(outputs), *({each.path: each.data} for each in mutants(outputs))]
             reports += grader.check_mutated(result, changes)
             unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)

@@ -52,8 +52,8 @@ class Tester:
     suite: Tree = field(default_factory=dict)
     outputs: Outputs | None = None
 
-    def write_suite(self, validate: Validator, given: int = 0) -> tuple[Tree | None, Cursor]:
-        """The first suite, written before any output exists. The user has `given` so many cases."""
+    def write_suite(self, validate: Validator, given: int | None = None) -> tuple[Tree | None, Cursor]:
+        """The first suite, written before any output exists. It may add to the `given` number of cases."""
         prompt = render("tester/write.md", folder=SUITE, given=given)
         return self._run(prompt, lambda work: self._extended(work, validate))
 

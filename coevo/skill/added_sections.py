@@ -19,18 +19,19 @@ _ADDED = re.compile(
 
 
 def packages(requirements: Sequence[str]) -> list[str]:
-    """They go in a folder of their own, since a system's Python may refuse to be changed (PEP 668)."""
-    install = f'pip install --quiet --target "$packages" {shlex.join(requirements)}'
+    """They go in a virtual environment: a system's Python may refuse them, and `-I` ignores PYTHONPATH."""
+    install = f'pip install --quiet --target "$venv"/lib/*/site-packages {shlex.join(requirements)}'
     return [
         "## Python packages",
         "\n".join(f"- `{line}`" for line in requirements),
         "If one is missing, run these lines ahead of the skill's command, in the same shell. "
         "They need uv or pip, and do not change the system's Python.",
         _bash(
-            'packages="$(mktemp -d)"',
-            f'uv {install} --python "$(command -v python3)" ||',
+            'venv="$(mktemp -d)"',
+            'python3 -m venv --without-pip --system-site-packages "$venv"',
+            f'uv {install} --python "$venv/bin/python" ||',
             f"  python3 -m {install}",
-            'export PYTHONPATH="$packages${PYTHONPATH:+:$PYTHONPATH}"',
+            'export PATH="$venv/bin:$PATH"',
         ),
     ]
 

@@ -47,6 +47,7 @@ def test_the_commands_run_as_written_with_only_uv_or_only_pip(evolve, model, pub
     assert text.endswith("- `numbers.txt`: the amounts.\n- `total.txt`: where the total goes.\n")
     install, example = re.findall(r"```bash\n(.*?)```", text, re.DOTALL)
     example = example.replace("scripts/add.py", shlex.quote(f"{skill}/scripts/add.py"))
+    example = example.replace("python3", "python3 -I")  # as Claude Code asks a model to run it
     for installer in ("uv", "pip"):
         (home := tmp_path / f"user of {installer}").mkdir()
         (home / "numbers.txt").write_text("4\n(9)\n")

@@ -44,7 +44,7 @@ class Grading:
         return [example for example in self.all_examples if name_of(example) not in retired]
 
     def validator(self, state: State) -> SuiteValidator:
-        return SuiteValidator(self.harness, self.examples(state), self._anchors)
+        return SuiteValidator(self.harness, self.examples(state), self._anchors, bool(state.cases))
 
     def installed(self, attempt: Attempt) -> Installed:
         return Installed(self.run.candidate(attempt.number), self.run.skill_dir(attempt.number))

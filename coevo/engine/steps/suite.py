@@ -41,7 +41,9 @@ def written_anew(state: State, roles: RoleSetup, grading: Grading, cases: CaseSe
             return grading.validator(state).before_outputs(written.tests) or cases.objection(written)
         return cases.objection(written)
 
-    files, cursor = Tester(roles, state.tester).write_suite(objection, len(cases.given))
+    # Hidden tests show that code can check the job, and cases cost many rollouts.
+    given = len(cases.given) if cases.is_asked_for or not grading.oracle else None
+    files, cursor = Tester(roles, state.tester).write_suite(objection, given)
     written = parts(files or {})
     state = lock(state, grading.run, written.tests or None, cursor)
     if not (written.words or cases.is_asked_for):

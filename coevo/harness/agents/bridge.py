@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import json
 import os
+import site
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+import venv
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from socketserver import TCPServer, ThreadingMixIn
@@ -79,6 +81,15 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def python_with_packages(folder: Path) -> Path:
+    """The folder of a `python3` that has them without PYTHONPATH. Claude Code has models ignore that."""
+    venv.create(folder, symlinks=True)
+    places = [*os.environ["PYTHONPATH"].split(":"), *site.getsitepackages()]
+    lines = (f"import site; site.addsitedir({place!r})\n" for place in places)
+    (next(folder.glob("lib/*/site-packages")) / "packages.pth").write_text("".join(lines))
+    return folder / "bin"
+
+
 def main(file: str) -> int:
     job = json.loads(Path(file).read_bytes())
     Path(file).unlink()
@@ -87,6 +98,8 @@ def main(file: str) -> int:
     address = f"http://127.0.0.1:{bridge.server_address[1]}"
     arguments = [word.replace(ADDRESS, address) for word in job["arguments"]]
     env = {**os.environ, **{name: value.replace(ADDRESS, address) for name, value in job["env"].items()}}
+    if job["has_python"]:
+        env["PATH"] = f"{python_with_packages(Path(env['HOME'], '.python'))}:{env['PATH']}"
     with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as errors:
         request.write(job["request"].encode(errors="replace"))
         request.seek(0)

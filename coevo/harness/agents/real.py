@@ -130,6 +130,7 @@ class RealAgent(ABC):
             "request": case.request,
             "socket": HOST_SOCKET,
             "patience": self._patience,
+            "has_python": self.setup.sandboxes.has_python,
         }
         sandbox.write(HOME, {_JOB: File(json.dumps(job).encode())})
         folder = f"{HOME}/{self.skills_folder}"

@@ -4,15 +4,19 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from coevo.errors import InputError, UnavailableError
+from coevo.files import File
 from coevo.harness.agents.codex import CodexAgent
 from coevo.logs.readers.claude_code import ClaudeCode
 from coevo.models.budget import CapReachedError
 from coevo.settings import Settings
+from coevo.skill.candidate import Installed
+from coevo_verifiers.suite import REPLY
 from tests.real_agents import USES_THE_SKILL, follow_it, installed, load_what_fits, roll_out, shell
 from tests.scripted_model import TOKENS_PER_REPLY, Silence
 
@@ -37,7 +41,7 @@ def skill(tmp_path):
 
 
 def made(rollout):
-    return rollout.snapshot.read(rollout.snapshot.sizes())
+    return rollout.snapshot.read(rollout.snapshot.sizes().keys() - {REPLY})
 
 
 @each_agent
@@ -48,7 +52,8 @@ def test_it_loads_the_skill_passes_and_leaves_nothing_of_its_own(name, settings,
     rollout = roll_out(name, settings, tmp_path, skill, [other])
     trace = rollout.trace
     assert made(rollout) == {"/app/total.txt": b"30\n"}
-    assert {change.path for change in rollout.snapshot.changes()} <= {"/app", "/app/total.txt"}
+    assert {change.path for change in rollout.snapshot.changes()} <= {"/app", "/app/total.txt", REPLY}
+    assert rollout.snapshot.read({REPLY}) == {REPLY: b"The total is written.\n"}
     assert (trace.loaded, trace.ran, trace.done) == (True, True, "The total is written.")
     assert trace.steps[-1][0].command.startswith("python3 ~/")
     assert (trace.usage.calls, len(model.requests)) == (3, 3)
@@ -58,6 +63,14 @@ def test_it_loads_the_skill_passes_and_leaves_nothing_of_its_own(name, settings,
     assert (trajectory.agent.name, trajectory.agent.model_name) == (name, "openai/fresh_agent")
     assert trajectory.agent.version in rollout.agent.label
     assert [len(step.tool_calls or ()) for step in trajectory.steps if step.source == "agent"] == [1, 1, 0]
+
+
+@each_sandbox
+def test_the_packages_of_a_skill_are_found_by_an_isolated_python(settings, model, tmp_path, skill):
+    files = {**skill.candidate.resources, "requirements.txt": File(b"iniconfig\n")}
+    skill = Installed.write(replace(skill.candidate, resources=files), skill.folder)
+    model.script(fresh_agent=[shell("python3 -I -c 'import iniconfig; print(6 * 7)' > found"), "Done."])
+    assert made(roll_out("claude-code", settings, tmp_path, skill))["/app/found"] == b"42\n"
 
 
 @each_agent
