@@ -1,10 +1,13 @@
 """What a rollout made, as text that the judge or a person can read. A file edited in place is a patch."""
 
+import io
 import posixpath
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 
 from coevo.agent.actions import Run
-from coevo.files import MIB, File, spread
+from coevo.files import MIB, File, Tree, sample, spread, subtree
 from coevo.harness.case import put
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
@@ -15,6 +18,7 @@ from coevo.skill.diff import diff
 from coevo_verifiers.file_types import file_type
 from coevo_verifiers.normal_form import normal_text
 from coevo_verifiers.suite import REPLY
+from coevo_verifiers.tampering import Change
 
 MAX_INPUT_CHARACTERS = 40_000
 MAX_OUTPUT_CHARACTERS = 60_000
@@ -26,9 +30,9 @@ _LONGEST_COMMAND = 300
 def work_of(harness: Harness, rollout: Rollout, agent: str = "") -> Work:
     """`harness` is on the rollout's case."""
     trace = rollout.trace
-    with harness.sandboxes.open() as untouched:
-        put(untouched, harness.case.inputs)
-        inputs = _inputs(untouched, harness.sandboxes.workdir)
+    with ExitStack() as stack:
+        untouched = _Untouched(harness, stack)
+        inputs = untouched.inputs()
         outputs = _within_bounds(list(_outputs(harness, rollout.snapshot, untouched)))
     # A long one may be writing a file, and what it printed may be the skill.
     commands = [step.command.strip()[:_LONGEST_COMMAND] for step, _ in trace.steps if isinstance(step, Run)]
@@ -52,21 +56,59 @@ def text_of(path: str, data: bytes) -> str | None:
     return normal_text(path, data) if kind in ("xlsx", "binary") else File(data).text
 
 
-def _inputs(sandbox: Sandbox, workdir: str) -> Mapping[str, str] | None:
-    size = sandbox.run(f"find . -type f -exec cat {{}} + | head -c {MAX_INPUT_CHARACTERS + 1} | wc -c").output
-    if not size.strip().isdecimal() or int(size) > MAX_INPUT_CHARACTERS:
+@dataclass
+class _Untouched:
+    """The files as they were before the work. A sandbox is opened only for those of the task's image."""
+
+    harness: Harness
+    stack: ExitStack
+    _opened: Sandbox | None = None
+
+    def inputs(self) -> Mapping[str, str] | None:
+        environment = self.harness.task.environment
+        has_own = environment.folder or environment.dockerfile or environment.image
+        if (files := self._in_the_sandbox() if has_own else self._of_the_case()) is None:
+            return None
+        texts = {path: text_of(path, file.data) for path, file in files.items()}
+        return None if None in texts.values() else {path: text or "" for path, text in sorted(texts.items())}
+
+    def read(self, change: Change) -> bytes | None:
+        if (data := self.harness.case.inputs.get(change.path)) is not None:
+            data = sample(io.BytesIO(data), len(data), MIB)
+        elif change.kind != "added":
+            data = self._sandbox().read_sample(change.path, MIB)
+        return data and self._masked(data)
+
+    def _masked(self, data: bytes) -> bytes:
+        return self.harness.task.variables.passing(self.harness.settings.secrets).secrets.mask(data)
+
+    def _of_the_case(self) -> Tree | None:
+        harness, top = self.harness, posixpath.join(self.harness.sandboxes.workdir, "")
+        given = {path: data for path, data in harness.case.inputs.items() if data is not None}
+        if sum(map(len, given.values())) > MAX_INPUT_CHARACTERS:
+            return None
+        return subtree({path: File(self._masked(data)) for path, data in given.items()}, top)
+
+    def _in_the_sandbox(self) -> Tree | None:
+        command = f"find . -type f -exec cat {{}} + | head -c {MAX_INPUT_CHARACTERS + 1} | wc -c"
+        size = self._sandbox().run(command).output.strip()
+        with suppress(TransferError):
+            if size.isdecimal() and int(size) <= MAX_INPUT_CHARACTERS:
+                return self._sandbox().read(self.harness.sandboxes.workdir)
         return None
-    try:
-        texts = {path: text_of(path, file.data) for path, file in sandbox.read(workdir).items()}
-    except TransferError:
-        return None
-    return None if None in texts.values() else {path: text or "" for path, text in sorted(texts.items())}
+
+    def _sandbox(self) -> Sandbox:
+        if self._opened is None:
+            self._opened = self.stack.enter_context(self.harness.sandboxes.open())
+            put(self._opened, self.harness.case.inputs)
+        return self._opened
 
 
-def _outputs(harness: Harness, result: Snapshot, untouched: Sandbox) -> Iterator[Output]:
+def _outputs(harness: Harness, result: Snapshot, untouched: _Untouched) -> Iterator[Output]:
     workdir, given, sizes = harness.sandboxes.workdir, harness.case.inputs, result.sizes()
     changes = [c for c in harness.changes_of(result) if c.path != REPLY and not (c.is_folder or c.is_link)]
-    contents = result.read({REPLY, *(change.path for change in changes)}, room=MIB)
+    by_path = {change.path: change for change in changes}
+    contents = result.read({REPLY, *by_path}, room=MIB)
     made = [path for path, data in contents.items() if path != REPLY and data != given.get(path)]
     # What a case put there, or took away, is in the snapshot like the agent's own work.
     gone = {c.path for c in changes if c.kind == "deleted" and c.path not in given}
@@ -76,7 +118,7 @@ def _outputs(harness: Harness, result: Snapshot, untouched: Sandbox) -> Iterator
         return posixpath.relpath(path, workdir) if path.startswith(f"{workdir}/") else path
 
     for path in spread(sorted(made), MAX_SHOWN_OUTPUTS):
-        data, before = contents[path], untouched.read_sample(path, MIB)
+        data, before = contents[path], untouched.read(by_path[path])
         text, old = text_of(path, data), None if before is None else text_of(path, before)
         if text is not None and old is not None:
             text = diff({name(path): File(old.encode())}, {name(path): File(text.encode())})

@@ -96,6 +96,7 @@ def test_a_trigger_set_is_known_by_what_it_holds(document):
         ([{"query": " ", "should_trigger": True}], "entry 1: query"),
         ([{"query": "a", "should_trigger": "perhaps"}], "entry 1: should_trigger"),
         ([*trigger_set(WANTED), *trigger_set({"Add my sums": False})], "entry 3: .* says the opposite"),
+        ([{"query": "\ud83d", "should_trigger": True}], "entry 1: query"),
         ({"should_trigger": True}, "it needs a list"),
         (trigger_set(dict.fromkeys(map(str, range(1001)), True)), "over 1,000 queries"),
     ],
