@@ -236,3 +236,17 @@ def test_a_skill_in_its_run_is_tried_on_the_runs_cases_and_suite(test, model, ev
     replace_in(Path(exported, result.skill.name, "SKILL.md"), "DELAY", "")
     alone = test(exported, "--task", tmp_path / "answers", "--json")
     assert statuses(alone) == {"cases eval-1": "passed", "cases task": "failed"}
+
+
+@thorough
+def test_a_real_agent_is_paid_for_apart_and_one_that_never_loads_the_skill_is_named(test, model):
+    skill = answering("answer", "THANK", things=["desk"])
+    assert test(skill).exit_code == 0
+    model.script(fresh_agent=["It is on its way."])
+    ran = test(skill, "--agent", "codex")
+    assert (ran.exit_code, ran.paid, "In 1, the agent never loaded the skill." in ran.stdout) == (
+        1,
+        (1, 1),
+        True,
+    )
+    assert test(skill, "--agent", "codex").paid == (0, 0)
