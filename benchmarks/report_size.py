@@ -3,7 +3,8 @@
 python -m benchmarks.report_size [--keep FOLDER]
 
 The runs are made up. The usual one has 5 rounds, 20 tests, a skill of 300 lines and 6 searches. The
-large one has ten times the rounds, tests and searches, so its grid has a hundred times the cells.
+large one has ten times the rounds, tests and searches, so its grid has a hundred times the cells. Two more add 20
+and 200 cases to the usual one, each with nine outputs of about 3,000 characters and five rulings on each.
 """
 
 import argparse
@@ -15,10 +16,12 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from coevo.files import File
 from coevo.report.page import write_report
+from coevo.runs.case_records import RESULT, WORK, CaseCheck, CaseResult, Output, Work
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import RunInfo, TaskReference
 from coevo.settings import Settings
@@ -57,6 +60,28 @@ def make_run(folder: Path, scale: int) -> None:
         )
 
 
+def add_cases(folder: Path, count: int) -> None:
+    """Of a run that has not ended, whose report has two arms. Four or five tries on each make nine."""
+    text = (
+        "## A heading\n\nSome **words** of advice, as an agent writes them.\n\n- One thing\n- Another\n\n"
+        * 35
+    )
+    ruling = {"by": "model", "status": "passed", "detail": "It does so. " * 12, "quote": "Some words " * 6}
+    checks = tuple(
+        CaseCheck(name=str(n), expectation=f"It gives advice of kind {n}.", **ruling) for n in range(5)
+    )
+    reply = Output(path="/reply.md", change="reply", text=text)
+    work = Work(request="Advise me. " * 30, workdir="/app", inputs={}, outputs=(reply,))
+    for case, number in product(range(count), range(9)):
+        arm, repeat = f"candidate-{number % 2 + 1}", number // 2 + 1
+        place = Path("rollouts", str(case), arm, str(repeat))
+        result = CaseResult(
+            case=str(case), arm=arm, repeat=repeat, place=place, held_out=False, checks=checks
+        )
+        save(folder / place / WORK, work)
+        save(folder / place / RESULT, result)
+
+
 def seconds(work: Callable[[], object]) -> float:
     def once() -> float:
         began = time.perf_counter()
@@ -78,8 +103,9 @@ def measure(folder: Path) -> None:
     write_atomically(folder / "empty.html", "<!doctype html>")
     empty = seconds_to_open(folder / "empty.html")
     print(f"an empty page opens in {empty:.2f} s")
-    for name, scale in (("usual", 1), ("large", 10)):
+    for name, scale, cases in (("usual", 1, 0), ("large", 10, 0), ("20 cases", 1, 20), ("200 cases", 1, 200)):
         make_run(folder / name, scale)
+        add_cases(folder / name, cases)
         writing = seconds(partial(write_report, folder / name))
         opening = seconds_to_open(page := folder / name / "report.html")
         print(

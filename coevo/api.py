@@ -73,14 +73,17 @@ def resume(
     run_dir: str | os.PathLike[str],
     *,
     feedback: str | None = None,
+    review: str | os.PathLike[str] | None = None,
     on_progress: OnProgress | None = None,
     **changes: Any,
 ) -> Result:
     """Go on with a run. `changes` are new values for its caps and models, named as in `Settings`.
 
-    `feedback` joins the task and becomes a test, and the skill is revised to follow it.
+    `feedback` joins the task and becomes a test, and the skill is revised to follow it. `review` is a file
+    of marks and comments, saved from the run's report, which becomes feedback.
     """
-    return _banked(resume_run(RunFolder(Path(run_dir)), changes, on_progress, feedback=feedback))
+    run, file = RunFolder(Path(run_dir)), None if review is None else Path(review)
+    return _banked(resume_run(run, changes, on_progress, feedback=feedback, review=file))
 
 
 def _attempts(sources: Paths, task: Task) -> str:

@@ -48,6 +48,9 @@ def evolve(task: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None
 @click.command()
 @click.argument("run", type=options.PATH)
 @options.repeatable("--feedback", "TEXT", "Add these words to the task, and revise the skill for them.")
+@options.repeatable(
+    "--review", "FILE", "Take marks and comments, saved from the report, as feedback.", options.PATH
+)
 @options.models
 @options.role_models
 @options.caps
@@ -55,13 +58,17 @@ def evolve(task: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None
     "--set", "KEY=VALUE", "Change a model setting, as in tester.temperature=0. KEY alone unsets it."
 )
 @options.as_json
-def resume(run: Path, feedback: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+def resume(
+    run: Path, feedback: tuple[str, ...], review: tuple[Path, ...], as_json: bool, **flags: Any
+) -> None:
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
     if (batch := BatchFolder(run)).info_file.exists():
         raise InputError(f"{run} is a batch, which goes on when it is run again: {batch.info().command}")
     changes = options.assigned(flags.pop("set")) | options.given(flags)
-    words = "\n".join(feedback) if feedback else None
-    watch(lambda report: api.resume(run, feedback=words, on_progress=report, **changes), as_json)
+    if len(set(review)) > 1:
+        raise InputError("--review is given more than once. Resume with one file, and then with the next.")
+    words, file = "\n".join(feedback) if feedback else None, next(iter(review), None)
+    watch(lambda report: api.resume(run, feedback=words, review=file, on_progress=report, **changes), as_json)
 
 
 @click.command()

@@ -19,6 +19,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
 from coevo.runs.scores import CaseSummary
 from coevo.store import read_text
+from coevo.task.instruction import REVIEW, without_quotes
 
 _DIFF_LINES = 200
 _SKILLS = Path(".claude/skills")
@@ -87,8 +88,9 @@ def _advice(result: Result) -> str:
     if not result.passed:
         return f"What happened is in {run}: see its diagnoses/ and transcripts/."
     replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
+    reviewing = f"Review its outputs with: coevo report {run}\n" if result.cases else ""
     return (
-        f"Correct it with: coevo resume {run} --feedback 'what should be different'\n"
+        f"{reviewing}Correct it with: coevo resume {run} --feedback 'what should be different'\n"
         f"Install it with: coevo export {run} --to {_SKILLS}{replacing}"
     )
 
@@ -110,7 +112,11 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     yield "patch", result.patch and patch_advice(result.patch)
     yield "trigger", result.triggering
     for feedback in result.feedback:
-        yield "feedback", " ".join(feedback.words.split())
+        said = without_quotes(feedback.words).removeprefix(REVIEW).strip()
+        yield from (
+            ("feedback", " ".join(part.split()))
+            for part in (said.split("\n\n") if said != feedback.words else [said])
+        )
         yield from (("", f"new test: {name}") for name in feedback.tests)
         yield from (("", f"new expectation: {text}") for text in feedback.expectations)
         yield from (("", f"retired: {name}: {reason}") for name, reason in feedback.retired.items())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from coevo.disk import disk_errors
@@ -23,6 +24,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.prepare import require_agent, resolve_settings
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
+from coevo.runs.review import feedback_in
 from coevo.runs.starting_skill import PriorWork
 from coevo.sandbox.masking import Secrets
 from coevo.settings import ADJUSTABLE, Settings
@@ -92,12 +94,13 @@ def resume_run(
     on_progress: OnProgress | None,
     budget: Budget | None = None,
     feedback: str | None = None,
+    review: Path | None = None,
 ) -> Result:
     run.info()  # before the lock, which would make a folder that is not there
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
     with disk_errors(), locked(run.path):
-        info = run.info() if feedback is None else _with_feedback(run.info(), feedback)
+        info = _with_feedback(run, feedback, review)
         if (result := run.result()) and not result.stopped and len(result.feedback) == len(info.feedback):
             return result
         if result and not result.stopped and not run.checkpoint.exists():
@@ -112,15 +115,17 @@ def resume_run(
         return _finish(task, run, budget, on_progress)
 
 
-def _with_feedback(info: RunInfo, feedback: str) -> RunInfo:
+def _with_feedback(run: RunFolder, feedback: str | None, review: Path | None) -> RunInfo:
     """The latest feedback, given again, is the same command typed again."""
+    info = run.info()
     names = (*info.settings.secrets, *info.settings.allow_env)
-    words = as_feedback(Secrets(os.environ.get(name, "") for name in names).mask_text(feedback))
-    if info.feedback[-1:] == (words,):
-        return info
-    if info.settings.replay:
+    mask = Secrets(os.environ.get(name, "") for name in names).mask_text
+    pieces = feedback_in(review, run, info, mask) if review else []
+    if feedback is not None and info.feedback[-1:] != (words := as_feedback(mask(feedback)),):
+        pieces.append(words)
+    if pieces and info.settings.replay:
         raise InputError("This run replays a recording, which has no replies for new feedback.")
-    return info.model_copy(update={"feedback": (*info.feedback, words)})
+    return info.model_copy(update={"feedback": (*info.feedback, *pieces)})
 
 
 def _finish(task: Task, run: RunFolder, budget: Budget | None, on_progress: OnProgress | None) -> Result:

@@ -11,7 +11,7 @@ from coevo.files import MIB, File, Tree, sample, spread, subtree
 from coevo.harness.case import put
 from coevo.harness.harness import Harness
 from coevo.harness.rollout import Rollout
-from coevo.runs.case_records import Output, Work
+from coevo.runs.case_records import Output, Work, within
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.skill.diff import diff
@@ -33,7 +33,7 @@ def work_of(harness: Harness, rollout: Rollout, agent: str = "") -> Work:
     with ExitStack() as stack:
         untouched = _Untouched(harness, stack)
         inputs = untouched.inputs()
-        outputs = _within_bounds(list(_outputs(harness, rollout.snapshot, untouched)))
+        outputs = within(list(_outputs(harness, rollout.snapshot, untouched)), MAX_OUTPUT_CHARACTERS)
     # A long one may be writing a file, and what it printed may be the skill.
     commands = [step.command.strip()[:_LONGEST_COMMAND] for step, _ in trace.steps if isinstance(step, Run)]
     return Work(
@@ -131,17 +131,3 @@ def _outputs(harness: Harness, result: Snapshot, untouched: _Untouched) -> Itera
         yield Output(path=f"{len(made) - MAX_SHOWN_OUTPUTS} more files", change="added", text=None)
     if REPLY in contents:
         yield Output(path=REPLY, change="reply", text=File(contents[REPLY]).text)
-
-
-def _within_bounds(outputs: list[Output]) -> tuple[Output, ...]:
-    """The short ones stay whole, and the long ones share the rest of the room."""
-    room, lengths = MAX_OUTPUT_CHARACTERS, sorted(len(output.text or "") for output in outputs)
-    while lengths and lengths[0] * len(lengths) <= room:
-        room -= lengths.pop(0)
-    share = room // len(lengths) if lengths else MAX_OUTPUT_CHARACTERS
-    return tuple(
-        each.model_copy(update={"text": each.text[:share], "cut": True})
-        if each.text and len(each.text) > share
-        else each
-        for each in outputs
-    )

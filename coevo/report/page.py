@@ -1,5 +1,7 @@
 """Choosing the page for a folder, and writing it."""
 
+import base64
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +15,21 @@ from coevo.errors import InputError
 from coevo.evaluation import summary_text
 from coevo.evaluation.records import EvaluationFolder
 from coevo.report.bank import bank_page
+from coevo.report.outputs import line_kind, markdown
 from coevo.report.run import run_page
 from coevo.runs.folder import RunFolder
 from coevo.store import load, write_atomically
 
 _FILE = "report.html"
 _MARK = b'<meta name="generator" content="coevo">'
-_LINE_KINDS = {"---": "file", "+++": "file", "@@ ": "hunk", "+": "added", "-": "removed"}
 
 
 def _dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${cost:.{4 if 0 < cost < 0.01 else 2}f}"
 
 
-def _line_kind(line: str) -> str:
-    return _LINE_KINDS.get(line[:3]) or _LINE_KINDS.get(line[:1], "")
+def _sha256(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 _PAGES = Environment(
@@ -37,7 +39,8 @@ _PAGES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.filters |= {"dollars": _dollars, "line_kind": _line_kind, "number": "{:,.0f}".format}
+_PAGES.filters |= {"dollars": _dollars, "line_kind": line_kind, "number": "{:,.0f}".format}
+_PAGES.filters |= {"markdown": markdown, "sha256": _sha256}
 _PAGES.globals["wording"] = summary_text
 
 

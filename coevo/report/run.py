@@ -1,23 +1,32 @@
 """What the page about a run shows. The run need not have ended."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import resources
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
 from toolz import groupby
 
-from coevo.files import Tree, read_tree
-from coevo.models.journal import read_journal
+from coevo.files import File, Tree, read_tree
+from coevo.models.journal import journals_in, read_journal
 from coevo.models.usage import Usage
+from coevo.report.cases import case_views, outputs_at
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import on_record
+from coevo.runs.case_records import NO_SKILL, CaseResult, results_in, tally
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.records import Appeal, DescriptionTrial, Hardening
+from coevo.runs.review import Review
 from coevo.skill.diff import diff
 from coevo.store import load, load_if_present, read_text
 from coevo_verifiers.suite import Report, TestResult
+
+_SPOILED_CHARACTERS = 20_000
+_PATCH_BYTES = 200_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,8 @@ def run_page(run: RunFolder) -> dict[str, Any]:
     info, result = run.info(), run.result()
     numbers = list(takewhile(lambda n: (run.candidate_dir(n) / "card.json").exists(), count(1)))
     checks = [check for number in numbers for check in _checks(run, number)]
-    rounds = list(_rounds(run, numbers, checks))
+    results = results_in(run.path)
+    rounds = list(_rounds(run, numbers, checks, results))
     shown = next((each["number"] for each in rounds if each["frozen"]), numbers[-1] if numbers else None)
     hardened = load_if_present(run.mutants(shown), Hardening) if shown else None
     notes = ResearchNotes(run.research).notes_for("generator")
@@ -51,7 +61,45 @@ def run_page(run: RunFolder) -> dict[str, Any]:
         "searches": on_record(run.searches),
         "cited": {passage.address: passage.title for each in notes for passage in each.cited},
         "spending": _spending(run),
+        "patch": _patch(result.patch) if result and result.patch and result.patch.exists() else None,
+        **_cases(run, results),
     }
+
+
+def _cases(run: RunFolder, results: list[CaseResult]) -> dict[str, Any]:
+    """Only a page with outputs to review has a script."""
+    listed, trial, labels = run.cases(), run.judge_trial(), _labels(run, results)
+    held_out = {case.name for case in listed.cases if case.held_out}
+    views = case_views(run.path, labels, results, held_out)
+    if not views:
+        return {"views": ()}
+    return {
+        "views": views,
+        "labels": labels,
+        "changes": listed.changes,
+        "spoiled": [(each, outputs_at(run.path / each.place, _SPOILED_CHARACTERS)) for each in trial.spoiled],
+        "review": Review.blank(run.info()),
+        "script": Markup(
+            resources.files("coevo.report").joinpath("templates/review.js").read_text(encoding="utf-8")
+        ),
+    }
+
+
+def _labels(run: RunFolder, results: list[CaseResult]) -> dict[str, str]:
+    """By arm. Until the run has compared them, these are the first candidate and the latest."""
+    result, first = run.result(), "The original" if run.info().origin else "First draft"
+    if result and result.cases:
+        before, after = result.cases.arms["before"], result.cases.arms["after"]
+        first = "Before the feedback" if result.feedback else first
+        return {NO_SKILL: "No skill", before: first} | {after: "Final skill"}
+    tried = sorted({each.arm for each in results} - {NO_SKILL}, key=lambda arm: (len(arm), arm))
+    return {arm: arm.replace("candidate-", "Round ") for arm in (*tried[:1], *tried[-1:])}
+
+
+def _patch(file: Path) -> tuple[list[str], bool]:
+    """Its first lines, and whether there are more."""
+    with file.open("rb") as stream:
+        return File(stream.read(_PATCH_BYTES)).text.splitlines(), bool(stream.read(1))
 
 
 def _checks(run: RunFolder, number: int) -> list[Check]:
@@ -60,10 +108,13 @@ def _checks(run: RunFolder, number: int) -> list[Check]:
     return [Check(number, suite, load(run.check(number, suite), Report)) for suite in sorted(suites)]
 
 
-def _rounds(run: RunFolder, numbers: list[int], checks: list[Check]) -> Iterator[dict[str, Any]]:
+def _rounds(
+    run: RunFolder, numbers: list[int], checks: list[Check], results: list[CaseResult]
+) -> Iterator[dict[str, Any]]:
     """One for each candidate, with the check by the latest suite that it met."""
     result, latest = run.result(), {check.candidate: check for check in checks}
     oracle = {pair.candidate: pair.oracle for pair in result.verdicts} if result else {}
+    visible = groupby(lambda each: each.arm, (each for each in results if not each.held_out))
     before: Tree = read_tree(run.skill_dir(START)) if run.skill_dir(START).is_dir() else {}
     for number in numbers:
         files, rehearsal = read_tree(run.skill_dir(number)), run.rehearsal(number).with_suffix(".json")
@@ -71,6 +122,7 @@ def _rounds(run: RunFolder, numbers: list[int], checks: list[Check]) -> Iterator
             "number": number,
             "diff": diff(before, files).splitlines(),
             "check": latest.get(number),
+            "cases": tally(tried).cases if (tried := visible.get(f"candidate-{number}")) else None,
             "rehearsed": load(rehearsal, Report).passed if rehearsal.exists() else None,
             "oracle": oracle.get(number),
             "frozen": result is not None and result.candidate == number,
@@ -87,6 +139,9 @@ def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
 
 def _spending(run: RunFolder) -> list[tuple[str, list[str], Usage]]:
     """Each role, with its models and what it used."""
-    by_role = groupby(lambda each: each.place.role, read_journal(run.journal) if run.journal.exists() else ())
-    replies = {role: [exchange.reply for exchange in by_role[role]] for role in sorted(by_role)}
-    return [(role, sorted({reply.model for reply in some}), Usage.of(some)) for role, some in replies.items()]
+    models, used = defaultdict[str, set[str]](set), defaultdict[str, Usage](Usage)
+    for journal in filter(Path.exists, journals_in(run.path)):
+        for exchange in read_journal(journal):
+            models[exchange.place.role].add(exchange.reply.model)
+            used[exchange.place.role] += Usage.of([exchange.reply])
+    return [(role, sorted(models[role]), used[role]) for role in sorted(used)]

@@ -93,6 +93,20 @@ class Output(Record):
     """The text is only its beginning."""
 
 
+def within(outputs: Sequence[Output], room: int) -> tuple[Output, ...]:
+    """The short ones stay whole, and the long ones share the rest of the room, which is in characters."""
+    left, lengths = room, sorted(len(output.text or "") for output in outputs)
+    while lengths and lengths[0] * len(lengths) <= left:
+        left -= lengths.pop(0)
+    share = left // len(lengths) if lengths else room
+    return tuple(
+        each.model_copy(update={"text": each.text[:share], "cut": True})
+        if each.text and len(each.text) > share
+        else each
+        for each in outputs
+    )
+
+
 class Work(Record):
     """What one agent was asked and what it made, as the judge and a person are shown it."""
 

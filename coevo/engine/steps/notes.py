@@ -22,6 +22,7 @@ from coevo.runs.dry_run import NO_GIT
 from coevo.runs.folder import RunFolder
 from coevo.runs.scores import CaseSummary
 from coevo.task.evals import read_evals
+from coevo.task.instruction import without_quotes
 
 _LONGEST_REMARK = 2000
 _SPOKEN = ("summary", "reply", "warning", "warnings", "note", "caveat", "caveats")
@@ -62,7 +63,7 @@ def _notes_on_run(run: RunFolder, roles: RoleSetup, harness: Harness) -> Iterato
 
 def _notes_on_feedback(state: State, run: RunFolder) -> Iterator[str]:
     for words in run.info().feedback[len(state.feedback) :]:
-        yield f'This feedback is on record, and waits until the run goes on: "{words}"'
+        yield f'This feedback is on record, and waits until the run goes on: "{without_quotes(words)}"'
     for number, feedback in enumerate(state.feedback, start=1):
         for name in (name for name in feedback.retired if name.startswith(EXAMPLE)):
             example = name.removeprefix(EXAMPLE)[1:-1]
