@@ -64,9 +64,8 @@ def dry_run(
 ) -> Forecast:
     loaded, inline = read_task(task, own, settings, skill)
     require_room(loaded, run := RunFolder(run_dir or new_folder(loaded.name)))
-    if skill:
-        StartingSkill.read(skill, loaded, run)
-    return forecast(loaded, settings, inline, has_attempts=bool(_attempts(from_trajectories, loaded)))
+    prior = PriorWork(skill=StartingSkill.read(skill, loaded, run) if skill else None)
+    return forecast(loaded, settings, inline, bool(_attempts(from_trajectories, loaded)), prior)
 
 
 def resume(

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def explain(error: "ValidationError") -> str:
 
 
 @contextmanager
-def file_errors(path: Path) -> Iterator[None]:
+def file_errors(path: PurePath) -> Iterator[None]:
     """Around reading or writing the user's files at or below `path`: what goes wrong is bad input."""
     try:
         yield

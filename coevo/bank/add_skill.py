@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coevo.bank.bank import Bank
+from coevo.bank.case_trial import CaseTrials
 from coevo.bank.find_skill import Finder
 from coevo.bank.gate import Offer, admit
 from coevo.bank.git import batched, is_storable
@@ -33,7 +34,13 @@ Added = Admission | InputError
 _LOOKED_AT = 5
 
 
-def add(bank: Bank, skills: Sequence[Path], task: Path | None, settings: Settings) -> list[Added]:
+def add(
+    bank: Bank,
+    skills: Sequence[Path],
+    task: Path | None,
+    settings: Settings,
+    trials: CaseTrials | None = None,
+) -> list[Added]:
     """One that cannot be read does not stop the others."""
     results: dict[Path, Added] = {}
     for paths in batched(skills):
@@ -45,7 +52,7 @@ def add(bank: Bank, skills: Sequence[Path], task: Path | None, settings: Setting
                 offers[path] = Offer(read_version(path, task), notes=notes, named_only=not is_in_place)
             except InputError as error:
                 results[path] = error
-        results |= zip(offers, admit(bank, list(offers.values()), settings), strict=True)
+        results |= zip(offers, admit(bank, list(offers.values()), settings, trials), strict=True)
     return [results[path] for path in skills]
 
 
@@ -96,7 +103,7 @@ def _offer(version: Version, run: RunFolder, result: Result) -> Offer:
     """Only a run that passed its whole suite has tried the regressions that it inherited."""
     task = run.info().task.name
     if not result.tests_passed == result.tests_total > 0:
-        return Offer(version, proof=f"the hidden tests of {task}")
+        return Offer(version, proof=f"the hidden tests of {task}" if result.outcome == "verified" else "")
     own = [each for each in version.own_regressions.values() if each.manifest]
     passed = {each.digest for each in (*own, *PriorWork.of(run).regressions.values())}
     return Offer(version, passed, proof="" if own else f"the suite of {task}")

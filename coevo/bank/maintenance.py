@@ -3,6 +3,7 @@
 import shutil
 
 from coevo.bank.bank import Bank
+from coevo.bank.case_trial import CaseTrials
 from coevo.bank.gate import Offer, admit, failed_tests
 from coevo.bank.records import Entry, now
 from coevo.bank.version import Version
@@ -18,6 +19,7 @@ from coevo.sandbox.base import MOUNTS
 from coevo.settings import Settings
 from coevo.skill import memory
 from coevo.skill.candidate import SKILL_FILE
+from coevo.skill.files import without_cases
 from coevo.store import write_tree
 from coevo_retrieval.words import words
 
@@ -58,7 +60,9 @@ def roll_back(bank: Bank, typed: str, number: int | None) -> Entry:
     return new.entry
 
 
-def approve(bank: Bank, typed: str, forced: bool, settings: Settings) -> Admission:
+def approve(
+    bank: Bank, typed: str, forced: bool, settings: Settings, trials: CaseTrials | None = None
+) -> Admission:
     """`typed` is a pending version's id, or the name of a skill that has just one."""
     view = bank.now()
     keys = [key for key, entry in view.pending().items() if typed in (key, entry.name)]
@@ -66,7 +70,7 @@ def approve(bank: Bank, typed: str, forced: bool, settings: Settings) -> Admissi
         raise InputError(f"{typed} has several pending versions. Name one: {', '.join(keys)}.")
     if not (version := view.pending_version(keys[0] if keys else typed)).is_intact:
         raise InputError(f"{version.key} was changed with git alone. Run `coevo bank add` on it instead.")
-    return admit(bank, [Offer(version, exact=True, approved=True, forced=forced)], settings)[0]
+    return admit(bank, [Offer(version, exact=True, approved=True, forced=forced)], settings, trials)[0]
 
 
 def merge(bank: Bank, first: str, second: str, settings: Settings) -> Admission:
@@ -99,7 +103,7 @@ def _merged(work: WorkFolder, kept: Version, other: Version, notes: list[str]) -
         return "\n".join(failures) or None
 
     mounts = {_OTHER: work.scratch / "other", _INPUTS: work.scratch / "inputs"}
-    write_tree(mounts[_OTHER], other.files)
+    write_tree(mounts[_OTHER], without_cases(other.files))
     write_tree(mounts[_INPUTS], {})
     commands = {}
     for number, each in enumerate(regressions, start=1):

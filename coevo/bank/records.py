@@ -2,10 +2,11 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field
 
+from coevo.runs.scores import Rate, Tally
 from coevo.store import FORMAT, Record
 
 INFO = "bank.json"
@@ -38,6 +39,22 @@ class Parent(Record):
     digest: str
 
 
+class CaseFigures(Record):
+    """How an agent did with a version. A model's rulings are among the checks."""
+
+    digest: str
+    """Of the files that were tried."""
+    passed: Rate
+    score: float
+    """The share of its checks that a rollout passes, on average."""
+    in_words: str
+
+    @classmethod
+    def of(cls, digest: str, which: str, tally: Tally) -> Self:
+        words = f"On {which}, it passes {tally.score:.0%} of the checks: {tally}."
+        return cls(digest=digest, passed=tally.cases, score=tally.score, in_words=words)
+
+
 class Entry(Record):
     """records/NAME.json: one version of a skill. The earlier ones are in git's history of this file."""
 
@@ -58,6 +75,7 @@ class Entry(Record):
     logs: tuple[str, ...] = ()
     """Those that it was learnt from."""
     made: AwareDatetime = Field(default_factory=now)
+    cases: CaseFigures | None = None
 
     @property
     def as_parent(self) -> Parent:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from coevo.bank.records import Entry, How
+from coevo.bank.records import CaseFigures, Entry, How
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest_tree
 from coevo.pip_requirements import RequirementError, declared
+from coevo.runs.records import Manifest
 from coevo.runs.regressions import Regression, Regressions
+from coevo.runs.scores import CaseSummary
 from coevo.runs.starting_skill import as_candidate
 from coevo.skill import frontmatter
 from coevo.skill.added_sections import without_additions
@@ -54,6 +56,36 @@ class Version:
     @property
     def regressions(self) -> Regressions:
         return {**self.inherited, **self.own_regressions}
+
+    @property
+    def manifest(self) -> Manifest | None:
+        return Regression(self.evidence).manifest
+
+    @property
+    def measured(self) -> CaseSummary | None:
+        """By the run that froze it."""
+        cases = manifest.summary.cases if (manifest := self.manifest) else None
+        return cases if cases and cases.after.cases.of else None
+
+    @property
+    def figures(self) -> CaseFigures | None:
+        """Those of the gate's own trial, or else its run's."""
+        if self.entry.cases and self.entry.cases.digest == self.entry.digest:
+            return self.entry.cases
+        if (measured := self.measured) is None:
+            return None
+        which = "its run's held-out cases" if measured.held_out else "the cases that it was made on"
+        return CaseFigures.of(self.entry.digest, which, measured.after)
+
+    def measured_against(self, other: "Version") -> CaseSummary | None:
+        """By a run that began with `other`, or that froze it before some feedback, and so had its cases."""
+        mine, theirs = self.manifest, other.manifest
+        if mine is None:
+            return None
+        began_with = mine.summary.origin and mine.summary.origin.digest == other.entry.digest
+        went_on = theirs and (theirs.task, theirs.summary.origin) == (mine.task, mine.summary.origin)
+        is_later = theirs and len(mine.summary.feedback) > len(theirs.summary.feedback)
+        return self.measured if began_with or (went_on and is_later) else None
 
     @property
     def key(self) -> str:

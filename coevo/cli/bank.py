@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 
 from coevo.bank import add_skill, maintenance
 from coevo.bank.bank import Bank
+from coevo.bank.case_trial import CaseTrials, case_trials
 from coevo.bank.find_skill import Finder
 from coevo.bank.records import SKILLS, Entry, now
 from coevo.bank.skill_use import SkillUsage, skill_usage
@@ -20,6 +22,7 @@ from coevo.cli.output import Status, finish, say, show, show_json, show_result
 from coevo.errors import InputError
 from coevo.runs.find_skills import skills_in
 from coevo.runs.records import Admission
+from coevo.settings import Settings
 from coevo.skill.candidate import SKILL_FILE
 from coevo.skill.diff import diff
 from coevo.store import read_text
@@ -38,6 +41,20 @@ def _command(name: str | None = None) -> options.Decorator:
 
 def _open(flags: dict[str, Any], create: bool = False) -> Bank:
     return Bank.of(options.settings(flags), create)
+
+
+_running_cases = options.group(
+    click.option("--run-cases", is_flag=True, help="Try skills on their cases too. This calls a model."),
+    options.models,
+    options.judge_model,
+    options.agent,
+    options.cases,
+    options.caps,
+)
+
+
+def _trials(bank: Bank, settings: Settings, run_cases: bool) -> AbstractContextManager[CaseTrials | None]:
+    return case_trials(bank, settings, say) if run_cases else nullcontext()
 
 
 @_command("list")
@@ -113,8 +130,9 @@ def find(text: tuple[str, ...], limit: int, as_json: bool, **flags: Any) -> None
 @_command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.frozen_task
+@_running_cases
 @options.running_skills
-def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any) -> None:
+def add(paths: tuple[Path, ...], task: Path | None, run_cases: bool, as_json: bool, **flags: Any) -> None:
     """Test the skills in each PATH, and add those that pass. A PATH is a skill, a run or a folder of them."""
     skills = list(dict.fromkeys(skill for path in paths for skill in skills_in(path)))
     if task and len(skills) > 1:
@@ -122,7 +140,8 @@ def add(paths: tuple[Path, ...], task: Path | None, as_json: bool, **flags: Any)
     task = task and load_task(task).path
     settings = options.settings(flags)
     opened = Bank.of(settings, create=True)
-    results = add_skill.add(opened, skills, task, settings)
+    with _trials(opened, settings, run_cases) as trials:
+        results = add_skill.add(opened, skills, task, settings, trials)
     admissions = [result for result in results if not isinstance(result, InputError)]
     published = [each.name for each in admissions if each.status == "published"]
     alike = Finder.of(opened, say).look_alikes(published)
@@ -180,11 +199,14 @@ def rollback(name: str, to: int | None, as_json: bool, **flags: Any) -> None:
 @_command()
 @click.argument("candidate", metavar="PENDING")
 @click.option("--force", is_flag=True, help="Publish it even if it fails, or would undo a later version.")
+@_running_cases
 @options.running_skills
-def approve(candidate: str, force: bool, as_json: bool, **flags: Any) -> None:
+def approve(candidate: str, force: bool, run_cases: bool, as_json: bool, **flags: Any) -> None:
     """Publish a PENDING version that the gate held back. Whatever tests it has are still run."""
     settings = options.settings(flags)
-    _show_admission(maintenance.approve(Bank.of(settings), candidate, force, settings), as_json)
+    with _trials(opened := Bank.of(settings), settings, run_cases) as trials:
+        admission = maintenance.approve(opened, candidate, force, settings, trials)
+    _show_admission(admission, as_json)
 
 
 @_command()

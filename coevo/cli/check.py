@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import click
 
 from coevo.cli import options
 from coevo.cli.output import Status, finish, show, show_json
-from coevo.errors import InputError, file_errors
+from coevo.errors import InputError, file_errors, some
+from coevo.files import Tree
 from coevo.harness.graders.regressions import recheck
 from coevo.harness.task_audit import audit
 from coevo.runs.find_skills import skills_below
@@ -20,13 +21,17 @@ from coevo.settings import Settings
 from coevo.skill.load import is_skill, lint, load_skill, place_of
 from coevo.skill.rules import violations
 from coevo.task.benchflow import DOCUMENT
+from coevo.task.evals import examine_evals
 from coevo.task.example_pairing import require_paired
 from coevo.task.load import CONFIG, INSTRUCTION, load_task
+from coevo.task.model import TaskCase
 
 Finding = dict[str, Any]
 
 _DETAILS = {
     "outcome": "frozen: {outcome}",
+    "cases": "cases: {cases}",
+    "expectations": "expectations: {expectations}",
     "tests_total": "tests passed: {tests_passed} of {tests_total}",
     "mutants": "mutants caught: {mutants_caught} of {mutants}",
 }
@@ -97,8 +102,27 @@ def _check_task(found: Finding, path: Path, settings: Settings | None) -> None:
     found["warnings"] += task.warnings
     require_paired(task)
     found |= {"hidden_tests": bool(task.hidden_tests), "needs_docker": bool(task.environment.needs_docker)}
+    _count_cases(found, task.cases, task.expectations)
     if settings:
-        found |= asdict(audit(task, settings))
+        audited = audit(task, settings)
+        found |= asdict(audited) | {"warnings": [*found["warnings"], *audited.warnings]}
+
+
+def _count_cases(found: Finding, cases: Sequence[TaskCase], general: Sequence[str] = ()) -> None:
+    found |= {"cases": len(cases), "expectations": len(general) + sum(len(c.expectations) for c in cases)}
+    bare = [case.name for case in cases if not (case.expectations or case.expected or case.hidden_tests)]
+    if bare and not general:
+        found["warnings"].append(f"These cases do not say what is expected: {some(bare)}.")
+
+
+def _check_cases(found: Finding, path: Path, files: Tree) -> None:
+    try:
+        evals = examine_evals(files, path)
+    except InputError as error:
+        found["problems"].append(str(error))
+    else:
+        found["warnings"] += evals.warnings
+        _count_cases(found, evals.cases)
 
 
 def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settings | None) -> None:
@@ -107,6 +131,9 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settin
     found["problems"] += [f"{path}: {problem}" for problem in violations(skill.name, skill.description)]
     found["warnings"] += [f"{path}: {warning}." for warning in lint(skill, place_of(path))]
     found["frozen"] = is_frozen(path)
+    _check_cases(found, path.parent if path.name.lower() == "skill.md" else path, skill.files)
+    if settings and found.get("cases"):
+        found["warnings"].append(f"{path}: its cases need a model, so they were not run. Use `coevo test`.")
     if not found["frozen"]:
         if settings:
             raise InputError(f"{path}: has no suite to run, since there is no {evidence_dir(path)}.")
@@ -116,6 +143,9 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settin
     found["outcome"] = frozen.manifest.summary.outcome
     if not frozen.manifest.summary.passed:
         found["warnings"].append(f"{path}: did not pass: {frozen.manifest.summary.reason}.")
+    if settings and frozen.manifest.summary.cases and not found.get("cases"):
+        advice = "To run them, use `coevo export --with-cases`, and then `coevo test`."
+        found["warnings"].append(f"{path}: the cases that it was made on were not run. {advice}")
     if settings:
         _run_suite(found, path, frozen, task or task_of(path), settings)
 

@@ -100,6 +100,9 @@ def _dry_run_rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
         label = "inputs" if folder == "environment" else folder
         yield label, f"files: {files.count:,}, size: {decimal(files.bytes)}"
     yield from (("left out", entry) for entry in forecast.left_out)
+    if cases := forecast.cases:
+        counts = f"{cases.count}, with {cases.held_out} held out, and any that the tester writes"
+        yield "cases", f"{counts}; expectations: {cases.expectations}; rollouts on each: {cases.rollouts}"
     yield "mode", forecast.mode + ("" if forecast.hidden_tests else ", with no hidden tests")
     for model in dict.fromkeys(forecast.models.values()):
         roles = (role.replace("_", " ") for role, its in forecast.models.items() if its == model)

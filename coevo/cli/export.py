@@ -25,6 +25,7 @@ from coevo.report.page import write_report
 @click.option("--overwrite", is_flag=True, help="Replace a skill of the same name.")
 @click.option("--allow-unpassed", is_flag=True, help="Export a skill that failed or is unverified, labelled.")
 @click.option("--with-inputs", is_flag=True, help="Put the task's inputs in the evidence, for `check --run`.")
+@click.option("--with-cases", is_flag=True, help="Write the run's cases, with inputs, as evals/evals.json.")
 @click.option("--with-memory", is_flag=True, help="Take along the .memory.md that a skill has in a bank.")
 @click.option("--task", type=options.PATH, help="The skill's task, if it is not where its run found it.")
 @options.as_json

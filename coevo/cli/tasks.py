@@ -44,7 +44,9 @@ def seal(task: Path, to: Path | None, as_json: bool, **flags: Any) -> None:
     to = to or loaded.path.with_name(f"{loaded.name}-sealed")
     files = task_audit.seal(loaded, settings, to)
     text = f"{to}: sealed {', '.join(files)}.\nAn answer that is short, or one of few, can still be guessed."
-    show_result({"task": to, "files": files}, text, as_json)
+    left_out = list(task_audit.left_out_of_seal(loaded))
+    text += "".join(f"\nLeft out: {entry}." for entry in left_out)
+    show_result({"task": to, "files": files, "left_out": left_out}, text, as_json)
 
 
 @click.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coevo.engine.routes import Rules
-from coevo.engine.steps.case_set import CaseSet, given_cases
+from coevo.engine.steps.case_set import CaseSet
 from coevo.engine.steps.grading import Grading
 from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.case import examples_of
@@ -17,6 +17,7 @@ from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches
 from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE
 from coevo.runs.folder import RunFolder
+from coevo.runs.run_cases import given_cases
 from coevo.runs.starting_skill import PriorWork
 from coevo.store import save
 from coevo.task.model import Task
@@ -29,7 +30,7 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
     task = task.given(settings.secrets, feedback)
     if settings.replay and client.format == 1:  # which made no mutants of files in dot folders
         task = replace(task, repository=None)
-    searches = Searches(task, settings, run) if settings.search or settings.docs else None
+    searches = Searches(task, settings, run, prior) if settings.search or settings.docs else None
     harness = Harness(task, settings, scratch)
     oracle = OracleGrader(harness) if task.hidden_tests else None
     if oracle and not (record := run.oracle / "untouched.json").exists():

@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from coevo.errors import InputError
+from coevo.errors import InputError, some
 from coevo.evaluation.records import BASELINE, OWN_AGENT, Design, Key
 from coevo.evaluation.treatments import Treatment, is_batch, memory_for, skill_for
 from coevo.files import digest, digest_tree
 from coevo.settings import AgentName, Settings
 from coevo.skill.rules import free_name, slug
 from coevo.task.load import load_task
-from coevo.task.model import Instance, Task
+from coevo.task.model import Task, TaskCase
 from coevo.task.task_set import Filters, plan
 
 Sources = Sequence[Path]
+_USE_TEST = (
+    "For expectations in words, run `coevo test` on a skill that has cases, as from `export --with-cases`."
+)
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,19 @@ class Subject:
 
     task: Task
     treatments: dict[str, Treatment | None]
-    instances: dict[str, Instance]
+    instances: dict[str, TaskCase]
 
     @property
     def judging_skill(self) -> Treatment | None:
         """The skill whose frozen suite judges every arm, if the task has no hidden tests."""
         with_suite = (given for given in self.treatments.values() if given and given.suite)
         return None if self.task.hidden_tests else next(with_suite, None)
+
+    @property
+    def cases(self) -> list[str | None]:
+        """Those that code can judge. None stands for the task's own."""
+        is_judged = self.task.has_request and (self.task.hidden_tests or self.judging_skill)
+        return [*([None] if is_judged else []), *self.instances]
 
 
 @dataclass(frozen=True)
@@ -49,8 +58,9 @@ class Plan:
         """Arms come side by side, so that a cap or a provider's bad hour hits them all alike."""
         design = self.design
         for repeat, (name, subject) in product(range(1, repeats + 1), self.subjects.items()):
-            instances = (None, *subject.instances)
-            for instance, agent, model, arm in product(instances, design.agents, design.models, design.arms):
+            for instance, agent, model, arm in product(
+                subject.cases, design.agents, design.models, design.arms
+            ):
                 yield Key(task=name, instance=instance, agent=agent, model=model, arm=arm, repeat=repeat)
 
 
@@ -81,11 +91,12 @@ def make_plan(
     subjects = {}
     for name, task in tasks.items():
         treatments = {label: arm.treatments[name] for label, arm in arms.items()}
-        subjects[name] = Subject(task, treatments, {each.name: each for each in task.instances if instances})
-    if unjudged := [n for n, s in subjects.items() if not (s.task.hidden_tests or s.judging_skill)]:
+        hidden = {each.name: each for each in task.tested_instances if instances}
+        subjects[name] = Subject(task, treatments, hidden)
+    if unjudged := [n for n, s in subjects.items() if not s.cases]:
         raise InputError(
             f"Nothing can judge {', '.join(unjudged)}: no hidden tests, and no frozen skill with a suite. "
-            "Add tests/, or pass a skill that has its evidence beside it."
+            f"Add tests/, or pass a skill that has its evidence beside it. {_USE_TEST}"
         )
     design = Design(
         agent=", ".join(OWN_AGENT if agent == "coevo" else agent for agent in agents),
@@ -94,7 +105,7 @@ def make_plan(
         arms={label: arm.source for label, arm in arms.items()},
         models=tuple(dict.fromkeys(models)),
         digest=_digest(subjects, settings),
-        judges={name: "oracle" if s.task.hidden_tests else "frozen suite" for name, s in subjects.items()},
+        judges={name: "frozen suite" if s.judging_skill else "oracle" for name, s in subjects.items()},
         notes=(*notes, *_notes(subjects)),
     )
     return Plan(subjects, design)
@@ -150,5 +161,12 @@ def _notes(subjects: dict[str, Subject]) -> Iterator[str]:
         if (judge := subject.judging_skill) and judge.skill:
             grader = f"the frozen suite of {judge.skill.card.name}"
             yield f"{name} has no hidden tests, so {grader} judges every arm. That skill was made to pass it."
+        task, unused = subject.task, [case.name for case in subject.task.cases if not case.hidden_tests]
+        if None not in subject.cases:
+            yield f"{name} has no hidden tests of its own, so only its instances are used."
+        if unused:
+            yield f"These cases of {name} have no hidden tests, and are left out: {some(unused)}."
+        if task.has_expectations or any(given and given.was_judged for given in subject.treatments.values()):
+            yield f"Only what code can check of {name} counts here. {_USE_TEST}"
         if bare := [arm for arm, given in subject.treatments.items() if given is None and arm != BASELINE]:
             yield f"{', '.join(bare)} has nothing for {name}, so its agent works unaided there."

@@ -1,5 +1,7 @@
 """One case of an evaluation, ready for each arm's agent to be rolled out on it and graded."""
 
+from dataclasses import replace
+
 from coevo.agent.trajectory import Trajectory
 from coevo.errors import InputError
 from coevo.evaluation import skill_use
@@ -29,7 +31,11 @@ class PreparedCase:
     def __init__(self, subject: Subject, instance: str | None, work: WorkFolder) -> None:
         """Raises, before any model is paid, unless the grader runs and fails an agent that does nothing."""
         self._treatments, judge, task = subject.treatments, subject.judging_skill, subject.task
-        task = instance_task(task, subject.instances[instance], work.scratch) if instance else task
+        if case := subject.instances.get(instance or ""):
+            task = replace(
+                instance_task(task, case, work.scratch), instruction=case.request or task.instruction
+            )
+            judge = None
         # Every arm is told what the suite that grades it tests for.
         task = task.given(work.settings.secrets, judge.feedback if judge else ())
         settings = work.settings.updated({"sandbox": choose(work.settings, task.environment)})

@@ -33,6 +33,8 @@ class Treatment:
     """From the skill's evidence, if it has any. It is never mounted for an agent."""
     feedback: tuple[str, ...] = ()
     """What its user added to the task, and its suite tests for."""
+    was_judged: bool = False
+    """Its evidence rests on a judge's rulings too."""
     preloaded: bool = False
     """The agent is handed its instructions, as when a user calls a skill by name."""
 
@@ -61,7 +63,8 @@ def skill_for(source: Path, name: str, task: Task) -> Treatment | None:
         return treatment
     frozen, _ = examine(path)
     feedback = tuple(each.words for each in frozen.manifest.summary.feedback)
-    return replace(treatment, suite=frozen.suite, feedback=feedback)
+    was_judged = bool((cases := frozen.manifest.summary.cases) and cases.after.by_model.of)
+    return replace(treatment, suite=frozen.suite, feedback=feedback, was_judged=was_judged)
 
 
 def memory_for(source: Path, name: str, task: Task) -> Treatment | None:

@@ -12,6 +12,7 @@ from typing import Literal, get_args
 from coevo.disk import disk_errors
 from coevo.errors import InputError
 from coevo.exports import harbor, plugin
+from coevo.exports.with_cases import carrying_cases, why_no_cases
 from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
@@ -36,6 +37,7 @@ class Options:
     with_inputs: bool
     with_memory: bool
     task: Path | None
+    with_cases: bool = False
 
 
 def export(
@@ -48,6 +50,7 @@ def export(
     with_inputs: bool = False,
     with_memory: bool = False,
     task: str | os.PathLike[str] | None = None,
+    with_cases: bool = False,
 ) -> Path:
     """Put the frozen skills of a run, a batch or a bank, or one frozen skill, in `to`, with evidence.
 
@@ -55,14 +58,15 @@ def export(
     returns the new folder, zip, plugin or Harbor task. For a batch or a bank it returns `to`.
     """
     source, to = Path(source).expanduser(), Path(to).expanduser()
-    options = Options(form, overwrite, allow_unpassed, with_inputs, with_memory, Path(task) if task else None)
+    named = Path(task) if task else None
+    options = Options(form, overwrite, allow_unpassed, with_inputs, with_memory, named, with_cases)
     with disk_errors():
         exported, _ = export_all(source, to, options)
     return next(iter(exported)) if is_single(source) else to.resolve()
 
 
 def export_all(source: Path, to: Path, options: Options) -> tuple[dict[Path, Manifest], list[str]]:
-    """Gives each manifest by where its skill now is, and a reason for each that is left out."""
+    """Gives each manifest by where its skill now is, and a sentence for each thing that is left out."""
     parent, form = to.expanduser().resolve(), options.form
     if form not in get_args(Form):
         raise InputError(f"{form!r} is not one of the forms: {', '.join(get_args(Form))}.")
@@ -73,7 +77,8 @@ def export_all(source: Path, to: Path, options: Options) -> tuple[dict[Path, Man
     found, left_out = frozen_in(source.expanduser(), options.allow_unpassed)
     if options.task and len(found) > 1:
         raise InputError(f"--task names the task of one skill, and {source} has {len(found)}.")
-    skills = [(privacy.screened(skill), _task(skill, options)) for skill in found]
+    skills = [_prepared(skill, options, left_out) for skill in found]
+    found = [skill for skill, _ in skills]
     names = [name for skill in found for name in _names(skill, form)]
     sources = [path for skill, task in skills for path in _sources(skill, task)]
     require_free(parent, names, options.overwrite, sources)
@@ -85,9 +90,24 @@ def export_all(source: Path, to: Path, options: Options) -> tuple[dict[Path, Man
     return {parent / _names(skill, form)[0]: skill.frozen.manifest for skill in found}, left_out
 
 
-def _task(skill: FoundSkill, options: Options) -> Task | None:
-    if not (options.with_inputs or options.form == "harbor"):
-        return None
+def _prepared(skill: FoundSkill, options: Options, left_out: list[str]) -> tuple[FoundSkill, Task | None]:
+    """As it is to be written, with its task if that is needed. It adds to what is `left_out`."""
+    lack = why_no_cases(skill) if options.with_cases else None
+    carries_cases = options.with_cases and not lack
+    task = _task(skill, options) if carries_cases or options.with_inputs or options.form == "harbor" else None
+    if lack and not skill.frozen.manifest.added:
+        left_out.append(f"the cases of the run that made {skill.name}, since {lack}.")
+    if task and carries_cases:
+        skill, missing = carrying_cases(skill, task)
+        left_out += missing
+    elif task and options.with_inputs and any(case.source == "evals" for case in task.cases):
+        left_out.append(f"the evals/ of {task.name}, of which some are held out. --with-cases carries them.")
+    if task and options.form == "harbor":
+        left_out += harbor.left_out(task, skill.frozen)
+    return privacy.screened(skill), task
+
+
+def _task(skill: FoundSkill, options: Options) -> Task:
     reference = skill.frozen.manifest.task
     if (path := options.task or task_of(skill.path)) is None:
         raise InputError(f"{skill.path}: this export needs its task, {reference.name}. Name it with --task.")

@@ -1,6 +1,7 @@
 """A task in Harbor's layout, with the skill in its image and without its documents."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from coevo.runs.frozen import Frozen
 from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe
 from coevo.sandbox.environment import DEFAULT_WORKDIR
 from coevo.sandbox.sandboxes import TEST_TOOLS
+from coevo.skill.files import without_cases
 from coevo.store import read_text, read_toml, write_tree
 from coevo.task.copy_visible import copy_environment
 from coevo.task.load import CONFIG, INSTRUCTION
@@ -25,6 +27,7 @@ from coevo_verifiers.suite import ORIGINALS, OUTPUTS_ONLY, RUNNER, TESTS, VERDIC
 _SKILLS_DIR = "/opt/coevo/skills"
 _TOOLS = "/opt/coevo/test-tools"
 _RUNNER = ".coevo"
+_TAKES_THE_REPLY = re.compile(r"def \w+\([^)]*\breply\b")
 _TEST_SCRIPT = f"""\
 #!/bin/bash
 # Skips, errors and an empty suite are not passes, so the reward comes from the report.
@@ -45,6 +48,15 @@ def write_task(folder: Path, task: Task, frozen: Frozen, base_image: str) -> Non
     texts = {INSTRUCTION: _instruction(task, frozen), CONFIG: tomli_w.dumps(_config(task, frozen))}
     texts["environment/Dockerfile"] = "".join(f"{step}\n" for step in steps)
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
+
+
+def left_out(task: Task, frozen: Frozen) -> Iterator[str]:
+    """A Harbor task has one request, and only code checks it."""
+    cases = frozen.manifest.summary.cases
+    if task.has_expectations or (cases and cases.after.by_model.of):
+        yield f"the expectations of {task.name}, since Harbor has no judge. Its reward rests on code alone."
+    if task.cases or (cases and (cases.held_out or len(cases.after.scores) > 1)):
+        yield f"the other cases of {task.name}, since a Harbor task has one request."
 
 
 def _instruction(task: Task, frozen: Frozen) -> str:
@@ -73,8 +85,19 @@ def _tests(task: Task, frozen: Frozen) -> Tree:
     files = task.hidden_tests.files() if task.hidden_tests else frozen.suite
     if SEAL_FILE in files:
         raise InputError(f"{task.path}: Harbor cannot check a seal. Name the unsealed task with --task.")
-    if not files:
-        raise InputError(f"{task.path}: has no tests, nor its skill a suite, and Harbor needs one of them.")
+    advice = " Use another --format, and --with-cases." if frozen.manifest.summary.cases else ""
+    if not (files and task.has_request):
+        raise InputError(
+            f"{task.path}: has no tests, nor its skill a suite, and Harbor needs one of them.{advice}"
+        )
+    if (
+        frozen.manifest.summary.cases
+        and not task.hidden_tests
+        and any(_TAKES_THE_REPLY.search(file.text) for file in files.values())
+    ):
+        raise InputError(
+            f"{task.path}: its suite checks the agent's reply, which Harbor gives no test.{advice}"
+        )
     if task.hidden_tests and task.hidden_tests.scripted:
         return files
     runner = {f"{_RUNNER}/{name}": file for name, file in read_tree(RUNNER).items()}
@@ -100,8 +123,10 @@ def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) ->
     # By convention, and so that coevo keeps the skill from its own roles. Unless the name is taken for data.
     is_taken = (folder / "skills").exists() and "skills" not in environment.left_out
     skills = "coevo-skills" if is_taken else "skills"
-    # An agent that is told that the skill failed would not be a fair trial of it.
-    write_tree(folder / skills / frozen.manifest.name, frozen.amended(frozen.manifest.name).files)
+    # An agent that is told that the skill failed, or that reads its cases, would be no fair trial of it.
+    write_tree(
+        folder / skills / frozen.manifest.name, without_cases(frozen.amended(frozen.manifest.name).files)
+    )
     if (ignore := folder / ".dockerignore").exists():
         write_tree(folder, {ignore.name: File(f"{read_text(ignore)}\n!{skills}/**\n".encode())})
     packages = _install(*task.requirements, *frozen.manifest.requirements)

@@ -59,6 +59,8 @@ class CaseRunner:
     """It says what they have retired or overturned."""
     judge_key: str = ""
     on_result: Callable[[CaseResult], None] = lambda _: None
+    asks_again: bool = False
+    """For a ruling that the judge failed to give when it was last asked."""
 
     def results(self, arms: Arms, cases: Sequence[TaskCase], repeats: int) -> list[CaseResult]:
         """Arms come side by side, so that a provider's bad hour hits them all alike."""
@@ -132,6 +134,7 @@ class CaseRunner:
             list(self.samples.values()),
             case.description,
             key=self.judge_key,
+            asks_again=self.asks_again,
         )
 
     def harness_for(self, case: TaskCase) -> Harness:

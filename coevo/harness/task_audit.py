@@ -5,16 +5,17 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coevo.errors import InputError
+from coevo.errors import InputError, some
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.store import save, temporary_folder
-from coevo.task.model import Task
+from coevo.task.cases import EXPECTATIONS
+from coevo.task.model import Task, TaskCase
 from coevo.task.sandbox_setup import SOLVE, run_solution
 from coevo_verifiers.mutants import mutants
 from coevo_verifiers.oracle import SEAL_FILE
@@ -32,7 +33,18 @@ class Audit:
 
 def audit(task: Task, settings: Settings) -> Audit:
     """Doing nothing must fail, the solution must pass, and each of solution/wrong/ must fail somewhere."""
+    found, untried = _audit(task, settings), []
+    if names := [case.name for case in _unsolved(task)]:
+        untried.append(f"the solution was not tried on {some(names)}, but only that doing nothing fails")
+    if task.has_expectations:
+        untried.append("its expectations were not tried, since only the judge, a model, can rule on them")
+    return replace(found, warnings=(*found.warnings, *(f"{task.path}: {text}." for text in untried)))
+
+
+def _audit(task: Task, settings: Settings) -> Audit:
     with _harnesses(task, settings) as harnesses:
+        for case in _unsolved(task):
+            OracleGrader(harnesses[""].of_instance(case)).on_untouched()
         if task.hidden_tests is None:
             return Audit((), warnings=(f"{task.path}: has no hidden tests, so only its sandbox was tried.",))
         oracles = {name: OracleGrader(harness) for name, harness in harnesses.items()}
@@ -71,7 +83,8 @@ def seal(task: Task, settings: Settings, to: Path) -> list[str]:
 
     try:
         shutil.copytree(task.path, to, symlinks=True, ignore=left_out)
-        for each in task.instances:
+        for each in _solvable(task):
+            assert each.environment is not None
             shutil.copytree(each.environment, to / "instances" / each.name / "environment", symlinks=True)
         tests = task.hidden_tests.folder.name if task.hidden_tests else "tests"
         for name, made in seals.items():
@@ -80,6 +93,28 @@ def seal(task: Task, settings: Settings, to: Path) -> list[str]:
         shutil.rmtree(to, ignore_errors=True)
         raise InputError(f"{to} cannot be written: {error.strerror or error}.") from error
     return list(seals[""].files)
+
+
+def left_out_of_seal(task: Task) -> Iterator[str]:
+    """Words cannot be hashed, and would show what is held out."""
+    sealed = {case.name for case in _solvable(task)}
+    for case in (case for case in task.cases if case.source == "instance"):
+        if case.name in sealed:
+            yield f"instances/{case.name}/{EXPECTATIONS}, since words cannot be sealed"
+        else:
+            yield f"instances/{case.name}/, since the solution gives no answer to seal for it"
+    if any(case.source == "evals" for case in task.cases):
+        yield "evals/, since words cannot be sealed, and some of its cases are held out"
+
+
+def _solvable(task: Task) -> list[TaskCase]:
+    """The instances that ask for what the solution does, on inputs of their own."""
+    return [case for case in task.tested_instances if case.environment and not case.request]
+
+
+def _unsolved(task: Task) -> list[TaskCase]:
+    """Those that an audit cannot try the solution on."""
+    return [case for case in task.tested_instances if not (task.hidden_tests and case in _solvable(task))]
 
 
 def _seal_of(harness: Harness) -> Seal:
@@ -100,7 +135,7 @@ def _harnesses(task: Task, settings: Settings) -> Iterator[dict[str, Harness]]:
     """By the name of the instance. The task's own has none."""
     with temporary_folder() as scratch:
         own = Harness(task, settings, scratch)
-        yield {"": own, **{each.name: own.of_instance(each) for each in task.instances}}
+        yield {"": own, **{each.name: own.of_instance(each) for each in _solvable(task)}}
 
 
 def _solve(harness: Harness, script: str = SOLVE) -> Snapshot:

@@ -10,7 +10,10 @@ from coevo.errors import InputError, UnavailableError
 from coevo.files import digest
 from coevo.roles.search_tool import SearchResult
 from coevo.runs.folder import SEARCHES, RunFolder
+from coevo.runs.run_cases import given_cases
+from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings
+from coevo.skill.files import without_cases
 from coevo.store import load, load_if_present, save
 from coevo.task.model import Task
 from coevo_retrieval.errors import RetrievalError
@@ -19,14 +22,18 @@ from coevo_retrieval.query_scrubbing import normalise
 
 
 class Searches:
-    def __init__(self, task: Task, settings: Settings, run: RunFolder) -> None:
+    def __init__(
+        self, task: Task, settings: Settings, run: RunFolder, prior: PriorWork | None = None
+    ) -> None:
         # Late, since these take a second, and many runs search nothing.
         from coevo.task.leak_filter import leak_filter
         from coevo_retrieval.retriever import Folder, Retriever
         from coevo_retrieval.search_engines import Ddgs, SearXNG
         from coevo_retrieval.web import Web
 
-        leaks, web, replay = leak_filter(task, settings), None, settings.replay
+        prior, web, replay = prior or PriorWork(), None, settings.replay
+        shown = without_cases(prior.skill.candidate.files()) if prior.skill else {}
+        leaks = leak_filter(task, settings, given_cases(task, prior, settings.held_out), shown)
         if settings.search:
             try:
                 engine = SearXNG(settings.searxng) if settings.searxng else Ddgs(settings.ddgs_backend)

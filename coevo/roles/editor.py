@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coevo.agent.blocks import RefusedError, fields, keyword, refuse_for
+from coevo.case_files import case_folders
 from coevo.models.reply import Cursor
 from coevo.roles.generator import skill_files
 from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, without_frontmatter
+from coevo.skill.files import without_cases
 from coevo.skill.rules import faults
 
 _LOCKED = "tests/"
@@ -27,7 +29,7 @@ class Edit:
 def edit_skill(
     setup: RoleSetup, start: Candidate | None, prompt: str, mounts: Mapping[str, Path], objection: Objection
 ) -> Edit | None:
-    """None if it gave up. A skill that it starts from keeps its name and its tests."""
+    """None if it gave up. A skill that it starts from keeps its name, its tests and, unseen, its cases."""
 
     def accept(work: Submission) -> Edit:
         said = fields(work.done, ("decision", "name", "description", "reason", "evidence"))
@@ -39,8 +41,11 @@ def edit_skill(
         refuse_for(objection(edit))
         return edit
 
-    setup, files = replace(setup, background=mounts), start.sources() if start else {}
-    briefing = render("editor/skill.md", start=start, folder=SKILL, sandboxes=setup.sandboxes)
+    setup, files = replace(setup, background=mounts), without_cases(start.sources()) if start else {}
+    resources = files.keys() - {SKILL_FILE}
+    briefing = render(
+        "editor/skill.md", start=start, resources=resources, folder=SKILL, sandboxes=setup.sandboxes
+    )
     return run_role(setup, Cursor(role="editor"), files, prompt, accept, briefing=briefing)[0]
 
 
@@ -51,7 +56,8 @@ def _skill(start: Candidate | None, said: Mapping[str, str], work: Submission, w
         "description": " ".join(said.get("description", "").split()) or card.description,
         "body": without_frontmatter(files[SKILL_FILE].text),
     }
-    locked = {n: file for n, file in start.resources.items() if n.startswith(_LOCKED)} if start else {}
+    own = start.resources if start else {}
+    locked = {name: file for name, file in own.items() if name.startswith((_LOCKED, *case_folders(own)))}
     resources = {name: file for name, file in files.items() if name != SKILL_FILE}
     skill = Candidate(card.model_copy(update=changes), resources | locked, start.header if start else "")
     refuse_for(*faults(skill, workdir, start, work.reply_format))

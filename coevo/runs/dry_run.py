@@ -1,19 +1,22 @@
 """What a run would use, and what would leave the machine. Finding out makes no call and writes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from coevo.errors import UnavailableError
+from coevo.errors import InputError, UnavailableError
 from coevo.files import walk
 from coevo.models.endpoint import Endpoint, chosen_models, reachable_models
 from coevo.models.prices import price_warnings
 from coevo.runs.prepare import require_agent, resolve_settings
+from coevo.runs.run_cases import given_cases
+from coevo.runs.starting_skill import PriorWork
 from coevo.sandbox import bubblewrap
 from coevo.settings import AnyRole, SandboxKind, Settings
 from coevo.store import Record
+from coevo.task.evals import examine_evals
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
-from coevo.task.model import Task
+from coevo.task.model import Task, TaskCase
 from coevo.task.sandbox_setup import is_given_network
 
 REPEATED_EFFECTS = (
@@ -25,6 +28,10 @@ NO_GIT = (
     "Under Docker, name an image that has git, as with --base-image python:3.12. Otherwise install it."
 )
 _PACKAGE_NAMES = "the names of pytest, Hypothesis and declared packages"
+_OF_CASES = {
+    "fresh agent": "for the fresh agent, the request and inputs of any case, held out or not",
+    "judge": "for the judge, the request, inputs, outputs and expectations of any case, held out or not",
+}
 
 
 class Files(Record):
@@ -35,6 +42,15 @@ class Files(Record):
 class Outflow(Record):
     to: str
     what: str
+
+
+class Cases(Record):
+    count: int
+    """With the task's own request, and without those that the tester will write."""
+    held_out: int
+    expectations: int
+    rollouts: int
+    """Of each candidate, on each case."""
 
 
 class Forecast(Record):
@@ -54,6 +70,8 @@ class Forecast(Record):
     warnings: tuple[str, ...]
     agent: str = "coevo's own"
     """The fresh agent, with a real one's version."""
+    cases: Cases | None = None
+    """None unless the task or the skill brings cases or expectations."""
 
 
 def has_network(task: Task, settings: Settings) -> bool:
@@ -67,13 +85,19 @@ def git_warnings(has_repository: bool, settings: Settings) -> list[str]:
     return [NO_GIT] if has_repository and is_without else []
 
 
-def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_attempts: bool) -> Forecast:
+def forecast(
+    task: Task, settings: Settings, inline: InlineTask | None, has_attempts: bool, prior: PriorWork
+) -> Forecast:
     require_paired(task)
     settings = resolve_settings(settings, task, _sandbox(task, settings))
     models = {} if settings.replay else chosen_models(settings)
     caps = {"max_tokens_total", "max_cost", "max_revisions"}
     caps |= {"max_oracle_rounds"} if settings.mode == "oracle" else set()
     warnings = [*_warnings(task, settings), *git_warnings(bool(inline and inline.history), settings)]
+    given = given_cases(task, prior, settings.held_out)
+    warnings += _warnings_on_skill(prior)
+    if (given or task.expectations) and not settings.surrogate:
+        warnings.append("With --one-pass or --no-surrogate, no case or expectation is used.")
     try:
         agent = require_agent(settings)
     except UnavailableError as error:
@@ -93,7 +117,28 @@ def forecast(task: Task, settings: Settings, inline: InlineTask | None, has_atte
         leaves=tuple(_outflows(task, settings, models, has_attempts)),
         warnings=tuple(warnings),
         agent=agent,
+        cases=_cases(task, given, settings) if settings.surrogate and (given or task.expectations) else None,
     )
+
+
+def _cases(task: Task, given: list[TaskCase], settings: Settings) -> Cases:
+    return Cases(
+        count=task.has_request + len(given) + len(task.instances),
+        held_out=sum(case.held_out for case in given) + len(task.instances),
+        expectations=len(task.expectations) + sum(len(case.expectations) for case in given),
+        rollouts=settings.rollouts,
+    )
+
+
+def _warnings_on_skill(prior: PriorWork) -> Sequence[str]:
+    try:
+        return (
+            examine_evals(prior.skill.candidate.files(), prior.skill.origin.name).warnings
+            if prior.skill
+            else ()
+        )
+    except InputError as error:
+        return [f"The skill's own cases would not be used. {error}"]
 
 
 def _sandbox(task: Task, settings: Settings) -> SandboxKind:
@@ -134,7 +179,8 @@ def _outflows(
             role.replace("_", " ")
         )
     for recipient, names in sorted(roles.items()):
-        yield Outflow(to=recipient, what=f"for the {', '.join(names)}: {what}")
+        more = (text for role, text in _OF_CASES.items() if role in names and settings.surrogate)
+        yield Outflow(to=recipient, what="; ".join([f"for the {', '.join(names)}: {what}", *more]))
     if settings.search and not settings.replay:
         yield Outflow(
             to=settings.searxng or f"search engines, through ddgs ({settings.ddgs_backend})",

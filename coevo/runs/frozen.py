@@ -27,6 +27,7 @@ INPUTS = "task"
 _CHECKSUM = "manifest.sha256"
 SUITE = "suite/"
 _TESTED = "tested.md"
+_REPLACED = "replaced/"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Frozen:
     @property
     def tested(self) -> Tree:
         """The files before any amendment."""
-        return {**self.files, SKILL_FILE: self.evidence[_TESTED]} if _TESTED in self.evidence else self.files
+        files = {name: file for name, file in self.files.items() if name not in self.manifest.added}
+        files |= subtree(self.evidence, _REPLACED)
+        return {**files, SKILL_FILE: self.evidence[_TESTED]} if _TESTED in self.evidence else files
 
     @property
     def description(self) -> str:
@@ -62,14 +65,23 @@ class Frozen:
     def amended(self, name: str, notice: str = "", description: str = "") -> Self:
         """With a new name, notice or description in SKILL.md. The evidence keeps the text that was tested."""
         tested, document = self.tested, document_in(self.tested)
-        files, evidence = tested, {n: file for n, file in self.evidence.items() if n != _TESTED}
+        files = {**self.files, SKILL_FILE: tested[SKILL_FILE]}
+        evidence = {n: file for n, file in self.evidence.items() if n != _TESTED}
         description = description or self.description
         if notice or (name, description) != (document.header.get("name"), document.header.get("description")):
             parts = (frontmatter.restated(document.source, name, description), notice, document.body)
-            files = {**tested, SKILL_FILE: File(("\n\n".join(filter(None, parts)) + "\n").encode())}
+            files[SKILL_FILE] = File(("\n\n".join(filter(None, parts)) + "\n").encode())
             evidence[_TESTED] = tested[SKILL_FILE]
         manifest = self.manifest.model_copy(update={"name": name, "files": file_hashes(files)})
         return replace(self, manifest=manifest, files=files, evidence=evidence)
+
+    def with_files(self, added: Tree) -> Self:
+        """With files that it was not tested with. The evidence keeps any that they replace."""
+        files, tested = {**self.files, **added}, self.tested
+        replaced = {_REPLACED + name: tested[name] for name in added if name in tested}
+        names = tuple(sorted({*self.manifest.added, *added}))
+        manifest = self.manifest.model_copy(update={"files": file_hashes(files), "added": names})
+        return replace(self, manifest=manifest, files=files, evidence={**self.evidence, **replaced})
 
     def write_evidence(self, folder: Path) -> None:
         """If the task's inputs are to go with it, they are in the folder already, and get the feedback."""

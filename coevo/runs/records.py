@@ -299,6 +299,8 @@ class Manifest(Record):
     """The addresses that the generator's research cites."""
     receipt: Receipt | None
     summary: Summary
+    added: tuple[str, ...] = ()
+    """The files that an export put in the skill, to carry its cases."""
 
 
 @dataclass(frozen=True)

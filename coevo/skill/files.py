@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec, Pattern
 
+from coevo.case_files import case_folders
 from coevo.errors import InputError
 from coevo.files import LITTER, MAX_TREE_BYTES, MAX_TREE_FILES, MIB, File, Tree
 from coevo.skill.candidate import SKILL_FILE
@@ -27,15 +28,12 @@ NEVER = LITTER | {".git", "__MACOSX", MEMORY_FILE}
 PACKAGES = ("node_modules", ".venv")
 """Ignored unless the skill says otherwise, since the rule for them often lies in a repository around it."""
 GITIGNORE = ".gitignore"
-EVALS = "evals/"
-CASES_FILE = f"{EVALS}evals.json"
 
 
 def without_cases(files: Tree) -> Tree:
     """What an agent, or a role that improves the skill, may see of it."""
-    return {
-        name: file for name, file in files.items() if not (CASES_FILE in files and name.startswith(EVALS))
-    }
+    hidden = case_folders(files)
+    return {name: file for name, file in files.items() if not name.startswith(hidden)}
 
 
 def read_folder(folder: Path, ignored: Callable[[Path], bool] | None = None) -> Tree:

@@ -12,6 +12,7 @@ from coevo.task.model import Source, TaskCase
 
 REQUEST = "instruction.md"
 EXPECTATIONS = "expectations.md"
+CASES = "cases/"
 OWN = "task"
 """The name of the case that has the task's own request."""
 MAX_CASES = 1000
@@ -21,23 +22,32 @@ ANY_RESULT = "The result does what the request asks."
 """For a case that has nothing else to check it."""
 
 _LONGEST_NAME = 60
+_COMMENT = re.compile(r"(`[^`\n]*`)|<!--.*?-->", re.DOTALL)
+"""Or code, in which a comment is only text."""
+_MARK = re.compile(r"\A\s*(\[[ xX]\]|•)\s")
 
 
 def expectations_in(text: str, file: object) -> tuple[str, ...]:
     """Each item of a list is one. With no list, each line is. Headings and comments are none."""
-    tokens = MarkdownIt("commonmark").disable("inline").parse(text)
-    items: list[str] = []
-    lines: list[str] = []
+    parser = MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference"])
+    tokens = parser.parse(_COMMENT.sub(lambda found: found[1] or "", text.replace("\xa0", " ")))
+    has_list, in_item, found = any(token.type == "list_item_open" for token in tokens), 0, list[str]()
     for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type == "list_item_open" and token.level == 1:
-            items.append("")
-        elif token.type in ("inline", "fence", "code_block") and before and token.level > 1 and items:
-            items[-1] += f" {token.content}"
-        elif token.type in ("inline", "code_block") and not (before and before.type == "heading_open"):
-            lines += token.content.splitlines()
-    # Beside a list, a line that ends in a colon only leads into it.
-    loose = (line for line in lines if not (items and line.rstrip().endswith(":")))
-    return checked([*loose, *(re.sub(r"^ *\[[ xX]\] ", "", item) for item in items)], file)
+        if token.type.startswith("list_item_"):
+            found += [""] if token.nesting > 0 and not in_item else []
+            in_item += token.nesting
+        elif in_item or (token.type == "fence" and found):
+            found[-1] += f" {token.content}"
+        elif not (before and before.type == "heading_open"):
+            # Beside a list, a line that ends in a colon only leads into it.
+            found += (
+                line for line in token.content.split("\n") if line and not (has_list and _leads_in(line))
+            )
+    return checked((_MARK.sub("", text) for text in found), file)
+
+
+def _leads_in(line: str) -> bool:
+    return line.rstrip(" *_").endswith(":")
 
 
 def checked(expectations: Iterable[str], file: object) -> tuple[str, ...]:
@@ -48,6 +58,15 @@ def checked(expectations: Iterable[str], file: object) -> tuple[str, ...]:
     if any(len(text) > LONGEST_EXPECTATION for text in found):
         raise InputError(f"{file}: an expectation is over {LONGEST_EXPECTATION:,} characters. Split it.")
     return found
+
+
+def cases_in(files: Tree) -> list[TaskCase]:
+    """Those that the tester wrote, each in a folder of cases/."""
+    names = sorted({name.partition("/")[0] for name in subtree(files, CASES)})
+    return [
+        case_in(name, "task" if name == OWN else "tester", subtree(files, f"{CASES}{name}/"))
+        for name in names
+    ]
 
 
 def case_in(name: str, source: Source, files: Tree) -> TaskCase:
@@ -72,8 +91,8 @@ def distinct(cases: Iterable[TaskCase]) -> Iterator[TaskCase]:
 
 
 def hold_out(cases: Sequence[TaskCase], share: float) -> list[TaskCase]:
-    """The choice goes by their requests, so it is the same in each run, whatever their order."""
-    ranked = sorted(range(len(cases)), key=lambda n: digest(cases[n].request, cases[n].name))
-    count = min(max(round(share * len(cases)), share > 0), len(cases) - 1)
-    held = set(ranked[: max(count, 0)])
+    """Those that are marked so, and then by their requests: the same in each run, whatever their order."""
+    ranks = [(not case.held_out, digest(case.request, case.name)) for case in cases]
+    count = max(round(share * len(cases)), sum(case.held_out for case in cases), 1) if share else 0
+    held = set(sorted(range(len(cases)), key=ranks.__getitem__)[: min(count, len(cases) - 1)])
     return [replace(case, held_out=number in held) for number, case in enumerate(cases)]

@@ -69,7 +69,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     )
     listed = _evals(path)
     read = [DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, EXPECTATIONS, "environment", "docs", SAMPLE]
-    read += ["evals"] if listed else []
+    read += ["evals"] if (path / evals.FILE).is_file() else []
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
@@ -84,9 +84,10 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
         variables=resolve(config, compose.env, allow_env),
         sample=_folder(path / SAMPLE),
         ignored=ignored_in(path, (*read, tests.name, solution.name)),
-        cases=tuple(case for case in (*examples, *instances, *listed) if isinstance(case, TaskCase)),
+        cases=tuple(case for case in (*examples, *instances, *listed.cases) if isinstance(case, TaskCase)),
         expectations=_expectations(path),
         repository=Repository.of(environment),
+        case_warnings=listed.warnings,
     )
 
 
@@ -141,15 +142,19 @@ def _request(folder: Path) -> str:
 
 
 def _expectations(folder: Path) -> tuple[str, ...]:
-    return expectations_in(read_document(file), file) if (file := folder / EXPECTATIONS).exists() else ()
+    if not (file := folder / EXPECTATIONS).exists():
+        return ()
+    if not (found := expectations_in(read_document(file), file)):
+        raise InputError(f"{file}: empty. List what a good result does, one thing to a line, or remove it.")
+    return found
 
 
-def _evals(task: Path) -> list[TaskCase]:
+def _evals(task: Path) -> evals.Evals:
     if not (task / evals.FILE).is_file():
-        return []
+        return evals.Evals()
     _require_small(task / "evals", "its cases are")
     files = {f"evals/{name}": file for name, file in _tree(task / "evals").items()}
-    return evals.read_evals(files, task)
+    return evals.examine_evals(files, task)
 
 
 def _tree(folder: Path) -> Tree:
@@ -174,7 +179,8 @@ def _examples(folder: Path) -> Iterator[Example | TaskCase]:
         elif expected := _folder(example / "expected"):
             yield Example(example.name, _folder(example / "input"), expected)
         else:
-            raise InputError(f"{example}: an example needs the files that its input/ gives, in expected/.")
+            needs = f"the files that its input/ gives, in expected/, or an {INSTRUCTION} or {EXPECTATIONS}"
+            raise InputError(f"{example}: an example needs {needs}.")
 
 
 def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance | TaskCase]:
@@ -190,7 +196,8 @@ def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance | 
         elif environment and tests:
             yield Instance(instance.name, environment, tests)
         else:
-            raise InputError(f"{instance}: an instance needs its inputs in environment/, and tests/.")
+            needs = f"its inputs in environment/, and tests/, or an {INSTRUCTION} or {EXPECTATIONS}"
+            raise InputError(f"{instance}: an instance needs {needs}.")
 
 
 def _cases(folder: Path) -> list[Path]:

@@ -59,6 +59,11 @@ class Instance:
     environment: Path
     tests: HiddenTests
 
+    def as_case(self) -> "TaskCase":
+        return TaskCase(
+            self.name, "instance", held_out=True, environment=self.environment, hidden_tests=self.tests
+        )
+
 
 @dataclass(frozen=True)
 class TaskCase:
@@ -113,6 +118,8 @@ class Task:
     expectations: tuple[str, ...] = ()
     """They hold for every case."""
     repository: Repository | None = None
+    case_warnings: tuple[str, ...] = ()
+    """What in its evals/ is not used."""
 
     @classmethod
     def blank(cls, path: Path) -> Self:
@@ -141,7 +148,8 @@ class Task:
     @property
     def warnings(self) -> list[str]:
         names = ", ".join(map(printable, self.ignored))
-        return [f"These are in the task's folder, but coevo does not read them: {names}."] if names else []
+        ignored = [f"These are in the task's folder, but coevo does not read them: {names}."] if names else []
+        return [*ignored, *self.case_warnings]
 
     @property
     def network_mode(self) -> str | None:
@@ -166,6 +174,17 @@ class Task:
     def examples_folder(self) -> Path | None:
         has_any = self.examples or any(case.source == "example" for case in self.cases)
         return self.path / "examples" if has_any else None
+
+    @property
+    def tested_instances(self) -> list[TaskCase]:
+        """All that have hidden tests, with or without a request or expectations of their own."""
+        cases = (*(each.as_case() for each in self.instances), *self.cases)
+        return sorted((case for case in cases if case.hidden_tests), key=lambda case: case.name)
+
+    @property
+    def has_expectations(self) -> bool:
+        """In words, which only the judge can check."""
+        return bool(self.expectations or any(case.expectations for case in self.cases))
 
     @property
     def visible_folders(self) -> list[Path]:

@@ -11,7 +11,7 @@ from toolz import groupby
 
 from coevo.files import digest, digest_folder, digest_tree
 from coevo.harness.case_runner import CaseRunner
-from coevo.harness.graders.judge import JudgeGrader, usable_ruling
+from coevo.harness.graders.judge import usable_ruling
 from coevo.harness.harness import Harness
 from coevo.models.journal import ROLLOUTS
 from coevo.pip_requirements import requirement_errors
@@ -44,9 +44,6 @@ class _Runner(CaseRunner):
 
     def place(self, case: TaskCase, arm: str, repeat: int) -> Path:
         return self.folders[case.name] / arm / str(repeat)
-
-    def judge(self, case: TaskCase, place: Path) -> JudgeGrader:
-        return replace(super().judge(case, place), asks_again=True)
 
 
 @dataclass(frozen=True)
@@ -106,6 +103,7 @@ class _Plan:
             group.suite,
             group.appeals,
             self._judge_key,
+            asks_again=True,
             folders=self._folders,
         )
         with temporary_folder(work.scratch) as folder:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from toolz import unique
 
+from coevo.case_files import CASES_FILE
 from coevo.disk import disk_errors
 from coevo.errors import InputError, file_errors, some
 from coevo.models.usage import Usage
@@ -18,7 +19,6 @@ from coevo.pip_requirements import declared, requirement_errors
 from coevo.runs.frozen import MANIFEST, evidence_dir, is_frozen
 from coevo.runs.records import Manifest
 from coevo.settings import Settings
-from coevo.skill.files import CASES_FILE
 from coevo.skill.load import Skill, place_of
 from coevo.skill.rules import slug
 from coevo.store import load, save

@@ -4,19 +4,17 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
 from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError
-from coevo.files import digest
+from coevo.harness.cache_keys import agent_key, role_key
 from coevo.harness.harness import Harness
 from coevo.models.budget import CapReachedError, HaltedError
 from coevo.models.client import require_models
 from coevo.models.prices import price_warnings
 from coevo.models.work_folder import WorkFolder
-from coevo.runs.prepare import require_agent
 from coevo.settings import AnyRole, Settings
 from coevo.task.model import Task
 from coevo.testing.records import NotRun
@@ -24,9 +22,6 @@ from coevo.testing.records import NotRun
 T = TypeVar("T")
 MAX_ERRORS_IN_A_ROW = 3
 """After that many tests, no model is called again: each of the rest would wait through all its retries."""
-
-_AGENT_SETTINGS = {"max_turns", "network", "secrets"}
-_MODEL_SETTINGS = {"reasoning_effort", "temperature", "max_reply_tokens"}
 
 
 @dataclass
@@ -54,13 +49,11 @@ class Session:
 
     def key(self, role: AnyRole) -> str:
         """Of all in the settings that decides how the role answers."""
-        answering = self.settings.for_role(role).model_dump_json(include=_MODEL_SETTINGS)
-        return digest(version("coevo"), self.settings.model_for(role) or "", answering)
+        return role_key(self.settings, role)
 
     @cached_property
     def agent_key(self) -> str:
-        working = self.settings.model_dump_json(include=_AGENT_SETTINGS)
-        return digest(require_agent(self.settings), self.key("fresh_agent"), working)
+        return agent_key(self.settings)
 
     def is_kept(self, place: Path) -> bool:
         """Whether what is cached there may be used. With `rerun`, it is removed the first time."""

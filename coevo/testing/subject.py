@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from coevo.engine.steps.case_set import as_listed, as_written, given_cases
 from coevo.errors import some
 from coevo.files import Tree
 from coevo.runs.case_records import CaseList
 from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import Frozen, evidence_dir, examine, is_frozen, run_of, task_of
+from coevo.runs.run_cases import as_listed, as_written, given_cases
 from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings
 from coevo.skill.load import Skill, load_skill, place_of
@@ -18,7 +18,6 @@ from coevo.task.cases import ANY_RESULT, OWN, distinct
 from coevo.task.evals import read_evals
 from coevo.task.load import load_task
 from coevo.task.model import Task, TaskCase
-from coevo.testing.trigger_sets import requests_in_cases
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Subject:
             yield f"It did not pass when it was frozen: {summary.reason}."
 
     def case_groups(self) -> list[CaseGroup]:
-        own, suite = self._own_cases(), self.frozen.suite if self.frozen else {}
+        own, suite = read_evals(self.skill.files, self.path), self.frozen.suite if self.frozen else {}
         if self.run and self.task:
             return [CaseGroup(_with_edits(self.run, self.task, own), self.task, suite, self.run.cases())]
         groups = [CaseGroup([_checked(case) for case in own])] if own else []
@@ -97,12 +96,6 @@ class Subject:
             case = TaskCase(OWN, "task", expectations=self.task.expectations)
             groups.append(CaseGroup([case], self.task, suite))
         return groups
-
-    def _own_cases(self) -> list[TaskCase]:
-        """An entry that only says whether its request should load the skill is no case."""
-        loads = requests_in_cases(self.skill.files)
-        cases = read_evals(self.skill.files, self.path)
-        return [c for c in cases if c.request not in loads or (loads[c.request] and c.expectations)]
 
     @cached_property
     def _examined(self) -> tuple[Frozen | None, list[str]]:
@@ -115,7 +108,9 @@ def _with_edits(run: RunFolder, task: Task, own: Sequence[TaskCase]) -> list[Tas
     given = given_cases(task, PriorWork.of(run), share)
     known = {case.request: replace(case, name="", held_out=False) for case in given}
     edited = {
-        case.request: _checked(case) for case in own if replace(case, name="") != known.get(case.request)
+        case.request: _checked(case)
+        for case in own
+        if replace(case, name="", held_out=False) != known.get(case.request)
     }
     listed = as_listed(run.cases(), as_written(run, task, given, share))
     return list(distinct([*(case for case in listed if case.request not in edited), *edited.values()]))

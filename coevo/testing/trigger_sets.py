@@ -5,15 +5,14 @@ Their files have no usual name, so they are known by what they hold.
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
+from coevo.case_files import CASES_FILE, EVALS
 from coevo.errors import InputError, explain
 from coevo.files import Tree
-from coevo.skill.files import CASES_FILE, EVALS
 from coevo.task.cases import MAX_CASES
 
 Requests = dict[str, bool]
@@ -25,7 +24,7 @@ _LISTS = ("evals", "queries", "cases", "tests", "triggers", "trigger_evals")
 
 
 class _Entry(BaseModel, str_strip_whitespace=True):
-    query: str = Field(min_length=1, validation_alias=AliasChoices("query", "prompt"))
+    query: str = Field(min_length=1, validation_alias=AliasChoices("query", "prompt", "question", "input"))
     should_trigger: bool
 
 
@@ -52,12 +51,6 @@ def read_triggers(files: Tree, place: object) -> Requests:
             if len(found) > MAX_CASES:
                 raise InputError(f"{place}/{name}: over {MAX_CASES:,} queries, the limit for a skill.")
     return found
-
-
-def requests_in_cases(files: Tree) -> Requests:
-    with suppress(InputError):  # it is told where the trigger sets are run
-        return read_triggers({CASES_FILE: files[CASES_FILE]} if CASES_FILE in files else {}, "")
-    return {}
 
 
 def _entries(files: Tree, name: str, file: str) -> Iterator[tuple[str, _Entry]]:

@@ -8,8 +8,8 @@ from tests.tiny_task import make_task
 
 USUAL = ["README.md", "LICENSE", ".gitignore", "Thumbs.db", "examples/README.md", "examples/a/expected/t.txt"]
 USUAL += ["instances/b/environment/numbers.txt", "run/.lock", "run/run.json"]
-STRAY = ["Dockerfile", "examples/a/inputs/n.txt", "examples/notes.txt", "instances/b/instruction.md"]
-NAMED = "Dockerfile, examples/a/inputs/, examples/notes.txt, instances/b/instruction.md."
+STRAY = ["Dockerfile", "examples/a/inputs/n.txt", "examples/notes.txt", "instances/b/instructions.md"]
+NAMED = "Dockerfile, examples/a/inputs/, examples/notes.txt, instances/b/instructions.md."
 
 
 def test_check_and_a_dry_run_name_what_is_not_read(cli, tmp_path):

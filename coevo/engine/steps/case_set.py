@@ -1,41 +1,34 @@
 """A run's cases: the user's and the tester's, with their expectations as they now stand."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from toolz import unique
-
 from coevo.engine.state import Attempt, State
 from coevo.errors import InputError, some
-from coevo.files import Tree, read_tree, subtree
+from coevo.files import Tree, subtree
 from coevo.harness.case_runner import Arms, CaseRunner, case_suite
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
 from coevo.models.client import Client
 from coevo.runs.case_records import CaseList, CaseResult, ListedCase
 from coevo.runs.folder import RunFolder
-from coevo.runs.starting_skill import PriorWork
+from coevo.runs.run_cases import as_listed, as_written
 from coevo.skill.candidate import Installed
 from coevo.store import replace_folder
 from coevo.task.cases import (
     ANY_RESULT,
+    CASES,
     EXPECTATIONS,
-    OWN,
     REQUEST,
-    case_in,
-    distinct,
+    cases_in,
     expectations_in,
-    hold_out,
 )
-from coevo.task.evals import read_evals
-from coevo.task.model import Task, TaskCase
+from coevo.task.model import TaskCase
 from coevo_verifiers import suite_checks
 from coevo_verifiers.suite import OTHER_INPUTS, OUTPUTS_ONLY
 
 MAX_WRITTEN = 20
-_CASES = "cases/"
 
 
 @dataclass(frozen=True)
@@ -49,9 +42,9 @@ class Written:
     @classmethod
     def of(cls, files: Tree) -> Self:
         """A folder in cases/ that has no part of a case is data for the tests."""
-        parts = (name.split("/") for name in subtree(files, _CASES) if "/" in name)
+        parts = (name.split("/") for name in subtree(files, CASES) if "/" in name)
         names = {name for name, part, *_ in parts if part in (REQUEST, EXPECTATIONS, "input")}
-        folders = tuple(f"{_CASES}{name}/" for name in names)
+        folders = tuple(f"{CASES}{name}/" for name in names)
         words = {
             name: file for name, file in files.items() if name == EXPECTATIONS or name.startswith(folders)
         }
@@ -66,24 +59,12 @@ class Written:
 
     @property
     def cases(self) -> list[TaskCase]:
-        names = sorted({name.partition("/")[0] for name in subtree(self.words, _CASES)})
-        folders = ((name, subtree(self.words, f"{_CASES}{name}/")) for name in names)
-        return [case_in(name, "task" if name == OWN else "tester", files) for name, files in folders]
+        return cases_in(self.words)
 
 
 def has_tests(files: Tree) -> bool:
     names = (name.rpartition("/")[2] for name in files if name.endswith(".py"))
     return any(name.startswith("test_") or name.endswith("_test.py") for name in names)
-
-
-def given_cases(task: Task, prior: PriorWork, share: float) -> list[TaskCase]:
-    """Examples are shown and instances are held out. Of those in an evals.json, a share is held out."""
-    listed = [case for case in task.cases if case.source == "evals"]
-    if prior.skill:
-        with suppress(InputError):  # a run that has a task goes on without them, and its notes say so
-            listed += read_evals(prior.skill.candidate.files(), prior.skill.origin.name)
-    others = (case for case in task.cases if case.source != "evals")
-    return [*others, *hold_out(list(unique(listed, key=lambda case: (case.name, case.request))), share)]
 
 
 @dataclass(frozen=True)
@@ -110,17 +91,17 @@ class CaseSet:
         runner = CaseRunner(self.harness, self.run.path, self.client.part)
         for case in cases:
             if case.source != "task" and not (case.request or case.inputs):
-                return f"{_CASES}{case.name} needs an {REQUEST} or an input/ of its own."
+                return f"{CASES}{case.name} needs an {REQUEST} or an input/ of its own."
             if case.tests and not has_tests(case.tests):
                 return (
-                    f"{_CASES}{case.name}: put its inputs in input/. Nothing reads {some(list(case.tests))}."
+                    f"{CASES}{case.name}: put its inputs in input/. Nothing reads {some(list(case.tests))}."
                 )
             suite = case_suite(written.tests, case) if case.tests else {}
             report = suite and SuiteGrader(runner.harness_for(case), suite).check(
                 None, OUTPUTS_ONLY, OTHER_INPUTS
             )
             if report and (found := suite_checks.against_nothing(report)):
-                return f"In {_CASES}{case.name}: {found}"
+                return f"In {CASES}{case.name}: {found}"
         return None
 
     def begin(self, state: State, written: Written) -> State:
@@ -167,28 +148,3 @@ class CaseSet:
 
     def _as_written(self) -> Iterator[TaskCase]:
         return as_written(self.run, self.harness.task, self.given, self.harness.settings.held_out)
-
-
-def as_written(run: RunFolder, task: Task, given: Sequence[TaskCase], share: float) -> Iterator[TaskCase]:
-    written = Written({}, read_tree(run.written_cases) if run.written_cases.exists() else {}).cases
-    own = [case for case in written if case.source == "task"] or [TaskCase(OWN, "task")] * task.has_request
-    others = hold_out([case for case in written if case.source != "task"], share)
-    instances = (
-        TaskCase(each.name, "instance", held_out=True, environment=each.environment, hidden_tests=each.tests)
-        for each in task.instances
-    )
-    return distinct([*own, *given, *instances, *others])
-
-
-def as_listed(listed: CaseList, cases: Iterable[TaskCase]) -> list[TaskCase]:
-    """Each with all the expectations that hold for it. One that the task has since lost is left out."""
-    written = {case.name: case for case in cases}
-    return [
-        replace(
-            written[case.name],
-            expectations=tuple(dict.fromkeys([*listed.expectations, *case.expectations])),
-            held_out=case.held_out,
-        )
-        for case in listed.cases
-        if case.name in written
-    ]
