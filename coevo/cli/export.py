@@ -51,6 +51,6 @@ def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
 @click.option("--to", type=options.PATH, help="The file to write. By default, report.html in RUN.")
 @options.as_json
 def report(folder: Path, to: Path | None, as_json: bool) -> None:
-    """Write one HTML page, which needs no network, about a run, a batch, an evaluation or a bank."""
+    """Write one HTML page, which needs no network, about a run, a batch, an evaluation, a test or a bank."""
     file = write_report(folder, to)
     show_result({"report": file}, str(file), as_json)

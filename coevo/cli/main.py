@@ -23,7 +23,7 @@ _COMMANDS = {
     "leaks": ("tasks:leaks", "Say which pages would be kept out of a task's research."),
     "learn": ("learn:learn", "Improve a bank's skills from its logs."),
     "logs": ("learn:logs", "Bring agents' logs into a bank."),
-    "report": ("export:report", "Write an HTML page about a run, a batch, an evaluation or a bank."),
+    "report": ("export:report", "Write an HTML page about a run, a batch, an evaluation, a test or a bank."),
     "resume": ("evolve:resume", "Go on with a run from where it stopped."),
     "seal": ("tasks:seal", "Copy a task, with hashes in place of its tests and solution."),
     "solve": ("solve:solve", "Do a task with a skill from the bank."),

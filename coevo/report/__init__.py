@@ -1,1 +1,1 @@
-"""One HTML page about a run, a batch, an evaluation or a bank."""
+"""One HTML page about a run, a batch, an evaluation, a test or a bank."""

@@ -17,8 +17,10 @@ from coevo.evaluation.records import EvaluationFolder
 from coevo.report.bank import bank_page
 from coevo.report.outputs import line_kind, markdown
 from coevo.report.run import run_page
+from coevo.report.skill_tests import skill_tests_page
 from coevo.runs.folder import RunFolder
 from coevo.store import load, write_atomically
+from coevo.testing.records import CacheFolder
 
 _FILE = "report.html"
 _MARK = b'<meta name="generator" content="coevo">'
@@ -66,9 +68,11 @@ def _page(folder: Path) -> tuple[str, dict[str, Any]]:
     if (evaluation := EvaluationFolder(folder)).info_file.exists():
         scored = evaluation.results()
         return "eval.html", {"name": Path(scored.design.suite).name, "results": scored}
+    if (cache := CacheFolder(folder)).info_file.exists():
+        return "skill_tests.html", skill_tests_page(cache)
     if (folder / INFO).exists():
         return "bank.html", bank_page(Bank.open(folder))
-    raise InputError(f"{folder} is not a run folder, a batch, an evaluation or a bank.")
+    raise InputError(f"{folder} is not a run folder, a batch, an evaluation, a test or a bank.")
 
 
 def _is_report(file: Path) -> bool:

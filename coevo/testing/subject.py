@@ -1,11 +1,12 @@
 """One skill under test: its files, its evidence and task if it is frozen, and the cases that it has."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from coevo.errors import some
+from coevo.errors import InputError, some
 from coevo.files import Tree
 from coevo.runs.case_records import CaseList
 from coevo.runs.folder import RunFolder
@@ -15,7 +16,7 @@ from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings
 from coevo.skill.load import Skill, load_skill, place_of
 from coevo.task.cases import ANY_RESULT, OWN, distinct
-from coevo.task.evals import read_evals
+from coevo.task.evals import examine_evals, read_evals
 from coevo.task.load import load_task
 from coevo.task.model import Task, TaskCase
 
@@ -86,6 +87,8 @@ class Subject:
             yield f"It was edited after it was frozen ({some(edits)}), so its evidence no longer holds."
         if frozen and not (summary := frozen.manifest.summary).passed:
             yield f"It did not pass when it was frozen: {summary.reason}."
+        with suppress(InputError):  # it is told where the cases are run
+            yield from examine_evals(self.skill.files, "Warning").warnings
 
     def case_groups(self) -> list[CaseGroup]:
         own, suite = read_evals(self.skill.files, self.path), self.frozen.suite if self.frozen else {}

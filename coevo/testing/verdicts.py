@@ -51,7 +51,7 @@ def _comparison(difference: Difference | None, unfinished: NotRun | None) -> Ski
         return SkillTest.not_run(COMPARISON, unfinished)
     if difference and difference.pairs < FEWEST_PAIRS:
         reason = (
-            f"It takes {FEWEST_PAIRS} pairs of tries to tell a regression from noise, and there are "
+            f"It takes {FEWEST_PAIRS} pairs of tries to tell a regression from noise, and this has "
             f"{difference.pairs}. So whatever has begun to fail counts. Raise --rollouts."
         )
         return SkillTest.not_run(COMPARISON, NotRun(cause="left out", reason=reason))

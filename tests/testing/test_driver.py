@@ -126,6 +126,11 @@ def test_skills_are_found_once_at_any_depth_but_not_among_earlier_runs(cli):
     assert found("coevo-runs") == ["d"]
 
 
+def test_what_in_a_file_of_cases_is_not_read_is_named(cli):
+    skill = plain("a", files={"evals/evals.json": [{**entry("desk"), "setup": "Open the shop."}]})
+    assert "these keys of its cases are not read: setup" in cli("test", skill, "--dry-run").stdout
+
+
 def test_a_skill_with_nothing_to_run_is_told_how_to_get_tests_and_alone_is_no_pass(cli):
     ran = cli("test", plain("my skill"))
     assert ran.exit_code == 2
