@@ -8,11 +8,10 @@ from typing import Any
 
 from coevo.engine.driver import require_room, resume_run, start_run
 from coevo.engine.progress import OnProgress
-from coevo.models.journal import Replay
 from coevo.roles import generator
 from coevo.runs.dry_run import Forecast, forecast
 from coevo.runs.folder import RunFolder, new_folder
-from coevo.runs.prepare import read_task
+from coevo.runs.prepare import read_task, replays_format_1
 from coevo.runs.records import Result
 from coevo.runs.regressions import Regression
 from coevo.runs.starting_skill import PriorWork, StartingSkill
@@ -97,7 +96,7 @@ def _prior_work(task: Task, settings: Settings, skill: Path | None, run: RunFold
     start, notes, tests = None, [], {}
     if skill:
         start, notes = StartingSkill.read(skill, task, run), memory.read(memory_in(skill))
-        if not (settings.replay and Replay(settings.replay).format == 1):  # which was not held to its tests
+        if not replays_format_1(settings):  # which was not held to its tests
             tests = Regression.of(start.origin.name, start.candidate.files(), {})
     if not settings.bank:
         return PriorWork(generator.from_bank((), notes, (), "") if notes else "", tests, start)

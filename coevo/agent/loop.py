@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from coevo.agent.actions import Look, Search, Step
-from coevo.agent.blocks import RefusedError
-from coevo.agent.tools import actions_of, offered, results_of, with_forms_as_calls
+from coevo.agent.blocks import RefusedError, without_reasoning
+from coevo.agent.tools import actions_of, is_final_answer, offered, results_of, with_forms_as_calls
 from coevo.agent.workspace import Observation, Workspace
 from coevo.models.client import Client
 from coevo.models.reply import Cursor, Reply
@@ -41,6 +41,9 @@ class AgentLoop:
     """What came of the latest reply."""
     format: int = FORMAT
     """That of the latest reply."""
+    answers_a_user: bool = False
+    """Models that call tools end such work with plain text, which then counts as `done`."""
+    _has_called: bool = False
 
     def work(self, workspace: Workspace | None, prompt: str, accept: Callable[[str], T]) -> T | None:
         """What `accept` makes of the role's `done`, or None if the role gave up.
@@ -90,6 +93,9 @@ class AgentLoop:
 
     def _act(self, workspace: Workspace | None, reply: Reply, shown: list[str]) -> str | None:
         """Carry out a reply. Its `done` counts only if all else in it succeeded."""
+        if self.answers_a_user and workspace and is_final_answer(reply, self._has_called):
+            return without_reasoning(reply.text).strip()
+        self._has_called |= bool(reply.calls)
         actions = actions_of(reply)
         observations = self._carry_out(workspace, actions.steps)
         shown += [observation.text for observation in observations]

@@ -84,6 +84,16 @@ def actions_of(reply: Reply) -> Actions:
     return Actions(tuple(action for action in asked if not isinstance(action, Done)), next(iter(done), None))
 
 
+def is_final_answer(reply: Reply, has_called: bool) -> bool:
+    """Whether it is text for the user. Once a model `has_called` a tool, its blocks are only quotations."""
+    if not reply.native or reply.calls or reply.ending == "cut_off":
+        return False
+    with suppress(RefusedError):
+        in_blocks = parse(reply.text, reply.format)
+        return in_blocks.done is None and (has_called or not in_blocks.steps)
+    return True
+
+
 def _action(call: Call) -> Step | Done:
     if call.name not in _ARGUMENTS:
         raise RefusedError(

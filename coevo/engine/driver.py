@@ -21,7 +21,7 @@ from coevo.models.budget import Budget, CapReachedError, HaltedError
 from coevo.models.client import require_models
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import RunFolder
-from coevo.runs.prepare import require_agent, resolve_settings
+from coevo.runs.prepare import replays_format_1, require_agent, resolve_settings
 from coevo.runs.recording import recorded_feedback
 from coevo.runs.records import Result, RunInfo, TaskReference
 from coevo.runs.review import feedback_in
@@ -105,8 +105,9 @@ def resume_run(
             return result
         if result and not result.stopped and not run.checkpoint.exists():
             raise InputError(f"{run.checkpoint} is missing, so the run cannot go on. Start one with --skill.")
-        task = load_task(info.task_path, info.settings.allow_env)
-        if info.task.digest not in (task.digest(), info.format == 1 and task.as_in_format_1().digest()):
+        is_old = info.format == 1 or replays_format_1(info.settings)
+        task = load_task(info.task_path, info.settings.allow_env, as_in_format_1=is_old)
+        if task.digest() != info.task.digest:
             raise InputError(f"{task.path} has changed since this run began. Undo that, or start a new run.")
         task.given(info.settings.secrets)
         require_agent(settings := info.settings.updated(changes))

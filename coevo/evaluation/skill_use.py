@@ -30,4 +30,6 @@ def opened(treatment: Treatment, log: Log, prompt: str) -> bool:
 
 def ran(treatment: Treatment, log: Log) -> bool | None:
     """A command started one of its scripts. None if it has none."""
-    return ran_a_script(treatment.files, [step.command for step, _ in log if isinstance(step, Run)])
+    return ran_a_script(
+        treatment.files, [(step.command, seen.text) for step, seen in log if isinstance(step, Run)]
+    )

@@ -37,14 +37,15 @@ def skills_loaded(tool: str, arguments: Mapping[str, Any]) -> list[str]:
     return list(filter(_NAME.fullmatch, (path.parent.name for path in paths if path.name == SKILL_FILE)))
 
 
-def ran_a_script(skill: Tree, commands: Iterable[str]) -> bool | None:
-    """None if the skill has none."""
+def ran_a_script(skill: Tree, commands: Iterable[tuple[str, str]]) -> bool | None:
+    """Each command comes with what it printed. None if the skill has no script."""
     scripts = [name for name, file in skill.items() if file.executable or name.endswith(_SCRIPTS)]
     if not scripts:
         return None
     names = "|".join(re.escape(posixpath.basename(name)) for name in scripts)
     launch = re.compile(_LAUNCH.format(names), re.MULTILINE | re.VERBOSE)
-    return any(launch.search(_expanded(command)) for command in commands)
+    not_found = re.compile(rf"(?:{names})'?: (?:\[Errno 2\] )?No such file")
+    return any(launch.search(_expanded(command)) and not not_found.search(seen) for command, seen in commands)
 
 
 def _expanded(command: str) -> str:

@@ -64,7 +64,7 @@ class RoleSetup:
         """One that is shown the inputs in its own sandbox, and no background."""
         workdir, bare = self.sandboxes.workdir, replace(self, expectations=(), requests=())
         briefing = bare._briefing(cursor.role, workdir, _preview(sandbox, workdir), {})
-        return self.briefed(cursor, workdir, briefing, None)
+        return replace(self.briefed(cursor, workdir, briefing, None), answers_a_user=True)
 
     def _briefing(self, role: AnyRole, folder: str, inputs: str, previews: Mapping[str, str]) -> str:
         return render(

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from coevo.sandbox.choose import choose
 from coevo.settings import REVISIONS, Mode, SandboxKind, Settings
 from coevo.skill.load import load_skill, place_of
 from coevo.skill.rules import slug
-from coevo.store import FORMAT
 from coevo.task.evals import FILE as EVALS
 from coevo.task.evals import read_evals
 from coevo.task.inline_task import InlineTask, UserFiles
@@ -31,23 +31,22 @@ def read_task(
     """Until an inline task is written, its `Task` has only a name and an instruction."""
     if task is None:
         return _task_of_cases(skill, own, settings)
+    is_old = replays_format_1(settings)
     if own is None:
-        return load_task(Path(task), settings.allow_env), None
+        return load_task(Path(task), settings.allow_env, is_old), None
     secrets = Variables().passing(settings.secrets).secrets
     words = secrets.mask_text(words_of(task))
     banks = [settings.bank] if settings.bank else []
-    is_old = settings.replay is not None and _recorded_format(settings.replay) == 1
     inline = InlineTask.of(words, own, banks, secrets, bool(settings.replay), as_in_format_1=is_old)
     name = slug(" ".join(words.split()[:_WORDS_IN_A_NAME]))
     return replace(Task.blank(Path(name)), instruction=inline.instruction), inline
 
 
-def _recorded_format(replay: Path) -> int:
-    """One that cannot be read is refused later, by whoever needs its replies."""
-    try:
-        return Replay(replay.expanduser()).format
-    except InputError:
-        return FORMAT
+def replays_format_1(settings: Settings) -> bool:
+    """A recording that cannot be read is refused later, by whoever needs its replies."""
+    with suppress(InputError):
+        return settings.replay is not None and Replay(settings.replay.expanduser()).format == 1
+    return False
 
 
 def _task_of_cases(path: Path | None, own: UserFiles | None, settings: Settings) -> tuple[Task, InlineTask]:

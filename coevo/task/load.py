@@ -28,17 +28,17 @@ CONFIG = "task.toml"
 SAMPLE = "sample"
 
 
-def load_task(path: Path, allow_env: Collection[str] = ()) -> Task:
-    """`allow_env` names the host's variables that the task's `${NAME}` may have."""
+def load_task(path: Path, allow_env: Collection[str] = (), as_in_format_1: bool = False) -> Task:
+    """`allow_env` names the host's variables that the task's `${NAME}` may have. Format 1 read no cases."""
     if not os.path.exists(os.path.expanduser(path)):  # noqa: PTH110, PTH111 (these take any text)
         if reads_as_sentence(str(path)):
             raise InputError(f"{path}: no such task. To give a job as a sentence, add --inputs FOLDER.")
         raise InputError(f"{path}: no such task. Name a task folder or a Markdown file, or run `coevo init`.")
     path = path.expanduser().resolve()
     if path.is_dir():
-        return _load_folder(path, allow_env)
+        return _load_folder(path, allow_env, not as_in_format_1)
     if path.name in (INSTRUCTION, CONFIG) or (path.name == DOCUMENT and _heads_a_folder(path)):
-        return _load_folder(path.parent, allow_env)
+        return _load_folder(path.parent, allow_env, not as_in_format_1)
     if path.suffix.lower() not in MARKDOWN:
         raise InputError(f"{path}: a task is a folder or a Markdown file.")
     return Task(path, as_instruction(read_document(path), path), TaskConfig(), Environment())
@@ -50,7 +50,7 @@ def _heads_a_folder(document: Path) -> bool:
     return has_parts and has_frontmatter(document)
 
 
-def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
+def _load_folder(path: Path, allow_env: Collection[str], with_cases: bool) -> Task:
     document = path / DOCUMENT
     is_benchflow = document.is_file() and (has_frontmatter(document) or not (path / INSTRUCTION).exists())
     instruction, config = _benchflow(document) if is_benchflow else _harbor(path)
@@ -63,11 +63,9 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
     )
     hidden_tests = _hidden_tests(tests)
     has_own_image = environment.dockerfile or environment.image
-    examples, instances = (
-        list(_examples(path / "examples")),
-        list(_instances(path / "instances", hidden_tests)),
-    )
-    listed = _evals(path)
+    examples = list(_examples(path / "examples", with_cases))
+    instances = list(_instances(path / "instances", hidden_tests, with_cases))
+    listed = _evals(path) if with_cases else evals.Evals()
     read = [DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, EXPECTATIONS, "environment", "docs", SAMPLE]
     read += ["evals"] if (path / evals.FILE).is_file() else []
     return Task(
@@ -85,7 +83,7 @@ def _load_folder(path: Path, allow_env: Collection[str]) -> Task:
         sample=_folder(path / SAMPLE),
         ignored=ignored_in(path, (*read, tests.name, solution.name)),
         cases=tuple(case for case in (*examples, *instances, *listed.cases) if isinstance(case, TaskCase)),
-        expectations=_expectations(path),
+        expectations=_expectations(path) if with_cases else (),
         repository=Repository.of(environment),
         case_warnings=listed.warnings,
     )
@@ -168,10 +166,10 @@ def _require_small(folder: Path, what: str) -> None:
         raise InputError(f"{folder}: {what} over the limit of {limit}. Use a smaller one.")
 
 
-def _examples(folder: Path) -> Iterator[Example | TaskCase]:
+def _examples(folder: Path, with_cases: bool) -> Iterator[Example | TaskCase]:
     for example in _cases(folder):
         _require_small(example, "an example is")
-        request, expectations = _request(example), _expectations(example)
+        request, expectations = (_request(example), _expectations(example)) if with_cases else ("", ())
         if request or expectations:
             case = TaskCase(example.name, "example", request, expectations, inputs=_tree(example / "input"))
             result = _tree(example / "expected")
@@ -183,10 +181,10 @@ def _examples(folder: Path) -> Iterator[Example | TaskCase]:
             raise InputError(f"{example}: an example needs {needs}.")
 
 
-def _instances(folder: Path, shared: HiddenTests | None) -> Iterator[Instance | TaskCase]:
+def _instances(folder: Path, shared: HiddenTests | None, with_cases: bool) -> Iterator[Instance | TaskCase]:
     for instance in _cases(folder):
         environment, own = _folder(instance / "environment"), instance / "tests"
-        request, expectations = _request(instance), _expectations(instance)
+        request, expectations = (_request(instance), _expectations(instance)) if with_cases else ("", ())
         # The task's own tests were written for its own request.
         inherits = shared and (_folder(own) or not request)
         tests = replace(shared, overlay=_folder(own)) if shared and inherits else _hidden_tests(own)

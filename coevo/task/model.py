@@ -219,10 +219,6 @@ class Task:
         config = self.config.model_dump_json(exclude_defaults=True)
         return digest(self.instruction, config, *folders, *self.expectations)
 
-    def as_in_format_1(self) -> Self:
-        """That release read neither expectations.md nor evals/."""
-        return replace(self, expectations=(), cases=tuple(c for c in self.cases if c.source != "evals"))
-
 
 def runnable_tree(folder: Path) -> Tree:
     """Its files, with the shell scripts as bash needs them: it cannot read one that was saved on Windows."""

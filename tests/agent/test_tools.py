@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from coevo.agent.actions import Actions, Look, Run, Search, Write
 from coevo.agent.blocks import RefusedError
-from coevo.agent.tools import actions_of, offered, results_of
+from coevo.agent.tools import actions_of, is_final_answer, offered, results_of
 from coevo.models.reply import Call, Reply
 from tests.tiny_task import bash, block, done
 
@@ -78,3 +78,14 @@ def test_a_role_is_offered_only_what_it_has():
 def test_each_call_gets_its_own_result_and_the_last_gets_the_notes():
     calls = reply(("bash", {}), ("done", {}), ("write", {})).calls
     assert results_of(calls, ["ran", "wrote"], ["note"]) == ["ran", "[see the last result]", "wrote\n\nnote"]
+
+
+def test_plain_text_is_a_final_answer_and_so_are_blocks_once_a_tool_has_been_called():
+    shown = reply(text=f"Run this:\n{bash('ls')}")
+    assert is_final_answer(reply(text="The total is 30."), has_called=False)
+    assert (is_final_answer(shown, has_called=False), is_final_answer(shown, has_called=True)) == (
+        False,
+        True,
+    )
+    assert not is_final_answer(reply(text="```done\nreply: 30\n```"), has_called=True)
+    assert not is_final_answer(reply(("bash", {"command": "ls"}), text="Let me look."), has_called=True)

@@ -5,6 +5,7 @@ from coevo.agent.workspace import Observation
 from coevo.evaluation import skill_use
 from coevo.evaluation.treatments import Treatment
 from coevo.files import File
+from coevo.logs.skill_use import ran_a_script
 from coevo.skill.candidate import Candidate, Card
 
 STEP = "Add the amounts by hand, to be sure."
@@ -42,3 +43,16 @@ def test_starting_a_script_is_told_from_looking_at_it(command, ran):
 )
 def test_a_skill_was_opened_if_its_own_words_were_printed(printed, prompt, opened):
     assert skill_use.opened(SKILL, [(Run("cat SKILL.md"), Observation(True, printed))], prompt) is opened
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "python3: can't open file '/app/scripts/add.py': [Errno 2] No such file or directory",
+        "bash: line 1: scripts/add.py: No such file or directory",
+    ],
+)
+def test_a_script_that_was_not_found_did_not_run(printed):
+    files = {"scripts/add.py": File(b"")}
+    assert ran_a_script(files, [("python3 scripts/add.py", printed)]) is False
+    assert ran_a_script(files, [("python3 scripts/add.py", "numbers.txt: No such file or directory")])

@@ -224,7 +224,7 @@ def test_a_cap_leaves_the_group_unfinished_and_the_next_night_goes_on(troubled, 
     )
     assert (capped.exit_code, summary(as_json(capped))) == (1, [("traffic-report", "skip", "unfinished")])
     (decision,) = learn("--trials", 2)
-    assert "6 of 6 trials" in decision["gate"]
+    assert "6 of 6 rollouts" in decision["gate"]
     assert (len(model.asked("generator")), len(model.asked("tester"))) == (1, 3)
 
 

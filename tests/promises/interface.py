@@ -37,6 +37,8 @@ def _parameters(name, function):
     for position, parameter in enumerate(inspect.signature(function).parameters.values(), start=1):
         place = f"{position}: " if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
         yield f"{name}({place}{parameter.replace(annotation=parameter.empty)})"
+        if place:  # one that has gained a default can still be given
+            yield f"{name}({place}{parameter.name})"
 
 
 def _command_line(name, command):

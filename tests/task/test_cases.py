@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from coevo.errors import InputError
 from coevo.files import File
 from coevo.task.cases import OWN, cases_in, distinct, expectations_in, hold_out
+from coevo.task.load import load_task
 from coevo.task.model import TaskCase
+from tests.tiny_task import make_task
 
 KIND, SHORT = "It is kind.", "It is short."
 quick = settings(max_examples=40)
@@ -109,3 +111,10 @@ def test_a_testers_folders_are_read_in_their_parts():
         ["test_a.py"],
     )
     assert (own.is_the_task, own.expectations) == (True, (KIND,))
+
+
+def test_a_run_of_format_1_goes_on_with_the_task_as_that_release_read_it(tmp_path):
+    plain = {"examples/one/input/numbers.txt": "1", "examples/one/expected/total.txt": "1"}
+    stray = {"expectations.md": "", "evals/evals.json": "{", "examples/one/instruction.md": "Notes to self."}
+    old = load_task(make_task(tmp_path, plain | stray), as_in_format_1=True)
+    assert ([example.name for example in old.examples], old.cases, old.expectations) == (["one"], (), ())

@@ -36,7 +36,7 @@ class ModelAgent:
         loop = replace(self.setup, instruction=case.request).fresh_agent(start := self.cursor, sandbox)
         done = loop.work(Workspace(sandbox, self.setup.sandboxes.workdir), self.prompt, str)
         self.cursor, conversation = loop.cursor.next_conversation(), self.setup.client.journal.history(start)
-        commands = (step.command for step, _ in loop.log if isinstance(step, Run))
+        commands = ((step.command, seen.text) for step, seen in loop.log if isinstance(step, Run))
         ran = ran_a_script(skill.candidate.files(), commands) if skill else None
         reply = reply_in(done) if done and loop.format > 1 else ""
         return Trace(

@@ -105,7 +105,8 @@ class RealAgent(ABC):
         episode, self.cursor = self._read(ended), gateway.cursor.next_conversation()
         sandbox.remove([HOME])
         actions = [(step, self.command(step)) for step in episode.steps if step.kind == "action"]
-        commands, conversation = (command for _, command in actions if command), client.journal.history(start)
+        commands = [(command, step.feedback) for step, command in actions if command]
+        conversation = client.journal.history(start)
         return Trace(
             conversation=conversation,
             steps=[
