@@ -3,8 +3,8 @@
 python -m benchmarks.report_size [--keep FOLDER]
 
 The runs are made up. The usual one has 5 rounds, 20 tests, a skill of 300 lines and 6 searches. The
-large one has ten times the rounds, tests and searches, so its grid has a hundred times the cells. Two more add 20
-and 200 cases to the usual one, each with nine outputs of about 3,000 characters and five rulings on each.
+large one has ten times the rounds, tests and searches, so its grid has a hundred times the cells. Two more
+add 20 and 200 cases to the usual one. A case has nine outputs of 3,000 characters, each with five rulings.
 """
 
 import argparse

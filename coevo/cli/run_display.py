@@ -101,7 +101,8 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     if not result.checks:  # as from an earlier release
         yield "tests", f"{result.tests_passed} of {result.tests_total} pass"
     if result.cases:
-        yield from _arms(result.cases, "the original" if result.origin else "the first draft")
+        first = "the original" if result.origin else "the first draft"
+        yield from _arms(result.cases, "the last skill" if result.feedback else first)
     counts = f"revisions: {result.revisions}, oracle calls: {result.oracle_calls}, appeals: {result.appeals}"
     cost = f", cost: ${result.cost:.2f}" if result.cost else ""
     yield "work", f"{counts}, searches: {result.searches}, tokens: {result.tokens:,}{cost}"
