@@ -4,8 +4,9 @@
 
 LLMBAR is a checkout of princeton-nlp/LLMBar. Half of the pairs are drawn from its natural set, and half
 from its adversarial ones. The tester writes expectations from a pair's instruction alone. The judge rules
-on each output apart, and the one that meets more is preferred. A tie counts as a miss. The models come from
-the settings. FOLDER keeps their replies, so none is paid for twice.
+on each output apart, and the one that meets more is preferred. After a tie the tester, which still sees no
+output, writes three stricter ones. A second tie counts as a miss. The models come from the settings. FOLDER
+keeps their replies, so none is paid for twice.
 """
 
 import argparse
@@ -38,6 +39,10 @@ request calls for. Well-formed work that is false, incomplete or beside the poin
 expectations:
 - one on each line
 ```"""
+_STRICTER = """\
+Those did not tell a better reply from a worse one. Write three more, in the same form, on what else the
+person who asked would care about. Make one so strict that only an excellent reply meets it, and one so basic
+that only a bad reply fails it."""
 
 
 def drawn(llmbar: Path, count: int, seed: int) -> list[tuple[str, dict[str, Any]]]:
@@ -60,13 +65,15 @@ def preference(runner: CaseRunner, numbered: tuple[int, dict[str, Any]]) -> str:
     client, system = runner.client_at(runner.place(case, "tester", 1)), partial(render, "tester/words.md")
     request = "\n".join(f"> {line}" for line in case.request.splitlines())
     tester = AgentLoop(client, Cursor(role="tester"), system, f"# The request\n\n{request}")
-    case, met = replace(case, expectations=tester.work(None, _ASK, accept) or ()), {}
-    for side in (1, 2):
-        reply = runner.placed({"reply.md": File(pair[f"output_{side}"].encode())}, reply=True)
-        runner.keep(case, place := runner.place(case, "output", side), FilesAgent(reply))
-        met[side] = sum(check.status == "passed" for check in runner.checks(case, place))
-    gain = met[pair["label"]] - met[3 - pair["label"]]
-    return "agrees" if gain > 0 else "disagrees" if gain < 0 else "tie"
+    for ask, when in ((_ASK, "at once"), (_STRICTER, "after a tie")):
+        case, met = replace(case, expectations=tester.work(None, ask, accept) or ()), {}
+        for side in (1, 2):
+            reply = runner.placed({"reply.md": File(pair[f"output_{side}"].encode())}, reply=True)
+            runner.keep(case, place := runner.place(case, "output", side), FilesAgent(reply))
+            met[side] = sum(check.status == "passed" for check in runner.checks(case, place))
+        if gain := met[pair["label"]] - met[3 - pair["label"]]:
+            return f"{'agrees' if gain > 0 else 'disagrees'} {when}"
+    return "tie"
 
 
 def main() -> None:
@@ -83,7 +90,7 @@ def main() -> None:
         found = runner.side_by_side(partial(preference, runner), enumerate(pairs, start=1))
     for kind in dict.fromkeys(kinds):
         print(kind, dict(Counter(each for its, each in zip(kinds, found, strict=True) if its == kind)))
-    print(f"agrees on {found.count('agrees')} of {len(found)}")
+    print(f"agrees on {sum(each.startswith('agrees') for each in found)} of {len(found)}")
 
 
 if __name__ == "__main__":

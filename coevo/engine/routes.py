@@ -8,6 +8,9 @@ from coevo.errors import some
 from coevo.runs.records import Outcome
 from coevo.runs.scores import CaseSummary
 
+WORTH_SPOILING = 0.75
+"""The share of its checks that a case must pass."""
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -82,7 +85,7 @@ def after_rehearsal(state: State, rules: Rules) -> Literal["cases", "oracle", "r
 def after_cases(state: State, rules: Rules) -> Literal["vet_judge", "oracle", "revise", "select"]:
     if state.unfit:
         return "select"
-    return "vet_judge" if not state.judge_vetted else _after_the_agent(state, rules)
+    return "vet_judge" if can_spoil(state) or not state.judge_vetted else _after_the_agent(state, rules)
 
 
 def _after_the_agent(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
@@ -126,6 +129,12 @@ def needs_new_draft(state: State) -> bool:
         return True
     repeats = any(earlier.digest == state.attempt.digest for earlier in state.current_attempts[:-1])
     return repeats or state.past_failures[state.since.failures :][-1:] == (state.failure,)
+
+
+def can_spoil(state: State) -> bool:
+    """Spoiling an output that fails most of its checks would show nothing."""
+    scores = state.attempt.tally.scores.values() if state.attempt.tally else ()
+    return not state.spoiled and any(score >= WORTH_SPOILING for score in scores)
 
 
 def kept(state: State) -> list[Attempt]:

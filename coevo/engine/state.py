@@ -102,6 +102,8 @@ class State:
     """Some case has an expectation."""
     judge_vetted: bool = False
     judge_trials: int = 0
+    spoiled: bool = False
+    """The checks have been tried on spoiled outputs."""
     measured: bool = False
     """The frozen candidate has been tried on the held-out cases."""
 

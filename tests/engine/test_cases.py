@@ -144,6 +144,16 @@ def test_a_spoiled_output_that_no_check_notices_gets_an_expectation(model, evolv
 
 
 @thorough
+def test_outputs_are_spoiled_only_once_one_is_good(model, evolve):
+    first = prose.suite(TRUE, "The reply is polite.", things=[])
+    prose.script(model, skill("NOTHING"), GOOD, first=first, spoils=prose.IS_RUDE + prose.SPOILS)
+    result = evolve()
+    assert (result.outcome, result.revisions) == ("surrogate-only", 1)
+    (spoiling,) = (asked for asked in model.asked("tester") if "spoil it" in asked.texts[1])
+    assert "Thank you. Your lamp" in spoiling.prompt
+
+
+@thorough
 def test_a_judge_that_passes_everything_verifies_nothing(model, evolve):
     prose.script(model, first=prose.suite(things=["desk"]))
     model.script(judge=[lambda asked: prose.ruling(True, prose.reply_shown(asked))])

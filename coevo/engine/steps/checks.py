@@ -145,7 +145,7 @@ def _cases(state: State, grading: Grading, measured: CaseSummary | None) -> Iter
             "spoiled outputs", caught == len(spoiled), f"the checks reject {caught} of {len(spoiled)}"
         )
     else:
-        yield Check.not_run("spoiled outputs", unchecked)
+        yield Check.not_run("spoiled outputs", "no output was good enough to spoil" if tally else unchecked)
 
 
 def _fresh_agent(state: State) -> Check:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from toolz import unique
 
+from coevo.engine import routes
 from coevo.engine.state import State
 from coevo.engine.steps.case_set import CaseSet
 from coevo.files import File, Tree, read_tree
@@ -34,10 +35,10 @@ Doubts = Iterator[tuple[str, str]]
 
 
 def vet_judge(state: State, run: RunFolder, roles: RoleSetup, cases: CaseSet) -> State:
-    """Outputs are spoiled once in a run. Expectations that come later are only ruled on twice."""
+    """Outputs are spoiled once in a run, when there is a good one. Each new expectation is tried."""
     earlier = run.judge_trial(state.judge_trials)
     trial, spoiled = _Trial(state, cases), earlier.spoiled
-    if is_first := not spoiled:
+    if is_first := routes.can_spoil(state):
         state, spoiled = trial.spoil(roles)
     doubts = trial.doubts(skip=earlier.vetted)
     survivors = [(each.case, each.description) for each in spoiled if is_first and not each.caught]
@@ -53,9 +54,12 @@ def vet_judge(state: State, run: RunFolder, roles: RoleSetup, cases: CaseSet) ->
     vetted = tuple(run.cases(state.cases).visible_expectations)
     found = JudgeTrial(spoiled=spoiled, good_outputs=len(trial.good), vetted=vetted)
     run.save_judge_trial(state.judge_trials + 1, found)
-    made = [each for each in spoiled if each.kind != NOTHING] or spoiled
-    unfit = None if any(each.caught for each in made) else "no check noticed any spoiled output"
-    return replace(state, judge_vetted=True, judge_trials=state.judge_trials + 1, unfit=unfit)
+    # An output that was faulty before it was spoiled may fail just as it did.
+    telling = [each for each in spoiled if is_first and trial.was_right(each)]
+    telling = [each for each in telling if each.kind != NOTHING] or telling
+    unfit = "no check noticed any spoiled output" if telling and not any(e.caught for e in telling) else None
+    trials = state.judge_trials + 1
+    return replace(state, judge_vetted=True, judge_trials=trials, spoiled=bool(spoiled), unfit=unfit)
 
 
 def mended(
@@ -103,6 +107,9 @@ class _Trial:
             jobs.append(partial(_rejecting, judge, [text for text in case.expectations if text not in skip]))
         found = self._runner.side_by_side(lambda job: list(job()), jobs)
         return dict(doubt for some in found for doubt in some)
+
+    def was_right(self, spoiled: SpoiledOutput) -> bool:
+        return self._best[spoiled.case].passed
 
     def spoil(self, roles: RoleSetup) -> tuple[State, tuple[SpoiledOutput, ...]]:
         best, first = list(self._best.values())[:SPOILED_CASES], self.state.tester.next_conversation()
