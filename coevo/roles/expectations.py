@@ -55,7 +55,9 @@ def spoil(setup: RoleSetup, cursor: Cursor, shown: str, outputs: Tree, inputs: O
     )
     with author_workspace(setup.sandboxes, SUITE, copies, {}) as workspace:
         inputs(workspace.sandbox)
-        return agent.work(workspace, render("tester/spoil.md", folder=SUITE), accept) or []
+        return (
+            agent.work(workspace, render("tester/spoil.md", folder=SUITE, names=list(outputs)), accept) or []
+        )
 
 
 def mend(

@@ -92,7 +92,9 @@ class _Trial:
         self.state, self._runner = state, cases.runner(state)
         self._visible = {case.name: case for case in cases.cases(state, held_out=False)}
         results = sorted(cases.results(state, state.attempt), key=_faults)
-        self._best = {result.case: result for result in unique(results, key=lambda result: result.case)}
+        self._best: dict[str, CaseResult] = {
+            result.case: result for result in unique(results, key=lambda result: result.case)
+        }
         self.good = list(self._good_outputs(cases.run.cases(state.cases).expectations))
 
     def doubts(self, skip: Collection[str]) -> dict[str, str]:
