@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from coevo.agent.actions import Run, Step
 from coevo.agent.workspace import Observation
 from coevo.evaluation.treatments import MEMORY, Treatment
-from coevo.logs.skill_use import ran_a_script
+from coevo.skill.script_use import ran_a_script
 
 Log = Sequence[tuple[Step, Observation]]
 

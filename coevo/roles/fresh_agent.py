@@ -74,5 +74,5 @@ def use(skill: Installed, memory: Sequence[str]) -> str:
 def read_account(done: str | None) -> Account:
     if done is None:
         return Account(problem="The agent gave up.")
-    said = fields(f"summary: {reply_in(done)}", ("summary", "problem", "note"))
+    said = fields(f"summary:\n{reply_in(done)}", ("summary", "problem", "note"))
     return Account(**{name: text for name, text in said.items() if text.lower().strip(". ") != "none"})

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo.evaluation.records import RolloutResult
-from coevo.evaluation.scores import ENOUGH_TASKS, difference
+from coevo.evaluation.scores import difference
+from coevo.runs.scores import ENOUGH_TASKS
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "error"}
 

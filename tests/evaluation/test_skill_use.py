@@ -5,8 +5,8 @@ from coevo.agent.workspace import Observation
 from coevo.evaluation import skill_use
 from coevo.evaluation.treatments import Treatment
 from coevo.files import File
-from coevo.logs.skill_use import ran_a_script
 from coevo.skill.candidate import Candidate, Card
+from coevo.skill.script_use import ran_a_script
 
 STEP = "Add the amounts by hand, to be sure."
 CARD = Card(name="sums", description="For totals.", body=f"# Steps\n{STEP}\n", command=None)

@@ -95,7 +95,11 @@ def test_a_binary_output_is_found_in_base64():
 
 @pytest.mark.parametrize(
     "task",
-    [task for task in sorted(TASKS.glob("*/")) if task.name not in ("support-triage", "supplier-invoices")],
+    [
+        task
+        for task in sorted(TASKS.glob("*/"))
+        if (task / "tests").exists() and task.name != "support-triage"
+    ],
     ids=lambda task: task.name,
 )
 def test_bundled_solutions_are_flagged_only_if_hard_coded(task):

@@ -8,12 +8,12 @@ from coevo.agent.actions import Run
 from coevo.agent.workspace import Workspace
 from coevo.harness.case import Case
 from coevo.harness.rollout import SandboxOptions, Trace
-from coevo.logs.skill_use import ran_a_script
 from coevo.models.reply import Cursor
 from coevo.roles.fresh_agent import reply_in
 from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import Sandbox
 from coevo.skill.candidate import Installed
+from coevo.skill.script_use import ran_a_script
 
 
 @dataclass

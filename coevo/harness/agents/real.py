@@ -18,7 +18,6 @@ from coevo.harness.case import Case
 from coevo.harness.rollout import SandboxOptions, Trace
 from coevo.logs.episodes import Episode, Step
 from coevo.logs.readers.base import Reader, Record, read_records
-from coevo.logs.skill_use import ran_a_script
 from coevo.models.gateway.gateway import Gateway
 from coevo.models.reply import Cursor
 from coevo.programs import Program
@@ -26,6 +25,7 @@ from coevo.roles.setup import RoleSetup
 from coevo.sandbox.base import HOST_SOCKET, MOUNTS, Completed, Sandbox
 from coevo.skill.candidate import Installed
 from coevo.skill.rules import slug
+from coevo.skill.script_use import ran_a_script
 from coevo.store import temporary_folder
 
 HOME = "/agent-home"
