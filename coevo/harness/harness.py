@@ -160,7 +160,8 @@ class Harness:
 
     def changes_of(self, result: Snapshot) -> list[Change]:
         """All that the work changed, less litter and what the tester may not see. Failing that, its reply."""
-        workdir, instruction, unseen = self.sandboxes.workdir, self.task.instruction, self.unseen(result)
+        workdir, unseen = self.sandboxes.workdir, self.unseen(result)
+        reply = result.read({REPLY}).get(REPLY, b"").decode(errors="replace")
 
         def is_litter(path: str) -> bool:
             if (inside := self.in_repository(path)) is not None and is_gits_own(inside):
@@ -169,7 +170,9 @@ class Harness:
                 return False
             found = _LITTER.search(path.removeprefix(workdir.rstrip("/")))
             is_temporary = path.startswith(_TEMPORARY) and not path.startswith(f"{workdir}/")
-            return found[1] not in instruction if found else is_temporary and not self.is_named(path)
+            if found:  # a dot folder holds an output if the request names it, or the reply names the file
+                return found[1] not in self.task.instruction and found.string[found.start(1) :] not in reply
+            return is_temporary and not self.is_named(path)
 
         changes = [c for c in result.changes() if not (c.path in unseen or is_litter(c.path))]
         return [change for change in changes if change.path != REPLY] or changes

@@ -1,6 +1,6 @@
 """Rates, and the paired difference between two arms with its interval."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, Self
 
@@ -14,6 +14,10 @@ ENOUGH_TASKS = 10
 _ALPHA = 0.05
 FEWEST_PAIRS = 6
 """With fewer, the sign test cannot reach `_ALPHA`, whatever they show."""
+ONE_SIDED_ALPHA = _ALPHA / 2
+_SHUFFLES = 10_000
+Passes = Sequence[Sequence[bool]]
+"""For each rollout on a case, whether it passed each check."""
 
 
 class Rate(Record):
@@ -152,3 +156,19 @@ class CaseSummary(Record):
     """Of the expectations. Each of these shows nothing of the skill."""
     set_aside: Tally | None = None
     """The best revision, if it did worse here than the original, which was therefore kept."""
+
+
+def chance_of_losses(cases: Iterable[tuple[Passes, Passes]]) -> float:
+    """How often noise alone would lose as many passes. A gain on one check makes up for no loss on another.
+
+    Each case has the rollouts of an earlier and a later version. They are shuffled between the two.
+    """
+    import numpy as np
+
+    random, lost = np.random.default_rng(0), np.zeros(_SHUFFLES)
+    for before, after in cases:
+        passes = np.array([*before, *after], dtype=float)
+        weights = np.array([*[1 / len(before)] * len(before), *[-1 / len(after)] * len(after)])
+        shuffled = random.permuted(np.tile(weights, (_SHUFFLES - 1, 1)), axis=1)
+        lost += (np.vstack([weights, shuffled]) @ passes).clip(min=0).sum(axis=1)
+    return float(np.mean(lost >= lost[0] - 1e-9))

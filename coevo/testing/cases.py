@@ -28,7 +28,7 @@ from coevo.testing.records import Amount, NotRun, Part, SkillTest
 from coevo.testing.session import Session
 from coevo.testing.subject import CaseGroup
 from coevo.testing.trigger_sets import trigger_files
-from coevo.testing.verdicts import by_majority, compared, first_not_run
+from coevo.testing.verdicts import by_majority, compared, first_not_run, lost_checks
 
 _NO_RULING = NotRun(
     cause="unavailable", reason="The judge gave no usable ruling. It is asked again next time."
@@ -184,8 +184,9 @@ def _graded(results: Results, cases: Sequence[str], arms: Sequence[str], folder:
         return part
     found = difference(new, old[0]) if arms[0] != arms[1] else None
     tries = (_verdict(each) for some in results.values() for each in some)
-    tests = compared(now, before[0], found, first_not_run(each for each in tries if each is not _NO_CHECK))
+    unfinished = first_not_run(each for each in tries if each is not _NO_CHECK)
     earlier = old[0] if arms[0] != arms[1] else ()
+    tests = compared(now, before[0], found, unfinished, lost_checks(new, earlier))
     return part.model_copy(update={"tests": tuple(tests), "difference": found, "earlier_rollouts": earlier})
 
 

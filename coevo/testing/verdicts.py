@@ -1,8 +1,13 @@
 """From a model's several tries to one verdict, and from two versions' verdicts to a regression."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 
-from coevo.runs.scores import FEWEST_PAIRS, Difference
+from toolz import groupby
+
+from coevo.errors import some
+from coevo.runs.case_records import CaseResult
+from coevo.runs.scores import FEWEST_PAIRS, ONE_SIDED_ALPHA, Difference, chance_of_losses
 from coevo.testing.records import NotRun, SkillTest
 
 Tries = Sequence[bool | NotRun]
@@ -27,12 +32,13 @@ def compared(
     earlier: Sequence[SkillTest],
     difference: Difference | None,
     unfinished: NotRun | None,
+    losses: str = "",
 ) -> list[SkillTest]:
     """The tests, and then the comparison. With no `difference`, the versions are alike to a model.
 
     A test that has begun to fail is tolerated only if the comparison has passed, and so takes it for noise.
     """
-    comparison = _comparison(difference, unfinished)
+    comparison = _comparison(difference, unfinished, losses)
     before: Mapping[str, str] = {test.name: test.status for test in earlier}
 
     def held_to_before(test: SkillTest) -> SkillTest:
@@ -43,10 +49,30 @@ def compared(
     return [*map(held_to_before, tests), comparison]
 
 
-def _comparison(difference: Difference | None, unfinished: NotRun | None) -> SkillTest:
+def lost_checks(now: Sequence[CaseResult], earlier: Sequence[CaseResult]) -> str:
+    """Names the checks that pass less often than before, if that is more than noise."""
+    before, after = (groupby(lambda r: r.case, (r for r in arm if r.judged)) for arm in (earlier, now))
+    cases, lost = [], []
+    for case in (case for case in before if case in after):
+        passed = [
+            [{c.name for c in r.checks if c.status == "passed"} for r in arm[case]] for arm in (before, after)
+        ]
+        checks = {check.name: check.expectation or check.name for check in before[case][0].checks}
+        old, new = ([[name in names for name in checks] for names in arm] for arm in passed)
+        cases.append((old, new))
+        rates = zip(checks.values(), zip(*old, strict=True), zip(*new, strict=True), strict=True)
+        lost += [f'"{text}" in {case}' for text, then, since in rates if fmean(since) < fmean(then)]
+    if not lost or (chance := chance_of_losses(cases)) >= ONE_SIDED_ALPHA:
+        return ""
+    return f"more checks have begun to fail than noise explains (p = {chance:.2g}): {some(lost)}. In all, "
+
+
+def _comparison(difference: Difference | None, unfinished: NotRun | None, losses: str) -> SkillTest:
     found = difference.described("the earlier version") if difference else ""
     if difference and difference.verdict == "harms":
         return SkillTest(name=COMPARISON, status="failed", detail=found)
+    if losses:
+        return SkillTest(name=COMPARISON, status="failed", detail=losses + found)
     if unfinished:
         return SkillTest.not_run(COMPARISON, unfinished)
     if difference and difference.pairs < FEWEST_PAIRS:

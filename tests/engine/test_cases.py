@@ -179,7 +179,7 @@ def test_an_expectation_on_which_the_judge_wavers_is_reworded_or_dropped(model, 
 
     assert (result.outcome, result.revisions) == ("surrogate-only", 0)
     assert listed(result).expectations == (THANKS, TRUE, words)[:left]
-    assert "ruled both ways" in model.asked("tester")[-1].prompt
+    assert "ruled both ways" in model.seen_by("tester")
 
 
 @thorough
@@ -190,7 +190,7 @@ def test_an_expectation_that_rejects_the_owners_sample_is_mended(model, evolve, 
     result = evolve(prose.make(tmp_path / "styled", samples))
 
     assert (result.outcome, listed(result).expectations) == ("surrogate-only", (TRUE,))
-    assert "owner's own good outputs" in model.asked("tester")[-1].prompt
+    assert "owner's own good outputs" in model.seen_by("tester")
     on_lamp = next(asked.texts[1] for asked in model.asked("judge") if "Your lamp" in asked.texts[1])
     assert all(text in on_lamp for text in samples.values())
 

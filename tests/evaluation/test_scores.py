@@ -1,10 +1,12 @@
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coevo.evaluation.records import RolloutResult
 from coevo.evaluation.scores import difference
-from coevo.runs.scores import ENOUGH_TASKS
+from coevo.runs.scores import ENOUGH_TASKS, ONE_SIDED_ALPHA, chance_of_losses
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "error"}
 
@@ -53,3 +55,20 @@ def test_swapping_the_arms_mirrors_the_difference_and_the_interval_holds_it(pair
     forth, back = difference(one, other), difference(other, one)
     assert (forth.mean, forth.p_value) == pytest.approx((-back.mean, back.p_value))
     assert forth.interval[0] <= forth.mean <= forth.interval[1]
+
+
+def test_checks_that_are_lost_count_whatever_is_gained_elsewhere():
+    lost, gained = ([[True]] * 3, [[False]] * 3), ([[False]] * 3, [[True]] * 3)
+    assert chance_of_losses([lost]) == pytest.approx(1 / 20, abs=0.01)
+    assert chance_of_losses([lost, lost, lost, gained]) < ONE_SIDED_ALPHA
+    assert chance_of_losses([gained, gained]) == 1
+
+
+def test_noise_alone_seldom_counts_as_a_loss():
+    random = Random(0)
+
+    def case():
+        rates = [random.choice([0.2, 0.5, 0.8, 1]) for _ in range(4)]
+        return [[[random.random() < rate for rate in rates] for _ in range(3)] for _ in range(2)]
+
+    assert sum(chance_of_losses([case() for _ in range(4)]) < ONE_SIDED_ALPHA for _ in range(200)) <= 10

@@ -17,12 +17,13 @@ INPUTS = {"kept.txt": "same\n", "a/edited.txt": "old\ntoken-value\n", "gone.txt"
 @dataclass
 class Shell:
     command: str
+    reply: str = "Done."
 
     def needs(self, skill):
         return {}
 
     def run(self, case, sandbox, skill):
-        return Trace(sandbox.run(self.command), reply="Done.")
+        return Trace(sandbox.run(self.command), reply=self.reply)
 
 
 @pytest.mark.parametrize("whose", ["the case's", "the task's"])
@@ -45,3 +46,12 @@ def test_work_is_shown_alike_whoever_brought_the_inputs(whose, tmp_path, monkeyp
         ("/reply.md", "reply"),
     ]
     assert work.outputs[0].text.endswith("-old\n-[hidden]\n+new\n")
+
+
+def test_a_file_in_a_dot_folder_is_an_output_if_the_reply_names_it(tmp_path, needs_bubblewrap):
+    harness = Harness(Task.blank(tmp_path), Settings(sandbox="bubblewrap"), tmp_path / "scratch")
+    agent = Shell(
+        "mkdir .agents .cache; echo a > .agents/notes.md; echo b > .cache/b", "See .agents/notes.md."
+    )
+    with harness.temporary_rollout(agent, None) as rollout:
+        assert list(harness.outputs_of(rollout.snapshot)) == ["/app/.agents/notes.md"]

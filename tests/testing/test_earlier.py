@@ -50,6 +50,15 @@ def test_what_both_versions_fail_and_what_may_be_noise_do_not_fail_the_command(t
     assert (alone.exit_code, alone.paid) == (1, (0, 0))
 
 
+@thorough
+def test_cases_that_have_begun_to_fail_are_not_made_up_for_by_others(test):
+    things = ["desk", "sofa", "rug", "bed"]
+    old = answering("old", "THANK-ONLY-DESK", "THANK-ONLY-SOFA", things=things)
+    ran = test(answering("new", "THANK-ONLY-RUG", things=things), "--against", old, "--rollouts", 4)
+    assert ran.exit_code == 1
+    assert f'"{prose.THANKS}" in eval-1, "{prose.THANKS}" in eval-2. In all, no clear' in ran.stdout
+
+
 def test_versions_that_differ_only_in_their_cases_are_paid_for_once(test):
     ran = test(answering("new", things=["desk"]), "--against", answering("old", things=["rug"]))
     assert (ran.exit_code, ran.paid) == (0, (1, 1))

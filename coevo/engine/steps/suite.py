@@ -49,7 +49,7 @@ def written_anew(state: State, roles: RoleSetup, grading: Grading, cases: CaseSe
     if not (written.words or cases.is_asked_for):
         return state
     # It has written the held-out cases, and must not carry them into what it tells the generator.
-    authors = tuple(dict.fromkeys([*state.suite_authors, *([cursor] if files else [])]))
+    authors = tuple(dict.fromkeys([*state.suite_authors, *([] if files is None else [cursor])]))
     return cases.begin(replace(state, tester=cursor.next_conversation(), suite_authors=authors), written)
 
 
