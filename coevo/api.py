@@ -1,7 +1,7 @@
 """The functions that start and resume a run. The bank and the logs are imported only where they are used."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,16 +72,18 @@ def resume(
     *,
     feedback: str | None = None,
     review: str | os.PathLike[str] | None = None,
+    answers: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
     **changes: Any,
 ) -> Result:
     """Go on with a run. `changes` are new values for its caps and models, named as in `Settings`.
 
     `feedback` joins the task and becomes a test, and the skill is revised to follow it. `review` is a file
-    of marks and comments, saved from the run's report, which becomes feedback.
+    of marks and comments, saved from the run's report, which becomes feedback. So do `answers`:
+    by the `id` of a question, the letter of a reading or your own words.
     """
     run, file = RunFolder(Path(run_dir)), None if review is None else Path(review)
-    return _banked(resume_run(run, changes, on_progress, feedback=feedback, review=file))
+    return _banked(resume_run(run, changes, on_progress, feedback=feedback, review=file, answers=answers))
 
 
 def _attempts(sources: Paths, task: Task) -> str:

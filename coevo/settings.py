@@ -29,11 +29,13 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 SandboxKind = Literal["auto", "docker", "bubblewrap", "none"]
 
 CONFIG_FILE = Path("coevo.toml")
-_MODELS = {"model", "prices", *get_args(Role), *(f"{role}_model" for role in get_args(Role))}
+_MODELS = {"model", "prices", "rival_models", *get_args(Role), *(f"{role}_model" for role in get_args(Role))}
 SERVER = {"api_base", "api_key_env", "headers"}
 _REPLIES = {"reasoning_effort", "temperature", "stream"}
 _CALLS = {"model_timeout", "model_attempts", "max_reply_tokens", "context_tokens", "vision", "tool_calls"}
-ADJUSTABLE = frozenset({*_MODELS, *SERVER, *_REPLIES, *_CALLS, "max_tokens_total", "max_cost", "parallel"})
+ADJUSTABLE = frozenset(
+    {*_MODELS, *SERVER, *_REPLIES, *_CALLS, "max_tokens_total", "max_cost", "parallel", "ask"}
+)
 """What `resume` may change. The rest decides the route of a run, or what its verdicts mean."""
 MACHINE = frozenset({"sandbox", "base_image", "image_aliases", "platform"})
 """What says where a run happens, and nothing of its route."""
@@ -183,6 +185,12 @@ class Settings(BaseModel):
     held_out: float = _setting(
         0.4, "The share of a skill's or the tester's cases that the generator never sees.", ge=0, lt=1
     )
+    drafts: int = _setting(1, "Independent drafts, whose differences become questions.", ge=1, le=10)
+    rival_models: _Texts = _setting((), "Models for the drafts after the first, in turn.")
+    baseline: bool = _setting(
+        True, "Have an agent with no skill do the task, if there is no oracle or once it has rejected."
+    )
+    ask: bool = _setting(False, "Pause at the questions that change the outputs, and ask.")
     surrogate: bool = _setting(True, "Write a suite. If off, only crashes and the oracle guide the loop.")
     one_pass: bool = _setting(False, "Freeze the first draft, with no suite and no revision.")
     oracle_on: Literal["trial", "rehearsal"] = _setting(
@@ -264,6 +272,9 @@ class Settings(BaseModel):
         if address != self.api_base:
             own = {"api_base": address, "api_key_env": None, "headers": {}} | own
         return self.model_copy(update=own)
+
+    def with_generator(self, model: str | None) -> Self:
+        return self.model_copy(update={"generator_model": model}) if model else self
 
     def model_for(self, role: AnyRole) -> str | None:
         own: str | None = getattr(self, f"{model_role(role)}_model")

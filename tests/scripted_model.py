@@ -110,7 +110,7 @@ class ScriptedModel:
         self._server.model = self
         self.address = f"http://127.0.0.1:{self._server.server_port}/v1"
         self.settings = {f"{role}_model": f"openai/{role}" for role in get_args(Role)}
-        self.settings |= {"api_base": self.address, "search": False}
+        self.settings |= {"api_base": self.address, "search": False, "baseline": False}
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

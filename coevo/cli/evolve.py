@@ -10,7 +10,7 @@ from rich.filesize import decimal
 
 from coevo import api
 from coevo.batch.folder import BatchFolder
-from coevo.cli import options
+from coevo.cli import options, questions
 from coevo.cli.output import say, show_result
 from coevo.cli.run_display import watch
 from coevo.errors import InputError
@@ -27,6 +27,7 @@ _DEMO = "cold-chain-readings"
 @click.option("--skill", type=options.PATH, help="Improve a copy of this skill: a folder or a .skill zip.")
 @options.repeatable("--from-trajectories", "PATH", "Draft from these earlier logs or runs.", options.PATH)
 @options.evolving
+@options.ask
 @options.run_dir
 @click.option("--dry-run", is_flag=True, help="Say what would be used and sent, and do nothing.")
 @options.as_json
@@ -51,6 +52,8 @@ def evolve(task: str | None, dry_run: bool, as_json: bool, **flags: Any) -> None
 @options.repeatable(
     "--review", "FILE", "Take marks and comments, saved from the report, as feedback.", options.PATH
 )
+@options.repeatable("--answer", "ID=TEXT", "Answer a question, by the letter of a reading or in words.")
+@options.ask
 @options.models
 @options.role_models
 @options.caps
@@ -64,11 +67,13 @@ def resume(
     """Go on with RUN from where it stopped. It keeps its settings, but for the flags given here."""
     if (batch := BatchFolder(run)).info_file.exists():
         raise InputError(f"{run} is a batch, which goes on when it is run again: {batch.info().command}")
+    answers = questions.parsed(flags.pop("answer"))
     changes = options.assigned(flags.pop("set")) | options.given(flags)
     if len(set(review)) > 1:
         raise InputError("--review is given more than once. Resume with one file, and then with the next.")
     words, file = "\n".join(feedback) if feedback else None, next(iter(review), None)
-    watch(lambda report: api.resume(run, feedback=words, review=file, on_progress=report, **changes), as_json)
+    given: dict[str, Any] = {"feedback": words, "review": file, "answers": answers}
+    watch(lambda report: api.resume(run, **given, on_progress=report, **changes), as_json)
 
 
 @click.command()

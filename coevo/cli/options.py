@@ -105,6 +105,7 @@ agent = _setting("--agent", type=AGENT)
 api_base = _setting("--api-base", metavar="URL")
 network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
+ask = _setting("--ask/--no-ask")
 replay = _setting("--replay", type=PATH)
 models = group(
     _setting("--model", metavar="PROVIDER/NAME"),
@@ -145,6 +146,9 @@ loop = group(
     mutants,
     cases,
     _setting("--held-out", type=float, metavar="SHARE"),
+    _setting("--drafts", type=int, metavar="N"),
+    _setting("--rival-model", "rival_models", multiple=True, metavar="MODEL"),
+    _setting("--baseline/--no-baseline"),
     _setting("--max-revisions", type=int),
     _setting("--max-oracle-rounds", type=int),
     _setting("--try-description/--no-try-description"),

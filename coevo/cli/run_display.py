@@ -9,8 +9,11 @@ from typing import NoReturn
 
 from rich.console import Console
 
+from coevo import api
+from coevo.cli import questions
 from coevo.cli.output import finish, show_result
 from coevo.cli.terminal import after_cap, interruptible, labelled, line, patch_advice, steps_label
+from coevo.engine.progress import OnProgress
 from coevo.errors import some
 from coevo.files import walk
 from coevo.models.prices import price_warnings
@@ -25,7 +28,19 @@ _DIFF_LINES = 200
 _SKILLS = Path(".claude/skills")
 
 
-def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) -> NoReturn:
+def watch(start: Callable[[OnProgress], Result], as_json: bool) -> NoReturn:
+    result = _followed(start)
+    if result.awaits_answers and sys.stdin.isatty() and sys.stderr.isatty():
+        run = result.run_dir
+        with interruptible(lambda: _after_a_pause(_short(run))):
+            answers = questions.ask(result.questions)
+        result = _followed(lambda report: api.resume(run, answers=answers, on_progress=report, ask=False))
+    lines = _changes(result), f"{result.outcome}: {result.reason}.", labelled(_rows(result)), _advice(result)
+    show_result(result, "\n".join(lines), as_json)
+    finish(result.passed)
+
+
+def _followed(start: Callable[[OnProgress], Result]) -> Result:
     """A line for each step. On a terminal, a live line below them as well."""
     console = Console(stderr=True)
     live = console.status("starting")
@@ -46,10 +61,7 @@ def watch(start: Callable[[Callable[[Progress], None]], Result], as_json: bool) 
         return f"The run is saved. Go on with: coevo resume {_short(latest.run_dir)}" if latest else ""
 
     with interruptible(wind_up), live if sys.stderr.isatty() else nullcontext():
-        result = start(on_progress)
-    lines = _changes(result), f"{result.outcome}: {result.reason}.", labelled(_rows(result)), _advice(result)
-    show_result(result, "\n".join(lines), as_json)
-    finish(result.passed)
+        return start(on_progress)
 
 
 def _preface(run: RunFolder) -> Iterator[str]:
@@ -81,6 +93,8 @@ def _changes(result: Result) -> str:
 
 def _advice(result: Result) -> str:
     run = _short(result.run_dir)
+    if result.awaits_answers:
+        return _after_a_pause(run)
     if result.stopped:
         return after_cap(f"coevo resume {run}")
     if not result.passed and result.cases:
@@ -89,9 +103,20 @@ def _advice(result: Result) -> str:
         return f"What happened is in {run}: see its diagnoses/ and transcripts/."
     replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
     reviewing = f"Review its outputs with: coevo report {run}\n" if result.cases else ""
+    if first := next((question for question in result.questions if not question.settled_by), None):
+        reviewing += (
+            f"Answer a question with: coevo resume {run} --answer {first.id}=b, or ='your own words'\n"
+        )
     return (
         f"{reviewing}Correct it with: coevo resume {run} --feedback 'what should be different'\n"
         f"Install it with: coevo export {run} --to {_SKILLS}{replacing}"
+    )
+
+
+def _after_a_pause(run: str) -> str:
+    return (
+        f"The run is saved. Answer with: coevo resume {run} --answer ID=LETTER, or ID='your own words'\n"
+        f"Go on with no answer: coevo resume {run} --no-ask"
     )
 
 
@@ -112,6 +137,7 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
         yield "outputs", f"{_short(folder)}: {some(names)}"
     yield "patch", result.patch and patch_advice(result.patch)
     yield "trigger", result.triggering
+    yield "no skill", result.baseline
     for feedback in result.feedback:
         said = without_quotes(feedback.words).removeprefix(REVIEW).strip()
         yield from (
@@ -123,7 +149,8 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
         yield from (("", f"retired: {name}: {reason}") for name, reason in feedback.retired.items())
         if feedback.untested:
             yield "", f"no test of its own: {feedback.untested}"
-    yield from (("assumed", assumption) for assumption in result.assumptions)
+    yield from questions.rows(result.questions)
+    yield from (("assumed", assumption) for assumption in result.other_assumptions)
     yield from (("note", note) for note in result.notes)
 
 

@@ -16,10 +16,12 @@ from coevo.engine.services import services_for
 from coevo.engine.state import State
 from coevo.engine.steps import finish
 from coevo.engine.steps.grading import Grading
+from coevo.engine.steps.questions import AwaitingAnswerError
 from coevo.errors import CoevoError, InputError
 from coevo.models.budget import Budget, CapReachedError, HaltedError
 from coevo.models.client import require_models
 from coevo.roles.setup import RoleSetup
+from coevo.runs.answers import as_words, given_in
 from coevo.runs.folder import RunFolder
 from coevo.runs.prepare import replays_format_1, require_agent, resolve_settings
 from coevo.runs.recording import recorded_feedback
@@ -95,12 +97,13 @@ def resume_run(
     budget: Budget | None = None,
     feedback: str | None = None,
     review: Path | None = None,
+    answers: Mapping[str, str] | None = None,
 ) -> Result:
     run.info()  # before the lock, which would make a folder that is not there
     if fixed := sorted(changes.keys() - ADJUSTABLE):
         raise InputError(f"{', '.join(fixed)} cannot be changed in a run that has begun.")
     with disk_errors(), locked(run.path):
-        info = _with_feedback(run, feedback, review)
+        info = _with_feedback(run, feedback, review, answers)
         if (result := run.result()) and not result.stopped and len(result.feedback) == len(info.feedback):
             return result
         if result and not result.stopped and not run.checkpoint.exists():
@@ -116,12 +119,20 @@ def resume_run(
         return _finish(task, run, budget, on_progress)
 
 
-def _with_feedback(run: RunFolder, feedback: str | None, review: Path | None) -> RunInfo:
+def _with_feedback(
+    run: RunFolder, feedback: str | None, review: Path | None, answers: Mapping[str, str] | None
+) -> RunInfo:
     """The latest feedback, given again, is the same command typed again."""
     info = run.info()
     names = (*info.settings.secrets, *info.settings.allow_env)
     mask = Secrets(os.environ.get(name, "") for name in names).mask_text
     pieces = feedback_in(review, run, info, mask) if review else []
+    if answers:
+        words, earlier = (
+            as_feedback(mask(as_words(run, answers))),
+            filter(None, map(given_in, reversed(info.feedback))),
+        )
+        pieces[:0] = [] if given_in(words) == next(earlier, None) else [words]
     if feedback is not None and info.feedback[-1:] != (words := as_feedback(mask(feedback)),):
         pieces.append(words)
     if pieces and info.settings.replay:
@@ -162,7 +173,10 @@ def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) ->
     from coevo.engine.graph import build_graph, restored
 
     rules = services[Rules]
-    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 14 * rules.max_revisions + 40}
+    config: Any = {
+        "configurable": {"thread_id": "run"},
+        "recursion_limit": 16 * (rules.max_revisions + rules.max_appeals) + 40,
+    }
     # An inherited LANGSMITH_TRACING would upload the run.
     with (
         tracing_context(enabled=False),
@@ -178,9 +192,9 @@ def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) ->
             ended = graph.invoke(None if saver.get_tuple(config) else start, config, durability="sync")
             if len(restored(ended).feedback) < rules.feedback:
                 graph.invoke(start, config, durability="sync")
-        except (CapReachedError, HaltedError) as error:
+        except (CapReachedError, AwaitingAnswerError, HaltedError) as error:
             cause = monitor.error or error
-            if not isinstance(cause, CapReachedError):
+            if not isinstance(cause, CapReachedError | AwaitingAnswerError):
                 raise cause from cause.__cause__
             state = restored(graph.get_state(config).values)
-            finish.stop(state, services[Grading], services[RoleSetup], rules, str(cause))
+            finish.stop(state, services[Grading], services[RoleSetup], rules, cause)

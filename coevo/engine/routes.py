@@ -8,6 +8,7 @@ from coevo.errors import some
 from coevo.runs.records import Outcome
 from coevo.runs.scores import CaseSummary
 
+BASELINE = "no-skill"
 WORTH_SPOILING = 0.75
 """The share of its checks that a case must pass."""
 
@@ -28,6 +29,10 @@ class Rules:
     """If not, the task is only its cases."""
     replays_format_1: bool = False
     """Such a record has no replies for checks that came later, which therefore may not send a skill back."""
+    weighs_questions: bool = False
+    """Not in a run that began in format 1, which keeps its order of steps."""
+    drafts: int = 1
+    baseline: bool = False
 
 
 def at_start(state: State, rules: Rules) -> list[str]:
@@ -50,8 +55,42 @@ def after_vetting(state: State, rules: Rules) -> Literal["check", "select"]:
     return "select" if state.unfit else "check"
 
 
-def after_check(state: State, rules: Rules) -> Literal["harden", "diagnose", "revise", "select"]:
-    return _after_failure(state, rules) if state.failure else "harden"
+def after_check(
+    state: State, rules: Rules
+) -> Literal["rivals", "weigh", "oracle", "harden", "diagnose", "revise", "select"]:
+    attempt = state.attempt
+    if not has_questions(state, rules):
+        return _after_failure(state, rules) if state.failure else "harden"
+    if attempt.switched_from and attempt.score and attempt.score.sound and _may_consult(state, rules):
+        return "oracle"  # whatever the suite says, since it may hold to the reading that was rejected
+    if wanted_rivals(state, rules) and not (state.failure and state.failure.kind == "memorised"):
+        return "rivals"
+    return _after_failure(state, rules) if state.failure else "weigh"
+
+
+def after_rivals(
+    state: State, rules: Rules
+) -> Literal["weigh", "escalate", "switch", "diagnose", "revise", "select"]:
+    if state.failure and state.failure.kind == "rejected":
+        return _after_rejection(state, rules)
+    return _after_failure(state, rules) if state.failure else "weigh"
+
+
+def after_weighing(state: State, rules: Rules) -> Literal["oracle", "switch", "harden", "revise", "select"]:
+    """The oracle comes before the mutants and the fresh agent, since a rejection would waste them."""
+    if state.failure:
+        return _go_back(state, rules)
+    if state.answered:
+        return "select"
+    if not rules.oracle_rounds or (state.attempt.receipt and state.attempt.receipt.passed):
+        return "harden"
+    if _may_consult(state, rules) or state.passed_with(state.attempt):
+        return "oracle"
+    return "switch" if state.oracle_calls < rules.oracle_rounds else "select"
+
+
+def after_switching(state: State, rules: Rules) -> Literal["trial", "revise", "select"]:
+    return _go_back(state, rules) if state.failure else "trial"
 
 
 def after_hardening(state: State, rules: Rules) -> Literal["rehearse", "diagnose", "revise", "select"]:
@@ -91,42 +130,96 @@ def after_cases(state: State, rules: Rules) -> Literal["vet_judge", "oracle", "r
 def _after_the_agent(state: State, rules: Rules) -> Literal["oracle", "revise", "select"]:
     if state.failure:
         return _go_back(state, rules)
-    return "oracle" if rules.oracle_rounds else "select"
+    return "oracle" if rules.oracle_rounds and not state.passed_with(state.attempt) else "select"
 
 
-def after_oracle(state: State, rules: Rules) -> Literal["freeze", "escalate", "revise", "select"]:
+def after_oracle(
+    state: State, rules: Rules
+) -> Literal["harden", "freeze", "rivals", "escalate", "switch", "revise", "select"]:
     if not state.failure:
-        return "freeze"
+        return "harden" if has_questions(state, rules) and state.passes(state.attempt) else "freeze"
     if state.oracle_calls >= rules.oracle_rounds:
         return "select"
+    return "rivals" if wanted_rivals(state, rules) else _after_rejection(state, rules)
+
+
+def _after_rejection(state: State, rules: Rules) -> Literal["escalate", "switch", "revise", "select"]:
     # Deeper tests are of no use unless a revision can follow them.
     worth_it = state.passes(state.attempt) and state.revisions_spent + 1 < rules.max_revisions
+    if has_questions(state, rules):
+        return "escalate" if worth_it and not state.deepened else "switch"
     return "escalate" if worth_it and state.suite and not state.cases else _go_back(state, rules)
 
 
-def after_escalation(state: State, rules: Rules) -> Literal["check", "reconsider", "search", "revise"]:
+def after_escalation(
+    state: State, rules: Rules
+) -> Literal["check", "reconsider", "switch", "search", "revise"]:
     if not state.failure:
         return "check"
-    return "reconsider" if rejected_by_suite_only(state, rules) else _to_revision(state, rules)
+    return "reconsider" if rejected_by_suite_only(state, rules) else _to_other_readings(state, rules)
 
 
-def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "search", "revise"]:
-    return "freeze" if state.chosen else _to_revision(state, rules)
+def after_reconsidering(state: State, rules: Rules) -> Literal["freeze", "switch", "search", "revise"]:
+    return "freeze" if state.chosen else _to_other_readings(state, rules)
+
+
+def _to_other_readings(state: State, rules: Rules) -> Literal["switch", "search", "revise"]:
+    if has_questions(state, rules) and not (state.gap and rules.can_search):
+        return "switch"
+    return _to_revision(state, rules)
 
 
 def after_freezing(state: State, rules: Rules) -> Literal["measure", "describe", "examine"]:
     if state.cases and state.current_attempts and state.attempt.tally and not (state.unfit or state.measured):
         return "measure"
-    worth_it = rules.tries_description and state.current_attempts and not state.unfit
+    worth_it = rules.tries_description and state.current_attempts and not (state.unfit or state.answered)
     if not worth_it or state.was_rejected(state.attempt):
         return "examine"
     return "describe" if state.attempt.receipt or state.passes(state.attempt) else "examine"
 
 
-def needs_new_draft(state: State) -> bool:
+def has_questions(state: State, rules: Rules) -> bool:
+    """Whether readings can be weighed by running a command, and checked by a suite."""
+    return bool(
+        rules.weighs_questions
+        and state.suite
+        and not state.cases
+        and state.attempts
+        and state.attempt.scripted
+    )
+
+
+def follows_leads(state: State, rules: Rules) -> bool:
+    """While the oracle may yet pass the first reading, that is done only if drafts were asked for."""
+    return has_questions(state, rules) and (_can_pay(state, rules) or rules.drafts > 1)
+
+
+def wanted_rivals(state: State, rules: Rules) -> list[str]:
+    """Those that the run does not have yet."""
+    if state.feedback or not has_questions(state, rules):
+        return []
+    names = [f"draft-{number}" for number in range(2, rules.drafts + 1)]
+    names += [BASELINE] if rules.baseline and _can_pay(state, rules) else []
+    return [name for name in names if name not in state.rivals]
+
+
+def _can_pay(state: State, rules: Rules) -> bool:
+    is_passed = any(map(state.passed_with, state.current_attempts))
+    return not rules.oracle_rounds or (bool(state.rejections) and not is_passed)
+
+
+def _may_consult(state: State, rules: Rules) -> bool:
+    return state.is_unjudged(state.attempt) and state.oracle_calls < rules.oracle_rounds
+
+
+def needs_new_draft(state: State, rules: Rules) -> bool:
     """Whether the old code is in the way: it repeats itself, fails the same way twice, or leaves no lead."""
-    if state.failure is None or state.failure.kind in ("no_skill", "rejected"):
+    if state.failure is None or state.failure.kind == "no_skill":
         return True
+    if state.failure.kind in ("doubts", "outdone"):
+        return False
+    if state.failure.kind == "rejected":  # with no receipt, it only made again what had been rejected
+        return not (has_questions(state, rules) and state.attempt.receipt)
     repeats = any(earlier.digest == state.attempt.digest for earlier in state.current_attempts[:-1])
     return repeats or state.past_failures[state.since.failures :][-1:] == (state.failure,)
 
@@ -177,6 +270,8 @@ def needs_final_verdict(state: State, rules: Rules) -> bool:
     """Whether the hidden tests, if there are any, are to judge the frozen candidate."""
     if not state.current_attempts or (rules.surrogate and (state.unfit or not state.has_checks)):
         return False
+    if state.answered:
+        return False
     has_round = not rules.oracle_rounds or state.oracle_calls < rules.oracle_rounds
     return has_round and state.is_unjudged(state.attempt)
 
@@ -189,7 +284,16 @@ def best(state: State) -> Attempt:
         sound, passing = (score.sound, score.passing) if score else (False, -1)
         tally = None if attempt.never_loaded else state.tally(attempt)
         on_cases = (tally.score, -attempt.number) if tally else (-1, attempt.number)
-        return state.passes(attempt), sound, passing, attempt.outputs is not None, *on_cases
+        is_right = bool(attempt.receipt and attempt.receipt.passed)
+        return (
+            is_right,
+            state.passes(attempt),
+            not attempt.outdone,
+            sound,
+            passing,
+            attempt.outputs is not None,
+            *on_cases,
+        )
 
     if not state.current_attempts and state.since.candidate:
         return state.attempts[state.since.candidate - 1]
@@ -215,6 +319,8 @@ def outcome(
         return "failed", "the best candidate gets an example wrong, or fails one of coevo's own checks"
     if attempt.receipt and attempt.receipt.passed:
         return "verified", "the task's hidden tests passed"
+    if attempt.outdone and not state.was_rejected(attempt):
+        return "failed", "a rival's result passes the suite too, with a better value"
     if measured and state.passes(attempt) and 2 * (cases := measured.after.cases).count < cases.of:
         return "failed", f"it passes the cases that it was made on, but only {cases} that were held out"
     return _without_a_pass(state, rules, has_oracle)

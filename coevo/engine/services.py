@@ -66,6 +66,9 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         max_appeals=settings.max_appeals,
         has_request=task.has_request,
         replays_format_1=bool(settings.replay) and client.format == 1,
+        weighs_questions=min(client.format, info.format) > 1 and settings.oracle_on == "trial",
+        drafts=settings.drafts,
+        baseline=settings.baseline,
     )
     examples = examples_of(task, harness.sandboxes.workdir, as_saved=client.format == 1)
     grading = Grading(run, harness, examples, prior, oracle)

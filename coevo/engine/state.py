@@ -1,5 +1,6 @@
 """The graph's state. It is stored at each step, so it holds no files: those are in the run folder."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -10,6 +11,7 @@ from coevo.models.reply import Cursor
 from coevo.roles.referee import Dispute
 from coevo.runs.records import Feedback, Rehearsal, Verdicts
 from coevo.runs.scores import Tally
+from coevo.skill.questions import Question
 from coevo_verifiers.receipt import Receipt
 
 
@@ -48,6 +50,10 @@ class Attempt:
     """The one that `tally` goes by."""
     parent: int | None = None
     """The candidate that it was made from, if it was made for cases that that one failed."""
+    switched_from: int | None = None
+    """The candidate whose code it has, with other readings."""
+    outdone: bool = False
+    """A rival passes the suite too, with a better value."""
 
     @property
     def never_loaded(self) -> bool:
@@ -57,7 +63,18 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Failure:
-    kind: Literal["no_skill", "crash", "tests", "cases", "memorised", "rehearsal", "never_loaded", "rejected"]
+    kind: Literal[
+        "no_skill",
+        "crash",
+        "tests",
+        "cases",
+        "memorised",
+        "rehearsal",
+        "never_loaded",
+        "rejected",
+        "doubts",
+        "outdone",
+    ]
     signature: str = ""
     """Equal for two failures that are the same failure."""
 
@@ -107,6 +124,16 @@ class State:
     measured: bool = False
     """The frozen candidate has been tried on the held-out cases."""
 
+    doubts: tuple[Question, ...] = ()
+    """The tester's questions, until the generator has been given them."""
+    rivals: tuple[str, ...] = ()
+    rivals_told: int = 0
+    """How many of them the generator has been told of."""
+    deepened: bool = False
+    """The tester has looked at rejected outputs."""
+    answered: bool = False
+    """The user has answered at a pause, so nothing more is spent on this candidate."""
+
     failure: Failure | None = None
     """What stands against the latest candidate. Its text for the generator is in the run folder."""
     past_failures: tuple[Failure, ...] = ()
@@ -145,7 +172,18 @@ class State:
 
     @property
     def oracle_calls(self) -> int:
-        return sum(attempt.receipt is not None for attempt in self.attempts)
+        return len(self.verdicts)
+
+    @property
+    def rejections(self) -> list[Attempt]:
+        return [
+            attempt for attempt in self.current_attempts if attempt.receipt and not attempt.receipt.passed
+        ]
+
+    def passed_with(self, attempt: Attempt) -> Attempt | None:
+        """The candidate with the very same outputs that the oracle has passed."""
+        passed = (each for each in self.current_attempts if each.receipt and each.receipt.passed)
+        return next((each for each in passed if each.outputs == attempt.outputs), None)
 
     def was_rejected(self, attempt: Attempt) -> bool:
         """Whether the oracle has failed this candidate, or another with the very same outputs."""
@@ -176,6 +214,9 @@ class State:
         tally = self.tally(attempt)
         on_cases = not self.cases or (tally is not None and tally.passed and not attempt.never_loaded)
         return self.has_checks and self.passes_tests(attempt) and on_cases
+
+    def doubting(self, questions: Sequence[Question]) -> "State":
+        return replace(self, doubts=tuple({each.id: each for each in (*self.doubts, *questions)}.values()))
 
     def with_attempt(self, attempt: Attempt) -> "State":
         attempts = (attempt if each.number == attempt.number else each for each in self.attempts)

@@ -27,7 +27,12 @@ _AFTER_EMPTY = "\n\n[Your last reply was empty. Keep any reasoning short, and th
 
 def require_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role)) -> None:
     """Raises if a client could not answer for these roles. Finding out makes no call and writes nothing."""
-    Replay(settings.replay) if settings.replay else reachable_models(settings, roles)
+    if settings.replay:
+        Replay(settings.replay)
+        return
+    reachable_models(settings, roles)
+    for model in settings.rival_models if "generator" in roles else ():
+        reachable_models(settings.with_generator(model), ["generator"])
 
 
 class Client:
@@ -58,9 +63,9 @@ class Client:
         self._counting = threading.Lock()
         self._windows: dict[AnyRole, Window] = {}
 
-    def part(self, place: Path) -> "Client":
+    def part(self, place: Path, generator_model: str | None = None) -> "Client":
         """For a rollout's folder below this one. With a journal each, rollouts may go on in any order."""
-        settings = self._settings
+        settings = self._settings.with_generator(generator_model)
         if source := settings.replay:
             recorded = (source if source.is_dir() else source.parent) / place
             if not (recorded / JOURNAL_FILE).is_file():
@@ -129,6 +134,10 @@ class Client:
     def window(self, role: AnyRole) -> int | None:
         """In tokens, if it is known."""
         return self._model.abilities(role).window if isinstance(self._model, Provider) else None
+
+    def sees(self, role: AnyRole) -> bool:
+        """Unless its model is known not to take images."""
+        return isinstance(self._model, Replay) or self._model.abilities(role).vision is not False
 
     def models(self) -> dict[str, list[str]]:
         """The models that answered for each role."""

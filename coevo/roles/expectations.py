@@ -50,9 +50,8 @@ def spoil(setup: RoleSetup, cursor: Cursor, shown: str, outputs: Tree, inputs: O
 
     copies = {f"{kind}/{name}": file for kind in FAULTS for name, file in outputs.items()}
     values = {"sandboxes": setup.sandboxes, "max_turns": setup.max_turns, "folder": SUITE, "search": None}
-    agent = AgentLoop(
-        setup.client, cursor, partial(render, "tester/spoiler.md", **values), shown, setup.max_turns
-    )
+    system = partial(render, "tester/spoiler.md", sees=setup.client.sees(cursor.role), **values)
+    agent = AgentLoop(setup.client, cursor, system, shown, setup.max_turns)
     with author_workspace(setup.sandboxes, SUITE, copies, {}) as workspace:
         inputs(workspace.sandbox)
         return (

@@ -8,12 +8,14 @@ from typing import Literal
 from coevo.agent.blocks import RefusedError, fields, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
+from coevo.roles.questions import questions_in
 from coevo.roles.referee import Dispute, dispute
 from coevo.roles.search_tool import LONGEST_QUOTATION, Notes, copied
 from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_relative, without_frontmatter
 from coevo.skill.files import without_cases, without_ignored
+from coevo.skill.questions import Question
 from coevo.skill.rules import faults
 from coevo_retrieval.findings import Passage
 from coevo_verifiers.suite import Report
@@ -22,7 +24,16 @@ MAX_ASSUMPTIONS = 20
 _LONGEST_ITEM = 600
 
 FailureKind = Literal[
-    "no_skill", "crash", "tests", "cases", "rehearsal", "never_loaded", "rejected", "appeal"
+    "no_skill",
+    "crash",
+    "tests",
+    "cases",
+    "rehearsal",
+    "never_loaded",
+    "rejected",
+    "doubts",
+    "outdone",
+    "appeal",
 ]
 Work = Candidate | Dispute | None
 """A skill, an appeal against tests that are `contestable`, or nothing."""
@@ -31,15 +42,30 @@ _SHOWN_CHARACTERS = 60_000
 
 
 @dataclass(frozen=True)
+class Leads:
+    """What may show a misreading, beside a failure."""
+
+    news: Sequence[str] = ()
+    """What has happened since its last turn."""
+    questions: Sequence[Question] = ()
+    """The tester's."""
+    differences: Sequence[tuple[str, str, str]] = ()
+    """For each rival: its name, how its outputs differ, and what it said."""
+    rejected: Sequence[tuple[Sequence[str], str]] = ()
+    """For each rejection: the readings, and how the outputs differ from those of the first."""
+
+
+@dataclass(frozen=True)
 class Generator:
     setup: RoleSetup
     cursor: Cursor
     contestable: Sequence[str] = ()
+    leads: Leads = Leads()
 
     def draft(self, start: Candidate | None, failures: Sequence[str] = ()) -> tuple[Work, Cursor]:
         """Write a skill, or improve `start`, in a new conversation. `failures` are earlier candidates'."""
         template = "generator/improve.md" if start else "generator/draft.md"
-        prompt = render(template, start=start, folder=SKILL, failures=failures, contestable=self.contestable)
+        prompt = self._render(template, start=start, failures=failures)
         return self._write(self.cursor.next_conversation(), start, prompt)
 
     def amend(self, candidate: Candidate, words: str) -> tuple[Work, Cursor]:
@@ -47,22 +73,27 @@ class Generator:
         prompt = render("generator/amend.md", card=candidate.card, folder=SKILL, words=words)
         return self._write(self.cursor.next_conversation(), candidate, prompt)
 
-    def revise(self, candidate: Candidate, failure: str, news: Notes | None) -> tuple[Work, Cursor]:
+    def revise(
+        self, candidate: Candidate, kind: str, failure: str, news: Notes | None
+    ) -> tuple[Work, Cursor]:
         """`news` is research that was done since the generator's last turn."""
         news = news if self.cursor.turn > 1 else None  # a new conversation opens with all the research
-        prompt = render("generator/revise.md", failure=failure, news=news, contestable=self.contestable)
-        return self._write(self.cursor, candidate, prompt, candidate.card.assumptions)
+        prompt = self._render("generator/revise.md", kind=kind, failure=failure, news=news)
+        return self._write(self.cursor, candidate, prompt, candidate.card)
 
     def improve(self, candidate: Candidate, failure: str) -> tuple[Work, Cursor]:
         """After it has failed some cases. It may be any earlier candidate, or the skill that the run got."""
-        values = {"card": candidate.card, "is_new": self.cursor.turn == 1, "contestable": self.contestable}
-        prompt = render("generator/cases.md", folder=SKILL, failure=failure, **values)
-        return self._write(self.cursor, candidate, prompt, candidate.card.assumptions)
+        values = {"card": candidate.card, "is_new": self.cursor.turn == 1}
+        prompt = self._render("generator/cases.md", failure=failure, **values)
+        return self._write(self.cursor, candidate, prompt, candidate.card)
+
+    def _render(self, template: str, **values: object) -> str:
+        return render(template, folder=SKILL, contestable=self.contestable, leads=self.leads, **values)
 
     def _write(
-        self, cursor: Cursor, start: Candidate | None, prompt: str, assumed: Sequence[str] = ()
+        self, cursor: Cursor, start: Candidate | None, prompt: str, before: Card | None = None
     ) -> tuple[Work, Cursor]:
-        """What was `assumed` stands, unless the generator lists its assumptions anew."""
+        """The questions and assumptions of the card `before` stand, unless they are listed anew."""
         workdir = self.setup.sandboxes.workdir
         sources = [passage for notes in self.setup.notes_for("generator") for passage in notes.cited]
 
@@ -70,7 +101,7 @@ class Generator:
             if (said := fields(work.done, ("appeal", "argument"))).get("appeal"):
                 return dispute("generator", said["appeal"], said.get("argument", ""), self.contestable)
             files = skill_files(work, start)
-            candidate = _candidate(work.done, files, start, assumed, workdir)
+            candidate = _candidate(work.done, files, start, before, workdir)
             candidate = candidate.with_variables(self.setup.secrets)
             is_old = work.reply_format == 1  # which excused nothing
             found = faults(candidate, workdir, None if is_old else start, work.reply_format)
@@ -88,10 +119,10 @@ def skill_files(work: Submission, start: Candidate | None) -> Tree:
 
 
 def _candidate(
-    done: str, files: Tree, start: Candidate | None, assumed: Sequence[str], workdir: str
+    done: str, files: Tree, start: Candidate | None, before: Card | None, workdir: str
 ) -> Candidate:
     names = ("name", "description", "command")
-    entries = fields(done, (*names, "arguments", "lesson", "assumptions"))
+    entries = fields(done, (*names, "arguments", "lesson", "assumptions", "questions"))
     said = {name: " ".join(value.splitlines()) for name, value in entries.items()}
     if missing := [name for name in names if not said.get(name)]:
         raise RefusedError(f"`done` lacks: {', '.join(missing)}.")
@@ -109,8 +140,15 @@ def _candidate(
         body=without_frontmatter(files[SKILL_FILE].text),
         command=command,
         lesson=said.get("lesson", ""),
-        assumptions=_assumptions(entries["assumptions"]) if "assumptions" in entries else tuple(assumed),
     )
+    if before and not {"assumptions", "questions"} & entries.keys():
+        is_same = command and before.command and command.arguments == before.command.arguments
+        questions = tuple(q if is_same else q.model_copy(update={"chosen": 0}) for q in before.questions)
+        assumptions = before.assumptions
+    else:
+        questions = questions_in(entries.get("questions", ""))
+        assumptions = _assumptions(entries.get("assumptions", ""))
+    card = card.model_copy(update={"assumptions": assumptions, "questions": questions})
     return Candidate(card, {name: file for name, file in files.items() if name != SKILL_FILE})
 
 

@@ -62,7 +62,7 @@ def rule(
 
     turns = _TURNS_IN_A_SANDBOX if workspace else MAX_REFUSALS
     values = {"sandboxes": sandboxes, "folder": sandboxes.workdir, "max_turns": turns, "search": None}
-    system = partial(render, "judge/system.md", sandbox=bool(workspace), **values)
+    system = partial(render, "judge/system.md", sandbox=bool(workspace), sees=client.sees("judge"), **values)
     agent = AgentLoop(client, Cursor(role="judge", conversation=conversation), system, material.shown, turns)
     return agent.work(workspace, question, accept)
 

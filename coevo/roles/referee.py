@@ -13,7 +13,7 @@ from coevo.roles.templates import render
 from coevo.store import Record
 from coevo_verifiers.suite import SUITE, TestResult
 
-Party = Literal["generator", "tester"]
+Party = Literal["generator", "tester", "rivals"]
 MAX_ARGUMENT = 2000
 Kind = Literal["upheld", "overturned", "undecided"]
 _KINDS: dict[str, Kind] = {"right": "upheld", "wrong": "overturned", "undecided": "undecided"}

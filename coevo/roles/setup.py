@@ -86,7 +86,8 @@ class RoleSetup:
 
     def briefed(self, cursor: Cursor, folder: str, briefing: str, search: SearchTool | None) -> AgentLoop:
         values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": folder}
-        system = partial(render, f"{cursor.role}/system.md", search=search, **values)
+        sees = self.client.sees(cursor.role)
+        system = partial(render, f"{cursor.role}/system.md", search=search, sees=sees, **values)
         return AgentLoop(self.client, cursor, system, briefing, self.max_turns, search)
 
     @cached_property

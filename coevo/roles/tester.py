@@ -9,9 +9,11 @@ from coevo.agent.blocks import RefusedError, fields, is_yes, items, refuse_for
 from coevo.files import Tree
 from coevo.models.reply import Cursor
 from coevo.roles.expectations import additions
+from coevo.roles.questions import questions_in, without_tests
 from coevo.roles.referee import Dispute, dispute, named
 from coevo.roles.setup import Outputs, RoleSetup, Submission, run_role
 from coevo.roles.templates import render
+from coevo.skill.questions import Question
 from coevo_verifiers.mutants import Mutant
 from coevo_verifiers.suite import RETIRED, SUITE
 
@@ -20,6 +22,7 @@ Validator = Callable[[Tree], str | None]
 """Gives an objection to a suite, or None."""
 
 MAX_GAP = 1000
+_ENTRIES = ("summary", "also_right", "found", "kind", "cause", "fix", "gap", "tests", "questions")
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Tester:
     cursor: Cursor
     suite: Tree = field(default_factory=dict)
     outputs: Outputs | None = None
+    questions: list[Question] = field(default_factory=list)
+    """Those that came with its accepted work."""
 
     def write_suite(self, validate: Validator, given: int | None = None) -> tuple[Tree | None, Cursor]:
         """The first suite, written before any output exists. It may add to the `given` number of cases."""
@@ -58,10 +63,12 @@ class Tester:
         return self._run(prompt, lambda work: self._extended(work, validate))
 
     def diagnose(
-        self, log: str, problem: str | None, contestable: Sequence[str]
+        self, log: str, problem: str | None, contestable: Sequence[str], upheld: Sequence[str]
     ) -> tuple[Diagnosis | None, Cursor]:
         """The suite is locked: changes to it are dropped."""
-        prompt = render("tester/diagnose.md", log=log, problem=problem, contestable=contestable)
+        prompt = render(
+            "tester/diagnose.md", log=log, problem=problem, contestable=contestable, upheld=upheld
+        )
         return self._run(prompt, lambda work: _diagnosis(work.done, contestable))
 
     def repair(self, retired: Mapping[str, str], validate: Validator) -> tuple[Tree | None, Cursor]:
@@ -90,7 +97,7 @@ class Tester:
         """The suite with new tests that rejected outputs fail or, if there are none, what to search for."""
 
         def accept(work: Submission) -> Tree | str:
-            said = fields(work.done, ("found", "gap"))
+            said = fields(work.done, ("found", "gap", "questions"))
             return self._extended(work, validate) if is_yes(said, "found") else said.get("gap", "")[:MAX_GAP]
 
         deeper, cursor = self._run(render("tester/deepen.md"), accept)
@@ -120,7 +127,15 @@ class Tester:
         return run_role(self.setup, self.cursor.next_conversation(), self.suite, prompt, accept, self.outputs)
 
     def _run(self, prompt: str, accept: Callable[[Submission], T]) -> tuple[T | None, Cursor]:
-        return run_role(self.setup, self.cursor, self.suite, prompt, accept, self.outputs)
+        def with_questions(work: Submission) -> T:
+            said = fields(work.done, _ENTRIES).get("questions", "") if work.reply_format > 1 else ""
+            asked, accepted = questions_in(said), accept(work)
+            if asked:
+                public = self.setup.briefing("generator", SUITE)
+                self.questions.extend(without_tests(asked, work.workspace.files(), public))
+            return accepted
+
+        return run_role(self.setup, self.cursor, self.suite, prompt, with_questions, self.outputs)
 
     def _extended(self, work: Submission, validate: Validator = lambda _: None) -> Tree:
         """Files can be added to a suite. None can be changed, and only the engine retires a test."""
@@ -134,13 +149,13 @@ class Tester:
 
 
 def _diagnosis(done: str, contestable: Sequence[str]) -> Diagnosis:
-    said = fields(done, ("kind", "cause", "fix", "gap", "tests"))
+    said = fields(done, ("kind", "cause", "fix", "gap", "tests", "questions"))
     kind, cause, fix = said.get("kind", "bug").lower(), said.get("cause"), said.get("fix", "")
     if kind == "bug" and cause and fix:
         return Diagnosis(cause, fix)
     if kind == "knowledge_gap" and cause and said.get("gap"):
         return Diagnosis(cause, fix, gap=said["gap"][:MAX_GAP])
-    if kind == "wrong_test" and cause:
+    if kind in ("wrong_test", "ambiguous") and cause:
         return Diagnosis(cause, fix, dispute=dispute("tester", said.get("tests", ""), cause, contestable))
     raise RefusedError("`done` needs `kind:`, `cause:`, and the entry that goes with that kind.")
 

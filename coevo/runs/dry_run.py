@@ -178,6 +178,8 @@ def _outflows(
         roles.setdefault(Endpoint(model, settings.for_role(role)).recipient, []).append(
             role.replace("_", " ")
         )
+    for model in dict.fromkeys(settings.rival_models[: settings.drafts - 1] if models else ()):
+        roles.setdefault(Endpoint(model, settings.for_role("generator")).recipient, []).append("rival drafts")
     for recipient, names in sorted(roles.items()):
         more = (text for role, text in _OF_CASES.items() if role in names and settings.surrogate)
         yield Outflow(to=recipient, what="; ".join([f"for the {', '.join(names)}: {what}", *more]))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.files import Tree, read_tree
-from coevo.models.journal import JOURNAL_FILE
+from coevo.models.journal import JOURNAL_FILE, ROLLOUTS
 from coevo.runs.case_records import CaseList, JudgeTrial
 from coevo.runs.records import Result, RunInfo
 from coevo.skill.candidate import Candidate, Card
@@ -40,6 +40,8 @@ class RunFolder:
         self.outputs = self.path / "outputs"
         self.patch = self.path / "outputs.patch"
         self.changes = self.path / "changes.diff"
+        self.readings = self.path / "readings"
+        self.asked = self.path / "questions.json"
         self.own_task = self.path / "task"
         self.written_cases = self.path / "cases" / "written"
         self.case_summary = self.path / "cases" / "summary.json"
@@ -118,6 +120,12 @@ class RunFolder:
 
     def mutants(self, number: int) -> Path:
         return self.candidate_dir(number) / "mutants.json"
+
+    def questions(self, number: int) -> Path:
+        return self.candidate_dir(number) / "questions.json"
+
+    def rival(self, name: str) -> Path:
+        return self.path / ROLLOUTS / "rivals" / name / "1"
 
     def description_trial(self, number: int) -> Path:
         return self.candidate_dir(number) / "description.json"

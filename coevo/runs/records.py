@@ -1,14 +1,18 @@
 """What a run reports, and the JSON documents that it stores. Later releases must go on reading these."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
+from pydantic import computed_field
+
 from coevo.runs.scores import CaseSummary
 from coevo.runs.scores import Rate as Rate
 from coevo.settings import Mode, Settings
-from coevo.skill.candidate import Command
+from coevo.skill.candidate import Card, Command
+from coevo.skill.questions import Question
 from coevo.store import FORMAT, Record
 from coevo_verifiers.receipt import Receipt
 
@@ -71,7 +75,7 @@ class Appeal(Record):
 
     candidate: int
     suite: int
-    brought_by: Literal["generator", "tester"]
+    brought_by: Literal["generator", "tester", "rivals"]
     tests: tuple[str, ...]
     argument: str
     ruling: Literal["upheld", "overturned", "undecided"]
@@ -111,6 +115,7 @@ class Rehearsal(Record):
     model: str
     use: Literal["never loaded", "went its own way", "followed"]
     """An agent went its own way if it loaded a skill that has scripts, and ran none of them."""
+    tokens: int | None = None
 
     @classmethod
     def of(cls, agent: str, model: str, loaded: bool | None, ran: bool | None) -> Self:
@@ -130,6 +135,53 @@ class Rehearsal(Record):
             else f"{self.use} the skill"
         )
         return f"{self.agent} on {self.model} {did}"
+
+
+class Weighing(Record):
+    """candidates/N/questions.json"""
+
+    questions: tuple[Question, ...]
+
+
+class Rival(Record):
+    tokens: int
+    reply: str = ""
+    card: Card | None = None
+    """Of a draft that has a command."""
+
+
+class Baseline(Record):
+    """How an agent with no skill did on the task, in one rollout."""
+
+    passed_suite: bool
+    same_outputs: bool
+    """As those of the skill."""
+    tokens: int
+    tokens_with_skill: int | None
+    """None unless a fresh agent passed with it."""
+    tokens_to_make: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def uses_to_repay(self) -> int | None:
+        """None if a use saves no tokens."""
+        saved = self.tokens - (self.tokens_with_skill or self.tokens)
+        return math.ceil(self.tokens_to_make / saved) if saved > 0 else None
+
+    def __str__(self) -> str:
+        if not self.passed_suite:
+            found = "the skill was needed: an agent with none failed the suite"
+        elif self.same_outputs:
+            found = "the skill was not needed here: an agent with none made the same outputs"
+        else:
+            found = "an agent with no skill passed the suite too, with other outputs"
+        found += f", in {self.tokens:,} tokens"
+        if self.tokens_with_skill is None:
+            return found
+        repaid = (
+            f"repays its making after {self.uses_to_repay:,} uses" if self.uses_to_repay else "saves none"
+        )
+        return f"{found}. With the skill one took {self.tokens_with_skill:,}, so it {repaid}"
 
 
 class Triggering(Record):
@@ -226,6 +278,18 @@ class Summary(Record):
     """The agent, version and model that `rehearsed` speaks of."""
     cases: CaseSummary | None = None
     """No skill, before and after, if the run had cases."""
+    questions: tuple[Question, ...] = ()
+    """The open ones come first. The evidence has them without their effects, which quote the outputs."""
+    baseline: Baseline | None = None
+    awaits_answers: bool = False
+    """It is `stopped` by --ask, and not by a cap."""
+
+    @property
+    def other_assumptions(self) -> list[str]:
+        """Those that are not among the questions."""
+        return [
+            said for said in self.assumptions if not said.startswith(tuple(q.text for q in self.questions))
+        ]
 
     @property
     def lineage_oracle_calls(self) -> int:

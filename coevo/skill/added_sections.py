@@ -1,8 +1,10 @@
-"""The sections that coevo adds below a skill's body: what it needs, where its files are, and an example."""
+"""The sections that coevo adds below a skill's body: its readings, needs and paths, and an example."""
 
 import re
 import shlex
 from collections.abc import Sequence
+
+from coevo.skill.questions import Question, Reading
 
 UNPASSED = "> **This skill did not pass its tests: it failed, or is unverified.** Check its results."
 
@@ -16,6 +18,25 @@ _ADDED = re.compile(
     r"(\n\n## Tested command\n\n(This does the whole job|This is an example, with).*"
     rf"\n\n```bash\n.*\n```(\n\nIts arguments:{_LIST})?)?\Z"
 )
+
+
+def readings(questions: Sequence[Question]) -> list[str]:
+    """This one stays in the body when a skill is read back, since no other place holds what was settled."""
+
+    def stated(question: Question) -> str:
+        line = f"- {question.text} {question.followed.text.rstrip('.')}"
+        if question.followed.options:
+            return f"{line}: always pass {_options(question.followed)}."
+        others = [
+            f"{_options(other)}: {other.text.rstrip('.')}" for other in question.others if other.options
+        ]
+        return f"{line}. ({'; '.join(others)}.)" if others else f"{line}."
+
+    return [
+        "## Readings",
+        "The task left these points open. Read them as follows, unless the request says otherwise.",
+        "\n".join(map(stated, questions)),
+    ]
 
 
 def packages(requirements: Sequence[str]) -> list[str]:
@@ -73,6 +94,10 @@ def variables_in(body: str) -> tuple[str, ...]:
     """Those that a frozen skill's body says that it needs."""
     added = _ADDED.search(body.strip())
     return tuple(re.findall(r"`(\w+)`", added["variables"] or "")) if added else ()
+
+
+def _options(reading: Reading) -> str:
+    return f"`{shlex.join(reading.options)}`"
 
 
 def _bash(*lines: str) -> str:

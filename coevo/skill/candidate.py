@@ -12,6 +12,7 @@ from coevo.files import File, Tree, digest_tree
 from coevo.pip_requirements import declared
 from coevo.sandbox.base import MOUNTS
 from coevo.skill import added_sections, frontmatter
+from coevo.skill.questions import Choice, Question, options_of
 from coevo.store import Record, replace_folder
 
 SKILL_FILE = "SKILL.md"
@@ -84,6 +85,12 @@ class Card(Record):
     """How its author read what the task leaves unclear. These are for the user, and not in SKILL.md."""
     variables: tuple[str, ...] = ()
     """The names of the secrets that it uses."""
+    questions: tuple[Question, ...] = ()
+    """The command ends with the options of the readings that are followed."""
+
+    @property
+    def all_assumptions(self) -> tuple[str, ...]:
+        return (*self.assumptions, *(question.as_assumption() for question in self.questions))
 
 
 @dataclass(frozen=True)
@@ -113,6 +120,15 @@ class Candidate:
     def with_card(self, **changes: object) -> Self:
         return replace(self, card=self.card.model_copy(update=changes), saved=None)
 
+    def following(self, choice: Choice) -> Self:
+        """The same code, with other readings of its questions."""
+        command, asked = self.card.command, self.card.questions
+        assert command is not None
+        questions = tuple(q.model_copy(update={"chosen": n}) for q, n in zip(asked, choice, strict=True))
+        own = command.arguments[: len(command.arguments) - len(options_of(asked))]
+        command = command.model_copy(update={"arguments": (*own, *options_of(questions))})
+        return self.with_card(command=command, questions=questions)
+
     def rewritten(self) -> Self:
         """With SKILL.md written anew from its card."""
         return replace(self, saved=None)
@@ -134,6 +150,8 @@ class Candidate:
     def _skill_md(self) -> str:
         card, command = self.card, self.card.command
         sections = [frontmatter.restated(self.header, card.name, card.description), card.body.strip()]
+        if card.questions:
+            sections += added_sections.readings(card.questions)
         if self.requirements:
             sections += added_sections.packages(self.requirements)
         if card.variables:

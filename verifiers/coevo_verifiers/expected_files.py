@@ -82,8 +82,7 @@ def _difference(name: str, expected: bytes, actual: bytes) -> str | None:
         return f"{label} cannot be read as the kind of file that was expected ({len(actual)} bytes)."
     if wanted == found:
         return None
-    lines = _diff(wanted.split("\n")[:-1], found.split("\n")[:-1])
-    return "\n".join([f"--- expected {label}", f"+++ actual {label}", *lines])
+    return "\n".join([f"--- expected {label}", f"+++ actual {label}", *changed_lines(wanted, found)])
 
 
 def _cleaned(text: str, usual: str) -> Iterator[str]:
@@ -137,7 +136,9 @@ def _with_plain_numbers(rows: Rows, separator: str) -> Iterator[Rows]:
         yield [[plain.get((at, cell), cell) for at, cell in enumerate(row)] for row in rows]
 
 
-def _diff(wanted: list[str], found: list[str]) -> list[str]:
+def changed_lines(one: str, other: str, limit: int = MAX_DIFF_LINES) -> list[str]:
+    """A unified diff of two texts in normal form, without its heading."""
+    wanted, found = one.split("\n")[:-1], other.split("\n")[:-1]
     first = _shared(wanted, found)
     start = max(first - _CONTEXT, 0)
     tail = max(_shared(wanted[first:][::-1], found[first:][::-1]) - _CONTEXT, 0)
@@ -148,9 +149,8 @@ def _diff(wanted: list[str], found: list[str]) -> list[str]:
     renumbered = partial(re.sub, r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start))
     diff = list(difflib.unified_diff(a, b, n=_CONTEXT, lineterm=""))[2:]
     lines = [renumbered(line) if line[0] == "@" else line[0] + _clipped(line[1:], column) for line in diff]
-    if len(lines) > MAX_DIFF_LINES or [a, b] != parts:
-        rest = f"[cut short: in all, {len(wanted)} lines were expected and {len(found)} found]"
-        return [*lines[:MAX_DIFF_LINES], rest]
+    if len(lines) > limit or [a, b] != parts:
+        return [*lines[:limit], f"[cut short: in all, - has {len(wanted)} lines and + has {len(found)}]"]
     return lines
 
 

@@ -1,5 +1,6 @@
 """Running a folder of pytest files on outputs, or on many mutants of them, and reading what happened."""
 
+import math
 import pickle
 import shlex
 import tempfile
@@ -41,6 +42,18 @@ class TestResult(BaseModel, frozen=True):
     runs_skill: bool = False
     failing_input: str = ""
     """For a test that runs the skill: the smallest input that it fails on."""
+    minimise: float | None = None
+    maximise: float | None = None
+    """A value that the task wants as low, or as high, as can be."""
+
+    @property
+    def objective(self) -> float | None:
+        return self.maximise if self.minimise is None else self.minimise
+
+    def beats(self, other: "TestResult") -> bool:
+        """By more than rounding."""
+        pairs = ((self.minimise, other.minimise), (other.maximise, self.maximise))
+        return any(a is not None and b is not None and a < b and not math.isclose(a, b) for a, b in pairs)
 
     @property
     def function(self) -> str:

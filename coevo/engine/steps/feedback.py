@@ -63,6 +63,9 @@ def _reopened(state: State) -> State:
         undescribed=None,
         judge_vetted=False,
         measured=False,
+        answered=False,
+        doubts=(),
+        rivals_told=len(state.rivals),
     )
 
 

@@ -13,6 +13,8 @@ from coevo.engine.steps.checks import checks_of, mutants_of
 from coevo.engine.steps.grading import Grading
 from coevo.engine.steps.notes import notes_on, remarks
 from coevo.engine.steps.oracle import with_verdict
+from coevo.engine.steps.questions import AwaitingAnswerError, questions_of
+from coevo.engine.steps.rivals import baseline
 from coevo.errors import CoevoError, DiskFullError
 from coevo.harness.agents.command import CommandAgent
 from coevo.harness.graders.oracle import OracleGrader
@@ -20,7 +22,7 @@ from coevo.harness.harness import Harness
 from coevo.harness.patch import write_patch
 from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
-from coevo.runs import frozen
+from coevo.runs import answers, frozen
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Manifest, Result, Summary
 from coevo.runs.scores import CaseSummary
@@ -55,21 +57,24 @@ def finish(state: State, roles: RoleSetup, rules: Rules, grading: Grading) -> St
     return state
 
 
-def stop(state: State, grading: Grading, roles: RoleSetup, rules: Rules, reason: str) -> None:
-    """For a run that a cap has stopped, wherever it was."""
-    _conclude(freeze(_with_the_best(state), grading.run), grading, roles, rules, reason)
+def stop(state: State, grading: Grading, roles: RoleSetup, rules: Rules, cause: Exception) -> None:
+    """For a run that a cap or a question has stopped, wherever it was."""
+    _conclude(freeze(_with_the_best(state), grading.run), grading, roles, rules, cause)
 
 
 def _with_the_best(state: State) -> State:
     return replace(state, chosen=routes.best(state).number) if state.attempts else state
 
 
-def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, cap: str = "") -> None:
+def _conclude(
+    state: State, grading: Grading, roles: RoleSetup, rules: Rules, cause: Exception | None = None
+) -> None:
+    cap, questions = str(cause or ""), questions_of(state, grading.run)
     run, harness, usage = grading.run, grading.harness, roles.client.usage
     measured = load(run.case_summary, CaseSummary) if state.measured else None
     outcome, reason = routes.outcome(state, rules, harness.task.hidden_tests is not None, measured)
     attempt = state.attempt if state.attempts else None
-    runs = attempt and attempt.scripted and attempt.outputs and not cap
+    runs = attempt and attempt.scripted and attempt.outputs and not (cap or state.answered)
     instances = _run_instances(grading, grading.installed(state.attempt)) if runs else {}
     score, mutants = attempt.score if attempt else None, mutants_of(state, grading)
     described = description.description_result(run, attempt.number) if attempt else None
@@ -95,11 +100,14 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
         cost=usage.cost,
         notes=tuple(notes_on(state, roles, grading, instances, measured)),
         origin=run.info().origin,
-        assumptions=run.candidate(attempt.number).card.assumptions if attempt else (),
+        assumptions=run.candidate(attempt.number).card.all_assumptions if attempt else (),
         feedback=state.feedback,
         triggering=described.triggering if described else None,
         checks=checks_of(state, grading, instances, measured) if attempt else (),
         cases=measured,
+        questions=tuple(question.without_effects() for question in questions),
+        baseline=None if cap else baseline(state, grading, usage.tokens),
+        awaits_answers=isinstance(cause, AwaitingAnswerError),
     )
     skill, number, outputs = None, None, None
     if attempt:
@@ -113,7 +121,9 @@ def _conclude(state: State, grading: Grading, roles: RoleSetup, rules: Rules, ca
             trajectory = Trajectory.of(conversation, session=f"{run.path.name} {name}")
             write_atomically(run.trajectories / f"{name}.json", trajectory.as_json())
     # These may quote the user's data, so they stay out of the evidence, which is exported.
-    summary = summary.model_copy(update={"notes": (*summary.notes, *remarks(state, roles))})
+    private = {"notes": (*summary.notes, *remarks(state, roles)), "questions": tuple(questions)}
+    summary = summary.model_copy(update=private)
+    answers.remember(run, questions)
     result = Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs)
     if attempt and attempt.outputs:
         problems = write_patch(run.patch, grading.result(attempt), harness)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from coevo.engine.routes import Rules
+from coevo.engine.routes import Rules, needs_new_draft
 from coevo.engine.state import Attempt, Failure, Score, State
 from coevo.files import Tree, digest, walk
 from coevo.harness.agents.command import CommandAgent
@@ -108,9 +108,10 @@ def failed_tests(state: State, run: RunFolder, report: Report) -> State:
     return fail(state, run, failure, failure_report("tests", report, diagnosis=None))
 
 
-def rejected(state: State, run: RunFolder) -> State:
-    """It is shown its own SKILL.md, so that a new draft knows which reading has been tried."""
-    body = run.candidate(state.attempt.number).card.body
+def rejected(state: State, run: RunFolder, rules: Rules) -> State:
+    """A new draft is shown the old SKILL.md, so that it knows which approach has been tried."""
+    state = replace(state, failure=Failure("rejected"))
+    body = run.candidate(state.attempt.number).card.body if needs_new_draft(state, rules) else ""
     return fail(state, run, Failure("rejected"), failure_report("rejected", body=body))
 
 

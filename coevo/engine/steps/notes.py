@@ -23,10 +23,11 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.scores import CaseSummary
 from coevo.task.evals import read_evals
 from coevo.task.instruction import without_quotes
+from coevo_verifiers.mutants import HARMLESS
 
 _LONGEST_REMARK = 2000
 _SPOKEN = ("summary", "reply", "warning", "warnings", "note", "caveat", "caveats")
-_OF_THE_TESTER = ("add", "also_right", "retire", "untestable", "found", "gap")
+_OF_THE_TESTER = ("add", "also_right", "retire", "untestable", "found", "gap", "questions")
 _OF_THE_GENERATOR = ("lesson", "assumptions", "command", "name", "description")
 
 
@@ -127,7 +128,8 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
     sound = attempt.score is None or attempt.score.sound
     if attempt.receipt and attempt.receipt.passed and state.suite and sound and not state.passes(attempt):
         yield "The hidden tests passed the skill and its suite did not, so one of the two is at fault."
-    if missed := sum(not (mutant.caught or mutant.excuse) for mutant in mutants_of(state, grading)):
+    uncaught = (mutant for mutant in mutants_of(state, grading) if not (mutant.caught or mutant.excuse))
+    if missed := sum(mutant.kind not in HARMLESS for mutant in uncaught):
         yield f"Mutants that the suite let through, with no reason given: {missed}."
     if attempt.outputs and (held := sorted(grading.harness.withheld(grading.result(attempt).changes()))):
         yield f"Withheld from the tests, which they could have steered: {some(list(map(ascii, held)))}."

@@ -7,6 +7,7 @@ from coevo.engine import routes
 from coevo.engine.routes import Rules
 from coevo.engine.state import State
 from coevo.engine.steps.grading import Grading, latest_report, lock, rejected
+from coevo.engine.steps.readings import Readings
 from coevo.files import Tree
 from coevo.harness.graders.suite import retire
 from coevo.roles.setup import RoleSetup
@@ -22,12 +23,20 @@ from coevo_verifiers.suite import Report, TestResult
 
 
 def consult(state: State, run: RunFolder, rules: Rules, grading: Grading) -> State:
-    state = with_verdict(replace(state, failure=None), rules, grading)
+    state = replace(state, failure=None)
+    if state.passed_with(state.attempt):  # a revision of its instructions alone
+        assert grading.oracle is not None
+        receipt = Receipt.issue(skill=state.attempt.digest, oracle=grading.oracle.digest, passed=True)
+        return state.with_attempt(replace(state.attempt, receipt=receipt))
+    state = with_verdict(state, rules, grading)
     if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
-        return rejected(state, run)
-    if state.unsettled:
-        reason = "It was provisional, and the oracle passed outputs that fail it."
-        return _overrule(state, grading, latest_report(state, run).failures, reason)
+        return rejected(state, run, rules)
+    if state.attempt.switched_from:
+        Readings(grading, state.attempt).weighed(state)
+    if state.unsettled or (state.attempt.switched_from and not state.passes(state.attempt)):
+        reason = "It was provisional, and the" if state.unsettled else "It holds to one reading, and the"
+        failures = latest_report(state, run).failures
+        return _overrule(state, grading, failures, f"{reason} oracle passed outputs that fail it.")
     return state
 
 
@@ -42,8 +51,9 @@ def escalate(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gradi
         reports.append(grading.grade(deeper, state.attempt, result))
         return suite_checks.against_rejected(reports[-1])
 
-    found, cursor = Tester(roles, state.tester, locked, grading.showing(result)).deepen(objection)
-    state = replace(state, revisions=state.revisions + 1)
+    tester = Tester(roles, state.tester, locked, grading.showing(result))
+    found, cursor = tester.deepen(objection)
+    state = replace(state.doubting(tester.questions), revisions=state.revisions + 1, deepened=True)
     if isinstance(found, str):
         return replace(state, tester=cursor, gap=found)
     new = sorted({result.function for result in reports[-1].results} - known)

@@ -1,6 +1,7 @@
 """Steps that write a skill and put it to work."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 
 from coevo.engine import routes
@@ -10,6 +11,7 @@ from coevo.engine.steps.case_set import CaseSet
 from coevo.engine.steps.cases import failed_checks
 from coevo.engine.steps.description import as_frozen
 from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, rejected, signature
+from coevo.engine.steps.questions import leads_for
 from coevo.files import digest, texts_in
 from coevo.harness.agents.choose import fresh_agent
 from coevo.harness.agents.command import CommandAgent
@@ -26,10 +28,10 @@ from coevo.roles.generator import Generator, Work, failure_report
 from coevo.roles.referee import Dispute
 from coevo.roles.setup import RoleSetup
 from coevo.runs.folder import START, RunFolder
-from coevo.runs.records import Rehearsal
+from coevo.runs.records import Appeal, Rehearsal
 from coevo.runs.starting_skill import inherit
 from coevo.skill.candidate import Candidate, Installed
-from coevo.store import read_text, save, write_atomically
+from coevo.store import load, read_text, save, write_atomically
 from coevo_verifiers.suite import OUTPUTS_ONLY, Report
 
 _FAILURES_RECALLED = 4
@@ -53,32 +55,52 @@ def amend(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, cases: C
 
 
 def revise(
-    state: State, run: RunFolder, roles: RoleSetup, rules: Rules, research: ResearchNotes, cases: CaseSet
+    state: State, roles: RoleSetup, rules: Rules, grading: Grading, research: ResearchNotes, cases: CaseSet
 ) -> State:
     assert state.failure is not None
-    answered = (*state.past_failures, state.failure)
+    run, kind, answered = grading.run, state.failure.kind, (*state.past_failures, state.failure)
+    state, leads = leads_for(state, rules, grading)
+    leads = replace(leads, news=list(_news(state, run, rules, research)))
     told = [read_text(run.diagnosis(n)) for n in range(state.since.failures + 1, len(answered) + 1)]
-    generator, parent = Generator(roles, state.generator, contestable(state, run, rules)), None
-    if state.failure.kind == "cases":
+    generator, parent = Generator(roles, state.generator, contestable(state, run, rules), leads), None
+    is_its_first_turn = state.generator == Cursor(role="generator")
+    if kind == "cases":
         parent, may_appeal = state.attempt.number, state.appeals - state.since.appeals < rules.max_appeals
         names = [
             name for name in failed_checks(state, cases) if may_appeal and name not in state.attempt.upheld
         ]
         work, cursor = replace(generator, contestable=names).improve(run.candidate(parent), told[-1])
-    elif routes.needs_new_draft(state) or state.generator == Cursor(
-        role="generator"
-    ):  # which has yet to speak
+    elif routes.needs_new_draft(state, rules) or is_its_first_turn:
         recalled = list(dict.fromkeys(told))[-_FAILURES_RECALLED:]
         work, cursor = generator.draft(_starting_point(state, run), recalled)
     else:
         news = research.get(ANCHORS + state.gaps) if state.gap is not None and state.gaps else None
         candidate = run.candidate(state.attempt.number)
-        work, cursor = generator.revise(candidate, told[-1], news)
+        work, cursor = generator.revise(candidate, kind, told[-1], news)
     state = replace(state, gap=None, unsettled=False)
     if isinstance(work, Dispute):  # the appeal spends the revision
         return replace(state, generator=cursor, dispute=work)
     state = replace(state, failure=None, past_failures=answered, revisions=state.revisions + 1)
+    if work is None and kind == "doubts":  # the candidate in hand has no known fault
+        return replace(state, generator=cursor)
     return _take(state, run, rules, work, cursor, parent)
+
+
+def _news(state: State, run: RunFolder, rules: Rules, research: ResearchNotes) -> Iterator[str]:
+    """What the generator would otherwise have to guess."""
+    appeals = (load(run.appeal(number), Appeal) for number in range(1, state.appeals + 1))
+    for appeal in appeals:
+        if appeal.candidate == state.attempt.number and appeal.overturned:
+            yield f"A referee has ruled these tests wrong: {', '.join(appeal.overturned)}."
+    if state.gap and not (rules.can_search and state.gaps and research.get(ANCHORS + state.gaps)):
+        yield "No search has brought an answer, so decide from the task, its files and what you know."
+    if state.attempts and state.attempt.switched_from and not state.was_rejected(state.attempt):
+        command = run.candidate(state.attempt.number).card.command
+        assert command is not None
+        verdict = (
+            "accepts the outputs of" if state.passed_with(state.attempt) else "rejected yours, so this tried"
+        )
+        yield f"The owner {verdict} `{command.line()}`. Make those readings the script's defaults."
 
 
 def run_skill(
@@ -129,7 +151,7 @@ def _without_a_suite(state: State, run: RunFolder, grading: Grading) -> State:
 def run_fresh_agent(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading: Grading) -> State:
     attempt, skill = state.attempt, grading.installed(state.attempt)
     if not rules.judges_rehearsals and rules.oracle_rounds and state.was_rejected(attempt):
-        return rejected(state, run)
+        return rejected(state, run, rules)
     if state.cases:  # the next step has an agent do each of them
         return state
     if not attempt.scripted:  # a fresh agent has applied it already
@@ -168,6 +190,7 @@ def _used_by(state: State, run: RunFolder, agent: FreshAgent, rollout: Rollout) 
     elif trace.done is not None:
         user = trace.conversation[-1].place.next_turn()
     rehearsal = Rehearsal.of(agent.label, trace.conversation[-1].reply.model, trace.loaded, trace.ran)
+    rehearsal = rehearsal.model_copy(update={"tokens": trace.usage.tokens})
     rehearsed = None if rehearsal.loaded else False
     attempt = replace(state.attempt, user=user, rehearsal=rehearsal, rehearsed=rehearsed)
     return replace(state, fresh_agent=agent.cursor).with_attempt(attempt)

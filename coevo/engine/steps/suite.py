@@ -8,6 +8,7 @@ from coevo.engine.state import State
 from coevo.engine.steps.case_set import CaseSet, Written
 from coevo.engine.steps.cases import hear
 from coevo.engine.steps.grading import Grading, contestable, fail, failed_tests, latest_report, lock
+from coevo.engine.steps.rivals import shared_failures
 from coevo.files import Tree
 from coevo.harness.graders.suite import retire
 from coevo.harness.probes.findings import PROBE
@@ -43,9 +44,9 @@ def written_anew(state: State, roles: RoleSetup, grading: Grading, cases: CaseSe
 
     # Hidden tests show that code can check the job, and cases cost many rollouts.
     given = len(cases.given) if cases.is_asked_for or not grading.oracle else None
-    files, cursor = Tester(roles, state.tester).write_suite(objection, given)
+    files, cursor = (tester := Tester(roles, state.tester)).write_suite(objection, given)
     written = parts(files or {})
-    state = lock(state, grading.run, written.tests or None, cursor)
+    state = lock(state.doubting(tester.questions), grading.run, written.tests or None, cursor)
     if not (written.words or cases.is_asked_for):
         return state
     # It has written the held-out cases, and must not carry them into what it tells the generator.
@@ -73,9 +74,12 @@ def diagnose(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gradi
     report, suite = latest_report(state, run), run.suite(state.suite)
     outputs = grading.showing(grading.result(state.attempt))
     own = [name for name in contestable(state, run, rules) if not name.startswith(PROBE)]
-    diagnosis, cursor = Tester(roles, state.tester, suite, outputs).diagnose(report.log, report.problem, own)
+    if doubted := shared_failures(state, roles, grading, own):
+        return replace(state, dispute=doubted)
+    tester = Tester(roles, state.tester, suite, outputs)
+    diagnosis, cursor = tester.diagnose(report.log, report.problem, own, state.attempt.upheld)
     state = fail(state, run, state.failure, failure_report("tests", report, diagnosis=diagnosis))
-    state = replace(state, tester=cursor)
+    state = replace(state.doubting(tester.questions), tester=cursor)
     return replace(state, gap=diagnosis.gap, dispute=diagnosis.dispute) if diagnosis else state
 
 
@@ -100,7 +104,8 @@ def appeal(state: State, run: RunFolder, roles: RoleSetup, grading: Grading, cas
     )
     save(run.appeal(number), record)
     state = state.with_attempt(replace(attempt, upheld=(*attempt.upheld, *dispute.tests)))
-    state = replace(state, dispute=None, appeals=number, revisions=state.revisions + 1)
+    state = replace(state, dispute=None, appeals=number)
+    state = replace(state, revisions=state.revisions + (dispute.brought_by != "rivals"))
     if ruling.overturned and on_cases:
         return replace(state, failure=None)
     if ruling.overturned:

@@ -22,6 +22,8 @@ MAX_READ_BYTES = 2 << 20
 """In all, smallest file first. Each of the rest is altered only near its beginning."""
 CRUDE = ("remove", "empty", "truncate")
 """The kinds of mutant that merely opening a file may detect."""
+HARMLESS = ("reorder", "typo")
+"""The kinds that often leave an output right, so that a test to notice them would be contrived."""
 
 Alteration = Literal["emptied", "removed", "numbers", "words", "rows", "repeated", "reversed", "halved"]
 Mutation = dict[str, bytes | None]
@@ -55,6 +57,10 @@ class Mutant:
     def alters_content(self) -> bool:
         return self.kind not in CRUDE
 
+    @property
+    def may_be_harmless(self) -> bool:
+        return self.kind in HARMLESS
+
 
 def mutants(files: Mapping[str, bytes], limit: int = 24, seed: int = 0) -> list[Mutant]:
     """Up to `limit` different mutants, each with one change to one file. Large files get fewer."""
@@ -75,6 +81,19 @@ def gross_mutations(files: Mapping[str, bytes]) -> list[Mutation]:
 def alterations(files: Mapping[str, bytes]) -> dict[Alteration, Mutation]:
     """Changes to inputs that call for other outputs, those that are likeliest to be valid first."""
     return _wholesale(files, ("numbers", "rows", "words", "halved", "emptied"))
+
+
+def smaller(path: str, data: bytes) -> Iterator[bytes]:
+    """An input with a half of its longest list dropped, then a quarter, and so on down to single rows."""
+    document = _documents({path: data}).get(path)
+    if not (document and (lists := [table for table in document.tables if table.ordered])):
+        return
+    table = max(lists, key=lambda table: len(table.rows))
+    count = size = len(table.rows)
+    while size > 1:
+        size = (size + 1) // 2
+        for start in range(0, count, size):
+            yield document.edited([document.arranged(table, [*range(start), *range(start + size, count)])])
 
 
 def _wholesale(files: Mapping[str, bytes], kinds: Sequence[Alteration]) -> dict[Alteration, Mutation]:

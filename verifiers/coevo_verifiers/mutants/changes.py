@@ -18,6 +18,7 @@ Change = tuple[str, str, list[Edit]]
 _TYPES: tuple[Type, ...] = ("number", "text", "boolean", "operator")
 _MAX_CATEGORIES = 20
 _MAX_QUOTED = 60
+_WORDS_OF_PROSE = 5
 _PAIRS = [("true", "false"), ("yes", "no"), ("<", "<="), (">", ">="), ("==", "!="), ("+", "-"), ("and", "or")]
 _OPPOSITES = {**dict(_PAIRS), **{b: a for a, b in _PAIRS}, "*": "+", "/": "*", "//": "*", "%": "//"}
 OPERATORS = _OPPOSITES.keys() - {"true", "false", "yes", "no"}
@@ -71,7 +72,9 @@ def _values(column: Sequence[Field], random: Random) -> Iterator[Change]:
     for field in shuffled(column, random):
         new = _wrong(field, categories, random)
         description = f"{field.where}: {_quoted(field, field.value)} became {_quoted(field, new)}"
-        yield field.type, description, [field.set_to(new)]
+        is_prose = field.column == "words" or len(field.value.split()) >= _WORDS_OF_PROSE
+        is_typo = field.type == "text" and is_prose and new not in categories
+        yield "typo" if is_typo else field.type, description, [field.set_to(new)]
 
 
 def _pairs(fields: Sequence[Field]) -> Iterator[tuple[Field, Field]]:
@@ -84,7 +87,8 @@ def _pairs(fields: Sequence[Field]) -> Iterator[tuple[Field, Field]]:
 
 def _swap(a: Field, b: Field) -> Change:
     description = f"{a.where} ({_quoted(a, a.value)}) was swapped with {b.where} ({_quoted(b, b.value)})"
-    return "swap", description, [a.set_to(b.value), b.set_to(a.value)]
+    is_a_list = a.column == b.column and a.where != b.where
+    return "reorder" if is_a_list else "swap", description, [a.set_to(b.value), b.set_to(a.value)]
 
 
 def _copies(count: int, document: Document, table: Table, index: int) -> Change:

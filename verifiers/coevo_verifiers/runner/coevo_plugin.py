@@ -8,9 +8,11 @@ import os
 import re
 import shutil
 import socket
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +59,7 @@ class _SkillRunner:
 
     def __init__(self) -> None:
         self.address: str | None = None
+        self.stand_in: str | None = None
         self.inputs: dict[str, Path] = {}
         self.start_test(0)
 
@@ -86,6 +89,8 @@ class _SkillRunner:
 
             if hypothesis.currently_in_test_context():
                 hypothesis.reject()
+        if self.stand_in:
+            return _run_in_a_copy(self.stand_in, json.loads(request))
         if self.address is None:
             return {"failure": "there is no skill to run in this sandbox"}
         with socket.socket(socket.AF_UNIX) as connection:
@@ -93,6 +98,21 @@ class _SkillRunner:
             connection.sendall(request.encode() + b"\n")
             with connection.makefile("rb") as stream:
                 return dict(json.load(stream))
+
+
+def _run_in_a_copy(command: str, inputs: Mapping[str, str | None]) -> dict[str, Any]:
+    """Answers as the host does, so that the tester can try its tests on a solution of its own."""
+    here = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copytree(here, Path(folder, "work"))
+        for name, content in inputs.items():
+            (path := copy / os.path.relpath(name)).parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True) if content is None else path.write_bytes(base64.b64decode(content))
+        ran = subprocess.run(["bash", "-c", command], cwd=copy, capture_output=True, text=True, check=False)
+        left = {str(here / path.relative_to(copy)): path for path in copy.rglob("*") if path.is_file()}
+        files = {name: base64.b64encode(path.read_bytes()).decode() for name, path in left.items()}
+    failure = f"the stand-in failed: {ran.stderr[-_SHOWN_BYTES:]}" if ran.returncode else None
+    return {"failure": failure, "workdir": str(here), "files": files, "absent": [str(here)]}
 
 
 _runner = _SkillRunner()
@@ -129,14 +149,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--outputs-only", action="store_true", help="leave out tests that run the skill")
     parser.addoption("--other-inputs", action="store_true", help="leave out tests marked this_instance")
     parser.addoption("--skill-socket")
-    parser.addoption("--skill-seconds", type=float, default=0, help="for all properties together")
+    parser.addoption("--stand-in", help="a command for run_skill to run, in a copy of the working folder")
+    parser.addoption("--skill-seconds", type=float, default=30, help="for all properties together")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "this_instance: holds for the task's own inputs, and no others")
     del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]  # tests may start a project's own pytest
-    _runner.address = config.getoption("skill_socket")
-    if _runner.address:
+    _runner.address, _runner.stand_in = config.getoption("skill_socket"), config.getoption("stand_in")
+    if _runner.address or _runner.stand_in:
         from hypothesis import HealthCheck, settings
 
         here = Path.cwd()
@@ -192,7 +213,10 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         message = _message(report).partition("\nFalsifying example:")[0] if shown else _message(report)
         _record(report.nodeid, "failed" if report.when == "call" else "error", message, failing_input=shown)
     elif report.when == "call" and _results[report.nodeid]["status"] == "error":
-        _record(report.nodeid, "passed")
+        values = {name: value for name, value in report.user_properties if name in ("minimise", "maximise")}
+        _record(
+            report.nodeid, "passed", "", **{n: float(v) for n, v in values.items() if isinstance(v, Real)}
+        )
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
