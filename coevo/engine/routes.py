@@ -76,27 +76,28 @@ def after_rivals(
     return _after_failure(state, rules) if state.failure else "weigh"
 
 
-def after_weighing(state: State, rules: Rules) -> Literal["oracle", "switch", "harden", "revise", "select"]:
-    """The oracle comes before the mutants and the fresh agent, since a rejection would waste them."""
+def after_weighing(state: State, rules: Rules) -> Literal["harden", "switch", "revise", "select"]:
     if state.failure:
         return _go_back(state, rules)
     if state.answered:
         return "select"
-    if not rules.oracle_rounds or (state.attempt.receipt and state.attempt.receipt.passed):
-        return "harden"
-    if _may_consult(state, rules) or state.passed_with(state.attempt):
-        return "oracle"
-    return "switch" if state.oracle_calls < rules.oracle_rounds else "select"
+    return "switch" if rules.oracle_rounds and state.was_rejected(state.attempt) else "harden"
 
 
 def after_switching(state: State, rules: Rules) -> Literal["trial", "revise", "select"]:
     return _go_back(state, rules) if state.failure else "trial"
 
 
-def after_hardening(state: State, rules: Rules) -> Literal["rehearse", "diagnose", "revise", "select"]:
+def after_hardening(
+    state: State, rules: Rules
+) -> Literal["oracle", "rehearse", "diagnose", "revise", "select"]:
     if state.unfit:
         return "select"
-    return _after_failure(state, rules) if state.failure else "rehearse"
+    if state.failure:
+        return _after_failure(state, rules)
+    if not oracle_goes_first(state, rules) or state.attempt.receipt:
+        return "rehearse"
+    return "oracle" if _may_consult(state, rules) or state.passed_with(state.attempt) else "select"
 
 
 def after_diagnosis(state: State, rules: Rules) -> Literal["appeal", "search", "revise"]:
@@ -135,9 +136,11 @@ def _after_the_agent(state: State, rules: Rules) -> Literal["oracle", "revise", 
 
 def after_oracle(
     state: State, rules: Rules
-) -> Literal["harden", "freeze", "rivals", "escalate", "switch", "revise", "select"]:
+) -> Literal["harden", "rehearse", "freeze", "rivals", "escalate", "switch", "revise", "select"]:
     if not state.failure:
-        return "harden" if has_questions(state, rules) and state.passes(state.attempt) else "freeze"
+        if not (oracle_goes_first(state, rules) and state.passes(state.attempt)):
+            return "freeze"
+        return "harden" if state.attempt.switched_from else "rehearse"
     if state.oracle_calls >= rules.oracle_rounds:
         return "select"
     return "rivals" if wanted_rivals(state, rules) else _after_rejection(state, rules)
@@ -187,6 +190,11 @@ def has_questions(state: State, rules: Rules) -> bool:
         and state.attempts
         and state.attempt.scripted
     )
+
+
+def oracle_goes_first(state: State, rules: Rules) -> bool:
+    """Before a fresh agent or a better suite is paid for, since a rejection would waste them."""
+    return has_questions(state, rules) and rules.oracle_rounds > 0
 
 
 def follows_leads(state: State, rules: Rules) -> bool:

@@ -137,7 +137,8 @@ class Client:
 
     def sees(self, role: AnyRole) -> bool:
         """Unless its model is known not to take images."""
-        return isinstance(self._model, Replay) or self._model.abilities(role).vision is not False
+        known = self._model.abilities(role) if isinstance(self._model, Provider) else self._settings
+        return known.vision is not False
 
     def models(self) -> dict[str, list[str]]:
         """The models that answered for each role."""

@@ -39,7 +39,13 @@ def agent(model, tmp_path):
 
     def opened(folder="run", max_turns=30, **changes):
         settings = Settings(**{**model.settings, "tool_calls": "native", **changes})
-        values = {"sandboxes": SANDBOXES, "folder": "/work", "max_turns": max_turns, "search": None}
+        values = {
+            "sandboxes": SANDBOXES,
+            "folder": "/work",
+            "max_turns": max_turns,
+            "search": None,
+            "sees": True,
+        }
         system = partial(render, "fresh_agent/system.md", **values)
         client = Client(settings, tmp_path / folder)
         return AgentLoop(client, Cursor(role="fresh_agent"), system, "Brew tea.", max_turns, find)

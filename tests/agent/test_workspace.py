@@ -136,13 +136,14 @@ def test_a_role_looks_at_a_page_and_the_run_replays(evolve, model, tmp_path, vis
     )
     run = evolve(task, vision=vision).run_dir
     _, second, third = model.asked("generator")
+    assert ("You cannot see images" in second.texts[0]) != vision
     assert "no more than 4 images" in second.prompt
     assert "[looking at scan.pdf, page 2 of 2" in third.prompt
     assert [colour_of(image) for image in third.images] == [BLUE] * vision
     step = json.loads((run / "trajectories/generator-1.json").read_text())["steps"][3]
     assert step["tool_calls"][0]["arguments"] == {"path": "scan.pdf", "page": 2}
     assert next((run / "images").iterdir()).name in step["observation"]["results"][0]["content"]
-    again = evolve(task, tmp_path / "again", replay=run)
+    again = evolve(task, tmp_path / "again", replay=run, vision=vision)
     assert again.outcome == "verified"
     transcript = "transcripts/generator-1.md"
     assert (again.run_dir / transcript).read_text() == (run / transcript).read_text()

@@ -55,9 +55,9 @@ def test_examples_bind_without_a_suite(evolve, model, tmp_path, flags, outcome):
 
 
 @pytest.mark.thorough
-def test_an_output_that_the_instruction_does_not_name_is_damaged_too(evolve, model):
+def test_an_output_that_the_instruction_does_not_name_is_damaged_too(evolve, model, tmp_path):
     model.script(generator=[skill(then="open('extra.csv', 'w').write('a,b\\n1,2\\n')")])
-    result = evolve(max_mutants=4, max_turns=1)
+    result = evolve(make_task(tmp_path / "open", hidden=False), max_mutants=4, max_turns=1)
     assert "/app/extra.csv" in model.asked("tester")[1].prompt
     assert 0 < result.mutants_caught < result.mutants_total
 

@@ -75,13 +75,13 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
         )
 
     (tmp_path / "docs").mkdir()
-    route = {"max_revisions": 4, "max_mutants": 3, "docs": tmp_path / "docs"}
+    route = {"max_revisions": 4, "max_mutants": 3, "docs": tmp_path / "docs", "baseline": True}
     script()
     undisturbed = evolve(run_dir=tmp_path / "undisturbed", **route)
     calls = Counter(request.role for request in model.requests)
 
     script()
-    settings = coevo.Settings(**model.settings, sandbox="bubblewrap", **route)
+    settings = coevo.Settings(**model.settings | route, sandbox="bubblewrap")
     processes = multiprocessing.get_context("forkserver")  # so that the slow imports are done once
     processes.set_forkserver_preload(
         [__name__, "litellm", "langgraph.checkpoint.sqlite", "coevo_retrieval.retriever"]
@@ -94,8 +94,8 @@ def test_a_run_killed_at_every_step_ends_as_an_undisturbed_one_and_repeats_no_ca
             break
 
     assert process.exitcode == 0
-    steps = {"prepare", *FLOW} - {"heed", "amend"}  # those are for feedback
-    assert set((tmp_path / "graves").read_text().split()) >= steps - {"describe"}
+    of_other_runs = {"heed", "amend", "describe", "cases", "vet_judge", "measure", "rehearse"}
+    assert set((tmp_path / "graves").read_text().split()) >= {"prepare", *FLOW} - of_other_runs
     assert essentials(coevo.resume(tmp_path / "run")) == essentials(undisturbed)
     assert Counter(request.role for request in model.requests) == calls
 

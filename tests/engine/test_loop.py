@@ -132,7 +132,7 @@ def test_if_the_tester_finds_nothing_the_generator_gets_the_one_bit(evolve, mode
     model.script(generator=[skill(IGNORES_BRACKETS), skill(RIGHT)], tester=[WEAK_SUITE, FOUND_NONE])
     result = evolve()
     assert (result.outcome, result.tests_total) == ("verified", 1)
-    assert "rejected them and gave no reason" in model.asked("generator")[1].prompt
+    assert "rejected the skill's outputs, and gave no reason" in model.asked("generator")[1].prompt
 
 
 @pytest.mark.thorough

@@ -54,7 +54,7 @@ def open_task(tmp_path):
 
 @pytest.fixture
 def evolve(evolve):
-    return lambda *task, **settings: evolve(*task, **{"max_mutants": 0, **settings})
+    return lambda *task, **settings: evolve(*task, **{"max_mutants": 0, "try_description": False, **settings})
 
 
 def test_after_a_rejection_other_readings_are_tried_by_their_chances_with_no_new_code(evolve, model):
@@ -117,7 +117,7 @@ def test_instructions_that_are_mended_after_a_pass_cost_no_second_oracle_call(ev
         True,
     )
     manifest = json.loads(next(result.run_dir.glob("frozen/*/manifest.json")).read_text())
-    assert manifest["receipt"]["skill"] == manifest["digest"]
+    assert manifest["receipt"]["skill_digest"] == manifest["digest"]
 
 
 def test_open_questions_come_with_their_effects_and_one_that_changes_nothing_is_dropped(

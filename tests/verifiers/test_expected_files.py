@@ -126,7 +126,7 @@ def test_a_difference_points_at_the_line():
 def test_a_difference_is_short_however_much_differs():
     many = difference("a.txt", b"a\n" * 50_000, b"b\n" * 40_000)
     assert len(many.splitlines()) == MAX_DIFF_LINES + 3
-    assert "50000 lines were expected and 40000 found" in many
+    assert "- has 50000 lines and + has 40000" in many
     wide = difference("a.txt", b"a" * 9000 + b"RIGHT" + b"a" * 9000, b"a" * 9000 + b"WRONG" + b"a" * 9000)
     assert len(wide) < 600
     assert "WRONG" in wide

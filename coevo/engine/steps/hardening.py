@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from coevo.engine.routes import Rules
+from coevo.engine.routes import Rules, oracle_goes_first
 from coevo.engine.state import State
 from coevo.engine.steps.grading import Grading, lock
 from coevo.engine.steps.suite import check
@@ -28,10 +28,10 @@ def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading
     tried = _mutants(grading, rules, grading.harness.outputs_of(result))
     survivors = grading.validator(state).survivors(run.suite(state.suite), result, tried)
     unanswered = [mutant for mutant in survivors if _name(mutant) not in dict(state.excused)]
-    if rules.weighs_questions:  # once the oracle has passed the outputs, a better suite changes no verdict
-        unanswered = (
-            [] if state.passed_with(state.attempt) else [m for m in unanswered if not m.may_be_harmless]
-        )
+    if oracle_goes_first(state, rules):  # the verdict will be the oracle's, so only a blind suite is mended
+        unanswered = []
+    elif rules.weighs_questions:
+        unanswered = [mutant for mutant in unanswered if not mutant.may_be_harmless]
     if (unanswered or _is_blind(tried, survivors)) and state.hardenings < MAX_HARDENINGS:
         before, state = state.suite, _send_back(state, roles, grading, tried, unanswered or survivors)
         if state.suite != before:
