@@ -10,6 +10,7 @@ import pytest
 
 import coevo
 from coevo.errors import InputError
+from coevo_verifiers.receipt import Receipt
 from tests import tiny_task as tiny
 from tests.tiny_task import FOUND_NONE, IGNORES_BRACKETS, RIGHT, WEAK_SUITE, bash, block, done, make_task
 
@@ -117,7 +118,7 @@ def test_instructions_that_are_mended_after_a_pass_cost_no_second_oracle_call(ev
         True,
     )
     manifest = json.loads(next(result.run_dir.glob("frozen/*/manifest.json")).read_text())
-    assert manifest["receipt"]["skill_digest"] == manifest["digest"]
+    assert Receipt(**manifest["receipt"]).holds_for(manifest["digest"])
 
 
 def test_open_questions_come_with_their_effects_and_one_that_changes_nothing_is_dropped(
