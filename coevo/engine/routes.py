@@ -291,7 +291,11 @@ def best(state: State) -> Attempt:
         score = attempt.score if attempt.score and attempt.score.suite == state.suite else None
         sound, passing = (score.sound, score.passing) if score else (False, -1)
         tally = None if attempt.never_loaded else state.tally(attempt)
-        on_cases = (tally.score, -attempt.number) if tally else (-1, attempt.number)
+        place = (
+            attempt.switched_from or attempt.number,
+            not attempt.switched_from,
+        )  # whose readings are likelier
+        on_cases = (tally.score, -attempt.number) if tally else (-1, *place)
         is_right = bool(attempt.receipt and attempt.receipt.passed)
         return (
             is_right,

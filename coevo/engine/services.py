@@ -50,6 +50,7 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         look_up=searches.look_up if searches else None,
         searches_per_step=max(1, settings.max_searches // 4),
         prior_work=prior.briefing,
+        has_oracle=settings.mode == "oracle" and settings.drafts == 1 and not settings.ask,
         expectations=cases.expectations,
         requests=[(case.request, case.expectations) for case in shown],
     )

@@ -48,6 +48,8 @@ class RoleSetup:
     expectations: Sequence[str] = ()
     requests: Sequence[tuple[str, Sequence[str]]] = ()
     """Those of the user's that are not held out, with their expectations. No fresh agent gets these two."""
+    has_oracle: bool = False
+    """It may pass the first draft, so nothing is spent on other readings until it has rejected one."""
 
     def search_tool(self, role: AnyRole) -> SearchTool | None:
         """The passages that the role has from its research notes are not shown to it again."""
@@ -86,8 +88,8 @@ class RoleSetup:
 
     def briefed(self, cursor: Cursor, folder: str, briefing: str, search: SearchTool | None) -> AgentLoop:
         values = {"sandboxes": self.sandboxes, "max_turns": self.max_turns, "folder": folder}
-        sees = self.client.sees(cursor.role)
-        system = partial(render, f"{cursor.role}/system.md", search=search, sees=sees, **values)
+        values |= {"sees": self.client.sees(cursor.role), "has_oracle": self.has_oracle}
+        system = partial(render, f"{cursor.role}/system.md", search=search, **values)
         return AgentLoop(self.client, cursor, system, briefing, self.max_turns, search)
 
     @cached_property

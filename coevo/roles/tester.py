@@ -59,7 +59,7 @@ class Tester:
 
     def write_suite(self, validate: Validator, given: int | None = None) -> tuple[Tree | None, Cursor]:
         """The first suite, written before any output exists. It may add to the `given` number of cases."""
-        prompt = render("tester/write.md", folder=SUITE, given=given)
+        prompt = render("tester/write.md", folder=SUITE, given=given, has_oracle=self.setup.has_oracle)
         return self._run(prompt, lambda work: self._extended(work, validate))
 
     def diagnose(

@@ -28,11 +28,11 @@ def consult(state: State, run: RunFolder, rules: Rules, grading: Grading) -> Sta
         assert grading.oracle is not None
         receipt = Receipt.issue(skill=state.attempt.digest, oracle=grading.oracle.digest, passed=True)
         return state.with_attempt(replace(state.attempt, receipt=receipt))
+    if state.attempt.switched_from:
+        Readings(grading, state.attempt).weighed(state)
     state = with_verdict(state, rules, grading)
     if state.was_rejected(state.attempt) and not state.verdicts[-1].oracle:
         return rejected(state, run, rules)
-    if state.attempt.switched_from:
-        Readings(grading, state.attempt).weighed(state)
     if state.unsettled or (state.attempt.switched_from and not state.passes(state.attempt)):
         reason = "It was provisional, and the" if state.unsettled else "It holds to one reading, and the"
         failures = latest_report(state, run).failures
