@@ -74,6 +74,7 @@ def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None
     return settings.updated(
         {
             "mode": mode,
+            "drafts": settings.drafts if settings.drafts > 1 else 1 + len(settings.rival_models),
             "max_revisions": 0 if settings.one_pass else revisions,
             "surrogate": settings.surrogate and not settings.one_pass,
             "try_description": describes

@@ -204,7 +204,7 @@ def test_a_draft_by_another_model_is_compared_on_the_smallest_input_that_differs
     numbers = "".join(f"{n}\n" for n in range(1, 13)).replace("7", "(7)")
     model.script(generator=[asking(), asking(BRACKETS)], rival=[tiny.skill()], tester=[WEAK_SUITE])
     task = make_task(tmp_path / "long", {"environment/numbers.txt": numbers}, hidden=False)
-    result = evolve(task, drafts=2, rival_models="openai/rival")
+    result = evolve(task, rival_models="openai/rival")
     assert "> With this as /app/numbers.txt:\n> (7)\n>\n" in model.asked("generator")[1].prompt
     assert (result.outcome, len(model.asked("rival")), len(result.questions)) == ("surrogate-only", 1, 1)
 
@@ -338,3 +338,8 @@ def test_the_tester_can_try_a_test_of_other_inputs_on_a_solution_of_its_own(evol
     assert evolve().outcome == "verified"
     right, _, wrong = model.asked("tester")[1].prompt.partition("1 passed")
     assert ("failed" in right, "assert 5 == 4" in wrong) == (False, True)
+
+
+@pytest.mark.thorough
+def test_drafts_that_cannot_be_compared_are_not_left_out_in_silence(evolve):
+    assert any("No other draft was made" in note for note in evolve(drafts=2, one_pass=True).notes)

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from coevo.agent.blocks import RefusedError, fields, without_reasoning
 from coevo.agent.tools import actions_of
+from coevo.engine.routes import BASELINE
 from coevo.engine.state import State
 from coevo.engine.steps import description
 from coevo.engine.steps.checks import Instances, findings_of, mutants_of
@@ -117,6 +118,8 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
         yield from starting_skill.compare(run, origin, description.as_frozen(run, attempt.number))
     if findings := findings_of(state, grading):
         yield from findings.notes
+    if grading.harness.settings.drafts > 1 and not {*state.rivals} - {BASELINE}:
+        yield "No other draft was made: that takes a suite, a skill whose command runs, and a run with no cases."
     if state.undescribed:
         yield f"The description was not tried on requests: {state.undescribed}."
     if not (attempt.scripted or attempt.never_loaded or state.cases):
