@@ -40,6 +40,8 @@ def notes_on(
     yield from _notes_on_instances(instances)
     yield from _notes_on_cases(state, grading, measured)
     yield from _notes_on_feedback(state, grading.run)
+    if grading.harness.settings.drafts > 1 and not {*state.rivals} - {BASELINE}:
+        yield "No other draft was made: that takes a suite, a command that runs, and a run with no cases."
     if state.attempts:
         yield from _notes_on_skill(state, grading.run, grading)
 
@@ -118,8 +120,6 @@ def _notes_on_skill(state: State, run: RunFolder, grading: Grading) -> Iterator[
         yield from starting_skill.compare(run, origin, description.as_frozen(run, attempt.number))
     if findings := findings_of(state, grading):
         yield from findings.notes
-    if grading.harness.settings.drafts > 1 and not {*state.rivals} - {BASELINE}:
-        yield "No other draft was made: that takes a suite, a skill whose command runs, and a run with no cases."
     if state.undescribed:
         yield f"The description was not tried on requests: {state.undescribed}."
     if not (attempt.scripted or attempt.never_loaded or state.cases):
