@@ -40,6 +40,11 @@ def read_task_document(file: Path) -> tuple[str, dict[str, Any]]:
     table = {_HARBORS_NAME.get(key, key): value for key, value in table.items()}
     if "image" in table and isinstance(environment := table.get("environment") or {}, dict):
         table["environment"] = {"docker_image": table["image"], **environment}
+    if (
+        isinstance(environment := table.get("environment"), dict)
+        and environment.get("allow_internet") is False
+    ):
+        table["environment"] = {**environment, "network_mode": None}  # it writes out `public` all the same
     return _prompt(body, file), table
 
 

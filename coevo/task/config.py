@@ -135,8 +135,7 @@ class _Environment(_Table):
         if (allowed := table.get("allow_internet")) is not None:
             if not isinstance(allowed, bool):
                 raise ValueError("allow_internet must be true or false, without quotes")
-            # BenchFlow writes out `network_mode: public` even beside `allow_internet: false`.
-            table["network_mode"] = (table.get("network_mode") or "public") if allowed else "no-network"
+            table["network_mode"] = table.get("network_mode") or ("public" if allowed else "no-network")
         return table
 
 

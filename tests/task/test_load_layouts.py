@@ -96,6 +96,8 @@ def test_notes_that_happen_to_be_called_task_md_do_not_replace_the_instruction(t
         ("", False, True, True),
         ("environment.allow_internet = true", True, True, True),
         ("environment.allow_internet = false", False, False, False),
+        ("environment.allow_internet = false\nenvironment.network_mode = 'public'", True, True, True),
+        ("environment.allow_internet = true\nenvironment.network_mode = 'no-network'", False, False, False),
         ("environment.network_mode = 'no-network'\nverifier.network_mode = 'public'", False, False, True),
         ("environment.network_mode = 'no-network'\nagent.network_mode = 'public'", True, True, False),
     ],
@@ -107,6 +109,11 @@ def test_each_phase_has_the_network_that_the_task_gives_it(tmp_path, toml, asks,
         work,
         tests,
     )
+
+
+def test_in_benchflows_layout_allow_internet_false_beats_the_mode_that_it_writes_out(tmp_path):
+    document = "---\nenvironment: {allow_internet: false, network_mode: public}\n---\nAdd them up."
+    assert not load_task(make_task(tmp_path, {"instruction.md": None, "task.md": document})).allows_network
 
 
 def test_harbors_own_compose_file_changes_nothing(tmp_path):

@@ -20,7 +20,7 @@ from urllib3.exceptions import ReadTimeoutError
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File, digest, digest_folder, walk
 from coevo.sandbox.base import Output
-from coevo.sandbox.docker.dockerfile import images_in
+from coevo.sandbox.docker.dockerfile import images_in, platform_arguments
 from coevo.sandbox.docker.engine import engine_errors
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.snapshot import entries_of
@@ -62,6 +62,9 @@ def build(
     platform: str | None = None,
 ) -> str:
     """The tag of the image that `dockerfile` makes of `context` for `platform`, on today's base images."""
+    with engine_errors():
+        arguments = platform_arguments(dockerfile, "{Os}/{Arch}".format(**client.version()), platform)
+    dockerfile = "".join(f"ARG {name}\n" for name in arguments) + dockerfile  # for its FROM lines
     key = digest(dockerfile, context.digest() if context else "", platform or "")[:32]
     file = Environment(context.folder).dockerfile if context else None
     where = str(file or "The task's image")
@@ -75,7 +78,9 @@ def build(
             return tag
         with tempfile.TemporaryFile() as archive:
             _pack(archive, dockerfile, context)
-            _build(client.api, where, seconds, fileobj=archive, tag=tag, platform=platform)
+            _build(
+                client.api, where, seconds, fileobj=archive, tag=tag, platform=platform, buildargs=arguments
+            )
         # The build may have pulled a base, whose id the next run will see.
         client.images.get(tag).tag(current_tag())
     return tag

@@ -17,7 +17,9 @@ _IMAGE = re.compile(
 _STAGE = re.compile(r"^[ \t]*FROM\s.*\sAS\s+(\S+)", re.IGNORECASE | re.MULTILINE)
 _CONTINUED = re.compile(r"\\[ \t]*$")
 _FLAGS = re.compile(r"(?:--\S+\s+)*")
-_MARK = re.compile(r"""(?<!<)<<(?P<tabs>-?)\s*(?P<quote>["']?)(?P<end>[A-Za-z_]\w*)(?P=quote)""")
+_MARK = re.compile(
+    r"""(?<!<)<<(?P<tabs>-?)\s*\\?(?P<quote>["'])?(?P<end>(?(quote)[^"']+|[^\s"'<>|&;()]+))(?(quote)(?P=quote))"""
+)
 _MARK_OR_STRING = re.compile(rf"""{_MARK.pattern}|"(?:\\.|[^"\\])*"|'[^']*'""")
 _CLASSIC_FLAGS = ("--chown=", "--from=", "--platform=")
 _ONLY_FOR_SPEED = re.compile(r"--link(=\w+)?|--mount=(\S+,)?type=cache(,\S+)?")
@@ -88,6 +90,15 @@ def recipe(steps: Collection[Step], emptied: Collection[str]) -> str:
 
 def with_aliases(dockerfile: str, aliases: Mapping[str, str]) -> str:
     return _IMAGE.sub(lambda line: line[1] + aliases.get(line[2], line[2]), dockerfile)
+
+
+def platform_arguments(dockerfile: str, builder: str, target: str | None) -> dict[str, str]:
+    """Of those that BuildKit sets by itself, the ones that it names. A platform is OS/ARCH[/VARIANT]."""
+    values = {}
+    for side, platform in (("BUILD", builder), ("TARGET", target or builder)):
+        parts = zip(("PLATFORM", "OS", "ARCH", "VARIANT"), [platform, *platform.split("/"), ""], strict=False)
+        values |= {side + name: value for name, value in parts}
+    return {name: value for name, value in values.items() if name in dockerfile}
 
 
 def images_in(dockerfile: str) -> list[str]:

@@ -40,6 +40,12 @@ def test_a_dockerfile_on_an_aliased_base_sets_the_folder_the_variables_and_the_f
 
 
 @pytest.mark.thorough
+def test_a_dockerfile_gets_the_platforms_that_buildkit_would_give_it(client, base_image):
+    steps = "ARG TARGETOS\nARG TARGETARCH\nENV MADE_FOR=$TARGETOS/$TARGETARCH\n"
+    tag = build(client, f"FROM --platform=$BUILDPLATFORM {base_image}\n{steps}", None, 120)
+    assert f"MADE_FOR=linux/{client.version()['Arch']}" in client.images.get(tag).attrs["Config"]["Env"]
+
+
 def test_an_image_is_built_once_for_each_content_even_by_many_threads(client, tmp_path, monkeypatch):
     recipe, tree = "FROM scratch\nCOPY . /app\n", {"input": File(uuid.uuid4().bytes)}
     for name in ("here", "there"):

@@ -23,6 +23,8 @@ def last_line(tmp_path):
             "a\n# kept $HOME\n\nfrom b \\\n",
         ),
         ("RUN cat <<A && cat <<-B\none\nA\n\ttwo\n\tB", "one\ntwo\n"),
+        ("RUN cat <<END-PY >/dev/stdout\nEND\nEND-PY", "END\n"),
+        ("RUN cat <<'THE END.' && cat <<\\2\n$a\nTHE END.\n$b\n2", "$a\n$b\n"),
         ("RUN <<END\necho a\necho b\nEND", "a\nb\n"),
         ("RUN <<END\n#!/bin/cat\nb\nEND", "#!/bin/cat\nb\n"),
         ('SHELL ["bash", "-c"]\nRUN <<END\necho {a,b}\nEND', "a b\n"),
