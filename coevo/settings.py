@@ -177,6 +177,7 @@ class Settings(BaseModel):
         None, "How often the loop may go back to an earlier step. Unset, 15, or 3 in `open` mode.", ge=0
     )
     max_oracle_rounds: int = _setting(5, "How many candidates the oracle may judge.", ge=1)
+    pass_threshold: float = _setting(1, "The least reward with which hidden tests pass.", gt=0, le=1)
     max_turns: int = _setting(30, "Replies that a role may use on one step.", ge=1)
     max_appeals: int = _setting(3, "How many disputes the referee may hear.", ge=0)
     max_mutants: int = _setting(24, "Damaged outputs that a suite is tried on.", ge=0)

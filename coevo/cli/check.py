@@ -46,6 +46,7 @@ _DETAILS = {
 )
 @options.frozen_task
 @options.mutants
+@options.pass_threshold
 @options.sandbox
 @options.variables
 @options.as_json

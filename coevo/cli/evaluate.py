@@ -43,6 +43,7 @@ from coevo.models.prices import price_warnings
 @click.option("--max-turns", type=int, help="Replies that an agent may use.")
 @options.filters
 @options.caps
+@options.pass_threshold
 @click.option("--replay", type=options.PATH, help="Take replies from this evaluation, and call no model.")
 @options.sandbox
 @options.variables

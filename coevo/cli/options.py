@@ -106,6 +106,7 @@ api_base = _setting("--api-base", metavar="URL")
 network = _setting("--network", type=click.Choice(["none", "task", "all"]))
 mutants = _setting("--max-mutants", type=int)
 ask = _setting("--ask/--no-ask")
+pass_threshold = _setting("--pass-threshold", type=float, metavar="REWARD")
 replay = _setting("--replay", type=PATH)
 models = group(
     _setting("--model", metavar="PROVIDER/NAME"),
@@ -151,6 +152,7 @@ loop = group(
     _setting("--baseline/--no-baseline"),
     _setting("--max-revisions", type=int),
     _setting("--max-oracle-rounds", type=int),
+    pass_threshold,
     _setting("--try-description/--no-try-description"),
     replay,
 )

@@ -145,6 +145,7 @@ def _arm_name(source: Path, skills: set[str]) -> str:
 
 def _digest(subjects: dict[str, Subject], settings: Settings) -> str:
     parts = [settings.model_dump_json(include={"max_turns", "max_reply_tokens", "network"})]
+    parts += [str(settings.pass_threshold)] if settings.pass_threshold < 1 else []
     agent = settings.for_role("fresh_agent")
     parts += map(
         str, agent.model_dump(include={"reasoning_effort", "temperature"}, exclude_none=True).items()

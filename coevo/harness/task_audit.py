@@ -56,7 +56,8 @@ def _audit(task: Task, settings: Settings) -> Audit:
         for name, oracle in oracles.items():
             if not (verdict := oracle.verdict(results[name])).passed:
                 what = f"the instance {name}" if name else "the hidden tests"
-                problems.append(f"{task.path}: the solution fails {what}.\n{verdict.log[-2000:]}")
+                got = f"Its reward is {verdict.reward:g}, and --pass-threshold is {verdict.threshold:g}"
+                problems.append(f"{task.path}: the solution fails {what}. {got}.\n{verdict.log[-2000:]}")
         if problems:
             return Audit(tuple(problems))
         for wrong in sorted(task.solution.glob(f"wrong/*/{SOLVE}")):

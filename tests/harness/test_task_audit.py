@@ -60,3 +60,14 @@ def test_outputs_that_vary_cannot_be_sealed(tmp_path):
     with pytest.raises(coevo.InputError, match="differ from run to run"):
         seal(load_task(task), SETTINGS, tmp_path / "sealed")
     assert not (tmp_path / "sealed").exists()
+
+
+def test_a_threshold_lets_a_partial_reward_pass_and_the_message_gives_the_reward(tmp_path, evolve, model):
+    rewards = "grep -sx 30 total.txt && reward=0.8\necho ${reward:-0.1} > /logs/verifier/reward.txt\n"
+    folder = make_task(tmp_path / "partial", {**SOLVED, "tests/test.sh": rewards}, hidden=False)
+    (problem,) = audit(load_task(folder), SETTINGS).problems
+    assert "Its reward is 0.8, and --pass-threshold is 1." in problem
+    with pytest.raises(coevo.InputError, match=r"pass with no work done.*reward 0\.1"):
+        evolve(folder, pass_threshold=0.1)
+    result = evolve(folder, pass_threshold=0.8, max_mutants=0)
+    assert (result.outcome, result.checks[-1].detail) == ("verified", "a reward of 0.8 or more passes")

@@ -40,10 +40,11 @@ class OracleResult(BaseModel, frozen=True):
     reward: float | None
     """None if the tests could not run."""
     log: str
+    threshold: float = 1
 
     @property
     def passed(self) -> bool:
-        return self.reward == 1
+        return self.reward is not None and self.threshold <= self.reward <= 1
 
 
 class _MissingDependency(OracleResult):

@@ -161,7 +161,9 @@ def _fresh_agent(state: State) -> Check:
 def _hidden_tests(state: State, grading: Grading) -> Check:
     attempt = state.attempt
     if attempt.receipt or state.was_rejected(attempt):
-        return Check.ran("hidden tests", bool(attempt.receipt and attempt.receipt.passed))
+        threshold = grading.harness.settings.pass_threshold
+        detail = f"a reward of {threshold:g} or more passes" if threshold < 1 else ""
+        return Check.ran("hidden tests", bool(attempt.receipt and attempt.receipt.passed), detail)
     if not grading.harness.task.hidden_tests:
         return Check.not_run("hidden tests", "the task has none")
     return Check.not_run("hidden tests", "the run ended without them" if attempt.outputs else _NO_RESULT)

@@ -45,7 +45,10 @@ class OracleGrader:
             error = UnavailableError if self._tests.scripted else InputError
             raise error(f"{folder}: the hidden tests cannot run.\n{verdict.log[-2000:]}")
         if verdict.passed:
-            raise InputError(f"{folder}: the hidden tests pass with no work done, so they check nothing.")
+            fault = (
+                f"the hidden tests pass with no work done, so they check nothing (reward {verdict.reward:g})"
+            )
+            raise InputError(f"{folder}: {fault}.")
         return verdict
 
     def grade(self, rollout: Rollout) -> Report:
@@ -67,6 +70,10 @@ class OracleGrader:
             raise UnavailableError(f"{message}\n{str(error)[-2000:]}") from error
 
     def _judge(self, result: Snapshot | None, mutation: Files | None = None) -> OracleResult:
+        threshold = self._harness.settings.pass_threshold
+        return self._run_tests(result, mutation).model_copy(update={"threshold": threshold})
+
+    def _run_tests(self, result: Snapshot | None, mutation: Files | None) -> OracleResult:
         script = self._files[SCRIPT].text if self._tests.scripted else ""
         # A module that the work removed is its own to answer for.
         removed = [f"{c.path}/" for c in result.changes() if c.kind == "deleted"] if result else []
