@@ -94,7 +94,7 @@ def with_aliases(dockerfile: str, aliases: Mapping[str, str]) -> str:
 
 def platform_arguments(dockerfile: str, builder: str, target: str | None) -> dict[str, str]:
     """Of those that BuildKit sets by itself, the ones that it names. A platform is OS/ARCH[/VARIANT]."""
-    values = {}
+    values: dict[str, str] = {}
     for side, platform in (("BUILD", builder), ("TARGET", target or builder)):
         parts = zip(("PLATFORM", "OS", "ARCH", "VARIANT"), [platform, *platform.split("/"), ""], strict=False)
         values |= {side + name: value for name, value in parts}
