@@ -11,7 +11,7 @@ from coevo.models.reply import Cursor
 from coevo.roles.questions import questions_in
 from coevo.roles.referee import Dispute, dispute
 from coevo.roles.search_tool import LONGEST_QUOTATION, Notes, copied
-from coevo.roles.setup import SKILL, RoleSetup, Submission, run_role
+from coevo.roles.setup import SKILL, RoleSetup, Submission, previewed, run_role
 from coevo.roles.templates import render
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, Command, made_relative, without_frontmatter
 from coevo.skill.files import without_cases, without_ignored
@@ -65,12 +65,14 @@ class Generator:
     def draft(self, start: Candidate | None, failures: Sequence[str] = ()) -> tuple[Work, Cursor]:
         """Write a skill, or improve `start`, in a new conversation. `failures` are earlier candidates'."""
         template = "generator/improve.md" if start else "generator/draft.md"
-        prompt = self._render(template, start=start, failures=failures)
+        prompt = self._render(template, start=start, failures=failures, files=_shown(start))
         return self._write(self.cursor.next_conversation(), start, prompt)
 
     def amend(self, candidate: Candidate, words: str) -> tuple[Work, Cursor]:
         """Change a skill to follow the owner's feedback, in a new conversation."""
-        prompt = render("generator/amend.md", card=candidate.card, folder=SKILL, words=words)
+        prompt = render(
+            "generator/amend.md", card=candidate.card, folder=SKILL, words=words, files=_shown(candidate)
+        )
         return self._write(self.cursor.next_conversation(), candidate, prompt)
 
     def revise(
@@ -109,6 +111,10 @@ class Generator:
             return candidate.with_card(body=made_relative(candidate.card.body)) if is_old else candidate
 
         return run_role(self.setup, cursor, without_cases(start.sources()) if start else {}, prompt, accept)
+
+
+def _shown(skill: Candidate | None) -> dict[str, str]:
+    return previewed(without_cases(skill.sources())) if skill else {}
 
 
 def skill_files(work: Submission, start: Candidate | None) -> Tree:

@@ -27,6 +27,7 @@ Outputs = Callable[[Sandbox], None]
 
 SKILL = "/skill"
 CASE = "/case"
+_PREVIEWED_BYTES = 12_000
 _FOLDERS = {"generator": SKILL, "editor": SKILL, "tester": SUITE, "referee": SUITE, "rebuilder": CASE}
 
 
@@ -103,6 +104,12 @@ class RoleSetup:
             return {}
         with self.sandboxes.open(mounts=self.background) as sandbox:
             return {folder: _preview(sandbox, folder, lines=60) for folder in self.background}
+
+
+def previewed(files: Tree) -> dict[str, str]:
+    """A role's own files if they are short texts, which it would otherwise spend a reply on printing."""
+    is_short = sum(len(file.data) for file in files.values()) <= _PREVIEWED_BYTES
+    return {name: file.text for name, file in files.items() if is_short and b"\0" not in file.data}
 
 
 def _preview(sandbox: Sandbox, folder: str, lines: int = 12) -> str:

@@ -11,7 +11,7 @@ from coevo.models.reply import Cursor
 from coevo.roles.expectations import additions
 from coevo.roles.questions import questions_in, without_tests
 from coevo.roles.referee import Dispute, dispute, named
-from coevo.roles.setup import Outputs, RoleSetup, Submission, run_role
+from coevo.roles.setup import Outputs, RoleSetup, Submission, previewed, run_role
 from coevo.roles.templates import render
 from coevo.skill.questions import Question
 from coevo_verifiers.mutants import Mutant
@@ -122,7 +122,7 @@ class Tester:
             return tests
 
         values: dict[str, object] = {"has_outputs": bool(self.outputs), "words": words, "existing": existing}
-        values["expectations"] = expectations
+        values |= {"expectations": expectations, "files": previewed(self.suite)}
         prompt = render("tester/feedback.md", folder=SUITE, **values)
         return run_role(self.setup, self.cursor.next_conversation(), self.suite, prompt, accept, self.outputs)
 

@@ -272,6 +272,8 @@ def test_with_no_terminal_a_run_that_asks_stops_and_an_answer_becomes_a_test(cli
     for _ in range(2):
         result = json.loads(cli("resume", "run", "--answer", f"{question.id}=B", "--json").stdout)
         assert (result["outcome"], result["oracle_calls"], len(model.requests)) == ("verified", 1, 5)
+    assert "> import sys" in model.asked("generator")[1].prompt
+    assert "> def test_struck_out" in model.asked("tester")[1].prompt
     assert result["feedback"][0]["tests"] == ["test_answer.py::test_negative"]
     assert [(each["id"], each["settled_by"]) for each in result["questions"]] == [(question.id, "the user")]
 
