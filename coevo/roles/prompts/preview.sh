@@ -3,7 +3,7 @@ files=$(find . -xdev -maxdepth 4 -name '.?*' -prune -o -type f -print 2>/dev/nul
 [ -n "$files" ] || exit 0
 count=$(wc -l <<< "$files")
 # A small file is shown whole, or each role would spend a reply on its last lines.
-small=$((count < 5 ? 8000 / count : 1600))
+small=$((count < 4 ? 8000 / count : 2400))
 shown=0
 head -n 40 <<< "$files" | while IFS= read -r file; do
     size=$(wc -c < "$file")
