@@ -34,7 +34,7 @@ def readings(questions: Sequence[Question]) -> list[str]:
 
     return [
         "## Readings",
-        "The task left these points open. Read them as follows, unless the request says otherwise.",
+        "The task left these points open. These readings hold over the text above, but not over a request.",
         "\n".join(map(stated, questions)),
     ]
 
