@@ -7,7 +7,7 @@ import click
 
 from coevo.cli.output import say
 from coevo.errors import InputError
-from coevo.runs.answers import lettered
+from coevo.runs.answers import lettered, meaning
 from coevo.skill.questions import Question, Reading
 
 SHOWN_IN_FULL = 3
@@ -38,7 +38,7 @@ def ask(questions: Iterable[Question]) -> dict[str, str]:
             answer = click.prompt(
                 "A letter, your own words, or Enter to leave it open", "", show_default=False, err=True
             )
-            if len(answer := answer.strip()) != 1 or answer.lower() in lettered(question):
+            if not (answer := answer.strip()) or meaning(question, answer):
                 break
         answers |= {question.id: answer} if answer else {}
     return answers

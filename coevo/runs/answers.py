@@ -28,7 +28,11 @@ def as_words(run: RunFolder, answers: Mapping[str, str]) -> str:
         if not (question := asked.get(name.strip().lower())):
             known = f"Its questions are {', '.join(asked)}." if asked else "It has none."
             raise InputError(f"{run.path} has no question {name!r}. {known}")
-        pairs.append(f"Question: {question.text}\nAnswer: {_meaning(question, ' '.join(answer.split()))}")
+        if (said := meaning(question, answer)) is None:
+            raise InputError(
+                f"Answer {question.id} with one of {', '.join(lettered(question))}, or in words."
+            )
+        pairs.append(f"Question: {question.text}\nAnswer: {said}")
     is_paused = (result := run.result()) is not None and result.awaits_answers
     return "\n\n".join([_IN_A_PAUSE if is_paused else _AFTER_THE_END, *pairs])
 
@@ -53,9 +57,9 @@ def _asked(run: RunFolder) -> dict[str, Question]:
     return {question.id: question for question in asked.questions} if asked else {}
 
 
-def _meaning(question: Question, answer: str) -> str:
-    if reading := lettered(question).get(answer.lower().strip("().")):
+def meaning(question: Question, answer: str) -> str | None:
+    """None if it is neither a reading's letter nor words."""
+    words = " ".join(answer.split())
+    if reading := lettered(question).get(letter := words.lower().strip("(). ")):
         return reading.text
-    if len(answer) < 2:
-        raise InputError(f"Answer {question.id} with one of {', '.join(lettered(question))}, or in words.")
-    return answer
+    return words if len(letter) > 1 or not letter.isascii() else None

@@ -10,6 +10,7 @@ import pytest
 
 import coevo
 from coevo.errors import InputError
+from coevo.report.page import write_report
 from coevo_verifiers.receipt import Receipt
 from tests import tiny_task as tiny
 from tests.tiny_task import FOUND_NONE, IGNORES_BRACKETS, RIGHT, WEAK_SUITE, bash, block, done, make_task
@@ -134,6 +135,8 @@ def test_open_questions_come_with_their_effects_and_one_that_changes_nothing_is_
         ("Do struck-out lines count?", ["-40", "+47"]),
         ("What do brackets mean?", ["-40", "+30"]),
     ]
+    page = write_report(result.run_dir).read_text()
+    assert "Do struck-out lines count? <b>open</b>" in page
     assert result.other_assumptions == ["Are amounts in cents? No"]
     assert "+47" not in next(result.run_dir.glob("frozen/*/manifest.json")).read_text()
 
