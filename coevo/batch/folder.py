@@ -17,7 +17,7 @@ from coevo.settings import ADJUSTABLE, MACHINE, Settings
 from coevo.store import FORMAT, Text, load, load_if_present, locked, require_empty, save, write_atomically
 from coevo.task.task_set import Job
 
-CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith("model"))
+CHANGEABLE = frozenset(name for name in ADJUSTABLE if not name.endswith(("model", "models")))
 """What a later command changes in the runs that have begun. One table must not mix models."""
 
 

@@ -15,11 +15,12 @@ from coevo.agent.workspace import Observation
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.templates import render
+from coevo.sandbox.base import Limits
 from tests import tiny_task
 from tests.scripted_model import Said, calls
 
 FINISH = calls(done={"entries": "summary: brewed"})
-SANDBOXES = SimpleNamespace(workdir="/work", network=False)
+SANDBOXES = SimpleNamespace(workdir="/work", network=False, limits=Limits())
 
 
 def searches(*queries):

@@ -17,7 +17,7 @@ def test_evolve_prints_plain_progress_when_piped_and_says_how_to_install(cli, ta
     assert "\nfinal checks " in ran.stderr
     oracle_line = next(line for line in ran.stderr.splitlines() if line.startswith("oracle"))
     assert (
-        " ".join(oracle_line.split()) == "oracle revision 0 oracle calls 0 tests 1/1 300 tokens cost unknown"
+        " ".join(oracle_line.split()) == "oracle revision 0 oracle calls 0 tests 1/1 200 tokens cost unknown"
     )
 
 

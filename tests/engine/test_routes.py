@@ -132,12 +132,28 @@ STATES = st.builds(
     unsettled=st.booleans(),
     revisions=st.integers(0, 3),
 )
-RULES = st.builds(routes.Rules, st.integers(0, 3), st.integers(0, 2), st.booleans(), st.booleans())
+RULES = st.builds(
+    routes.Rules,
+    st.integers(0, 3),
+    st.integers(0, 2),
+    st.booleans(),
+    st.booleans(),
+    weighs_questions=st.booleans(),
+    baseline=st.booleans(),
+)
 
 
 @given(STATES, RULES)
 def test_from_any_state_no_route_goes_back_once_the_revisions_are_spent(state, rules):
-    forks = [routes.after_trial, routes.after_check, routes.after_hardening, routes.after_appeal]
+    forks = [
+        routes.after_rivals,
+        routes.after_weighing,
+        routes.after_switching,
+        routes.after_trial,
+        routes.after_check,
+        routes.after_hardening,
+        routes.after_appeal,
+    ]
     forks += [routes.after_rehearsal, routes.after_oracle]
     goes_back = {route(state, rules) for route in forks} & {"diagnose", "revise", "escalate"}
     assert state.revisions < rules.max_revisions or not goes_back

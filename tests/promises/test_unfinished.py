@@ -14,11 +14,12 @@ pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
 
 
 @pytest.fixture(autouse=True, params=sorted(FOLDER.glob("unfinished-*")), ids=lambda file: file.name)
-def _unpacked(request, tmp_path, monkeypatch):
+def _unpacked(request, tmp_path, monkeypatch, configured):
     """A run names its task by its full path, so the work is made to look as if it had been begun here."""
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
-    monkeypatch.delenv("COEVO_TRY_DESCRIPTION")  # a batch goes on only with the settings that it had
+    for name in ("TRY_DESCRIPTION", "BASELINE", "JUDGE_MODEL"):  # a batch keeps the settings that it had
+        monkeypatch.delenv(f"COEVO_{name}")
     made_in = (tmp_path / MADE_IN).read_text()
     for name in ("run.json", "result.json", "batch.json", "eval.json"):
         for file in tmp_path.rglob(name):
