@@ -104,6 +104,6 @@ def _rejections(state: State, grading: Grading) -> Iterator[tuple[list[str], str
         followed = grading.run.candidate(attempt.number).card.all_assumptions
         yield (
             [each for each in followed if each not in said],
-            readings.comparer().difference(outputs[0], made),
+            readings.comparer.difference(outputs[0], made),
         )
         said = said or set(followed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from coevo.engine.state import Attempt, State
@@ -46,19 +47,16 @@ class Readings:
         """A pass ends the search, so one bit tells most about the likeliest outputs that are not rejected."""
         if not any(other.result == OTHER for question in self.weighed(state) for other in question.others):
             return None
-        comparer, suite = (
-            self.comparer(),
-            SuiteGrader(self.grading.harness, self.grading.run.suite(state.suite)),
-        )
-        rejected = {comparer.key(self.outputs(self.grading.result(each))) for each in state.rejections}
+        suite = SuiteGrader(self.grading.harness, self.grading.run.suite(state.suite))
+        rejected = {self.comparer.key(self.outputs(self.grading.result(each))) for each in state.rejections}
         choices: dict[str, Choice] = {}
         chances: dict[str, float] = {}
         for chance, choice in likeliest(self.weighed(state), MAX_CHOICES):
             if (result := self._run(self._candidate.following(choice))) is None:
                 continue
-            if (key := comparer.key(self.outputs(result))) not in rejected:
+            if (key := self.comparer.key(self.outputs(result))) not in rejected:
                 choices.setdefault(key, choice)
-                is_passed = not suite.suite or suite.check(result, OUTPUTS_ONLY).passed
+                is_passed = suite.check(result, OUTPUTS_ONLY).passed
                 chances[key] = chances.get(key, 0) + chance * (1 if is_passed else _AGAINST_THE_SUITE)
         tried = {attempt.digest for attempt in state.attempts}
         keys = sorted((key for key in chances if chances[key] >= LEAST_CHANCE), key=lambda k: -chances[k])
@@ -66,18 +64,23 @@ class Readings:
             (choices[k] for k in keys if self._candidate.following(choices[k]).digest not in tried), None
         )
 
+    @cached_property
     def comparer(self) -> Comparer:
         again = self._run(self._candidate)
-        return Comparer.from_repeat(self.own_outputs, self.outputs(again)) if again else Comparer()
+        return Comparer.from_repeat(self._own_outputs, self.outputs(again)) if again else Comparer()
+
+    def difference(self, result: Snapshot) -> str:
+        """From the candidate's own outputs."""
+        return self.comparer.difference(self._own_outputs, self.outputs(result))
 
     def outputs(self, result: Snapshot) -> Contents:
         return self.grading.harness.main_outputs(self.grading.harness.outputs_of(result))
 
-    @property
-    def own_outputs(self) -> Contents:
+    @cached_property
+    def _own_outputs(self) -> Contents:
         return self.outputs(self.grading.result(self.attempt))
 
-    @property
+    @cached_property
     def _candidate(self) -> Candidate:
         return self.grading.run.candidate(self.attempt.number)
 
@@ -96,7 +99,7 @@ class Readings:
     def _tried(self, state: State, reading: Reading, other: Candidate) -> Reading:
         if (result := self._run(other)) is None:
             return reading.model_copy(update={"result": "fails"})
-        if not (effect := self.comparer().difference(self.own_outputs, self.outputs(result))):
+        if not (effect := self.difference(result)):
             return reading.model_copy(update={"result": SAME})
         rollout = Rollout(CommandAgent(), self._installed(other), result)
         wrong = ExampleGrader(self.grading.harness, self.grading.examples(state)).grade(rollout).failures

@@ -36,7 +36,10 @@ def get_rivals(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, gra
     for name in wanted:
         if not (file := run.rival(name) / _RECORD).exists():
             place = file.parent.relative_to(run.path)
-            save(file, (_no_skill if name == BASELINE else _draft)(name, place, roles, grading))
+            rival = (
+                _no_skill(place, roles, grading) if name == BASELINE else _draft(name, place, roles, grading)
+            )
+            save(file, rival)
     return replace(state, rivals=(*state.rivals, *wanted))
 
 
@@ -54,7 +57,7 @@ def shared_failures(state: State, roles: RoleSetup, grading: Grading, tests: Seq
 def better_values(state: State, grading: Grading) -> list[tuple[str, float | None, float | None]]:
     """Where a valid rival beats the candidate: the test, the candidate's value and the rival's."""
     own = {test.name: test for test in latest_report(state, grading.run).results}
-    if not any(test.minimise is not None or test.maximise is not None for test in own.values()):
+    if not any(test.objective is not None for test in own.values()):
         return []
     valid = (test for _, report in _reports(state, grading) if report.passed for test in report.results)
     return [
@@ -68,14 +71,14 @@ def differences(state: State, grading: Grading) -> Iterator[tuple[str, str, str]
     """For each rival that the generator has not been told of, and that differs from the candidate."""
     readings, harness = Readings(grading, state.attempt), grading.harness
     for name, rival, result in _rivals(state.rivals[state.rivals_told :], grading.run):
-        comparer = readings.comparer()
-        found = comparer.difference(readings.own_outputs, readings.outputs(result))
+        found = readings.difference(result)
         if rival.card:
             folder = grading.run.rival(name) / "skill"
             skill = Installed(Candidate.read(rival.card, read_tree(folder)), folder)
             with temporary_folder(harness.scratch) as scratch:
                 own = grading.installed(state.attempt), grading.result(state.attempt)
-                found = smallest_difference(Experiment(harness, *own, {}, scratch), skill, comparer) or found
+                tried = Experiment(harness, *own, {}, scratch)
+                found = smallest_difference(tried, skill, readings.comparer) or found
         if found:
             yield "an agent with no skill" if name == BASELINE else "another draft", found, rival.reply
 
@@ -91,14 +94,14 @@ def baseline(state: State, grading: Grading, spent: int) -> Baseline | None:
     rehearsal = state.attempt.rehearsal if state.attempt.rehearsed else None
     return Baseline(
         passed_suite=_report(BASELINE, result, state, grading).passed,
-        same_outputs=not readings.comparer().difference(readings.own_outputs, readings.outputs(result)),
+        same_outputs=not readings.difference(result),
         tokens=without,
         tokens_with_skill=rehearsal.tokens if rehearsal else None,
         tokens_to_make=spent,
     )
 
 
-def _no_skill(_: str, place: Path, roles: RoleSetup, grading: Grading) -> Rival:
+def _no_skill(place: Path, roles: RoleSetup, grading: Grading) -> Rival:
     setup, harness = replace(roles, client=roles.client.part(place)), grading.harness
     agent = fresh_agent(harness.settings.agent, setup, Cursor(role="fresh_agent"), apply(None))
     trace = harness.roll_out(agent, None, grading.run.path / place / ARCHIVE).trace
