@@ -15,12 +15,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coevo.files import File, read_tree
+from coevo.harness.agents.solution import run_solution
+from coevo.harness.harness import Harness
 from coevo.sandbox.base import Sandbox
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
-from coevo.task.sandbox_setup import run_solution, sandboxes_for
 from coevo_verifiers.mutants import Mutant, mutants
 from coevo_verifiers.suite import MUTANTS, TESTS, Report
 
@@ -33,8 +34,8 @@ def verdicts(report: Report) -> object:
 
 def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
     assert task.hidden_tests
-    sandboxes = sandboxes_for(task, settings, scratch, scratch / "private")
-    assert run_solution(task, sandboxes, scratch / "result.tar").ok
+    sandboxes = (harness := Harness(task, settings, scratch)).sandboxes
+    assert run_solution(harness, scratch / "result.tar").ok
     result = Snapshot(scratch / "result.tar")
     packages = sandboxes.python.install(task.hidden_tests.requirements)
     tests = read_tree(task.hidden_tests.folder)

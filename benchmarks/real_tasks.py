@@ -19,12 +19,13 @@ from unittest.mock import patch
 from docker import APIClient
 
 from coevo.errors import CoevoError
+from coevo.harness.agents.solution import run_solution
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandbox_setup import run_solution, sandboxes_for
+from coevo.task.sandbox_setup import sandboxes_for
 from coevo.task.task_set import find_tasks
 
 
@@ -42,9 +43,9 @@ def check(paths: list[Path]) -> None:
 def run(path: Path, settings: Settings, folder: Path) -> str:
     task = load_task(path)
     harness = Harness(task, settings, folder)
-    sandboxes, oracle = harness.sandboxes, OracleGrader(harness)
+    oracle = OracleGrader(harness)
     oracle.on_untouched()  # raises unless the tests ran, and failed
-    ran = run_solution(task, sandboxes, folder / "result.tar")
+    ran = run_solution(harness, folder / "result.tar")
     passed = oracle.verdict(Snapshot(folder / "result.tar")).passed
 
     # Counted here and not from the engine's events, which tell of other programs' builds too.

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from coevo.errors import InputError, explain, file_errors
+from coevo.host_patterns import host_pattern
 
 Role = Literal["generator", "tester", "researcher", "referee", "judge", "fresh_agent"]
 """The roles of the loop, each of which can be given a model of its own."""
@@ -47,6 +48,7 @@ HEADER = re.compile(r"(?P<scheme>(?:[A-Za-z]{1,12} )?)\$\{(?P<variable>[A-Z_][A-
 _ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str | Path) else value)
 _Address = Annotated[str, Field(pattern=r"^https?://")]
 _Texts = Annotated[tuple[str, ...], _ONE_OR_MORE]
+_Hosts = Annotated[tuple[Annotated[str, AfterValidator(host_pattern)], ...], _ONE_OR_MORE]
 _USES_THE_MODEL_OF: dict[str, Role] = {
     "editor": "generator",
     "rebuilder": "tester",
@@ -218,6 +220,14 @@ class Settings(BaseModel):
     sandbox: SandboxKind = _setting("auto", "Where commands run. `auto` never picks the unisolated `none`.")
     network: Literal["none", "task", "all"] = _setting(
         "none", "Network for roles and skills: never, unless the task forbids it, or always."
+    )
+    allow_hosts: _Hosts = _setting(
+        (), "Hosts that roles and skills may read from, by HTTP. They reach no other."
+    )
+    allow_writes: _Hosts = _setting((), "Hosts that also get requests that could change something.")
+    record: bool = _setting(True, "Record what is read from an allowed host, and replay it from then on.")
+    responses: Path | None = _setting(
+        None, "A folder of recorded responses to use and add to. Unset, the run's."
     )
     allow_env: _Texts = _setting((), "Host variables that a task's `${NAME}` may have.")
     secrets: Annotated[_Texts, AfterValidator(_variable_names)] = _setting(

@@ -14,22 +14,28 @@ from coevo.task.task_set import find_tasks
 pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("needs_bubblewrap")]
 
 TASKS = find_tasks(Path(__file__).parents[1] / "tasks")
-MACHINE = coevo.Settings(sandbox="bubblewrap")
+
+
+@pytest.fixture
+def machine(request, path):
+    if load_task(path).environment.services:
+        return coevo.Settings(**request.getfixturevalue("with_database"), max_mutants=1)
+    return coevo.Settings(sandbox="bubblewrap")
 
 
 @pytest.mark.parametrize("path", TASKS, ids=lambda path: path.name)
-def test_the_hidden_tests_pass_the_solution_and_no_wrong_one(path):
+def test_the_hidden_tests_pass_the_solution_and_no_wrong_one(path, machine):
     if (task := load_task(path)).hidden_tests:
         wrong = [folder.name for folder in (path / "solution/wrong").iterdir()]
         assert len(wrong) >= 3
         assert "hard-coded" in wrong
-    assert audit(task, MACHINE).problems == ()
+    assert audit(task, machine).problems == ()
 
 
 @pytest.mark.parametrize("path", [p for p in TASKS if (p / "recording").exists()], ids=lambda path: path.name)
-def test_a_recording_replays_to_its_recorded_end(path):
+def test_a_recording_replays_to_its_recorded_end(path, machine):
     ending = {"outcome", "revisions", "oracle_calls"}
-    result = coevo.evolve(path, replaying(path / "recording", MACHINE))
+    result = coevo.evolve(path, replaying(path / "recording", machine))
     recording = read_recording(path / "recording")
     assert result.model_dump(include=ending) == recording.model_dump(include=ending)
     assert tuple(feedback.words for feedback in result.feedback) == recording.feedback

@@ -61,6 +61,8 @@ class Workspace:
         path = posixpath.normpath(posixpath.join(self.folder, step.path))
         if posixpath.basename(step.path) in ("", ".", ".."):
             return Observation(False, f"[failed] {step.path} names a folder. Give the path of a file.")
+        if not self.sandbox.may_write(path):
+            return Observation(False, f"[failed] {path}: Permission denied")
         self.sandbox.write("/", {path: File(step.content.encode(), executable=step.content.startswith("#!"))})
         return Observation(True, f"[wrote {path}]")
 
@@ -105,7 +107,8 @@ def author_workspace(
         temporary_folder(sandboxes.scratch) as site_packages,
         sandboxes.open(packages=site_packages, mounts=mounts, for_tests=for_tests, env=env) as sandbox,
     ):
-        sandbox.run(f"mkdir -p {folder}")
+        site_packages.chmod(0o755)  # for a user other than root
+        sandbox.make_folders(folder)
         sandbox.write(folder, files)
         yield AuthorWorkspace(sandbox, folder, sandboxes, site_packages)
 

@@ -16,7 +16,7 @@ from coevo.files import Tree
 from coevo.harness.graders.regressions import recheck
 from coevo.harness.task_audit import audit
 from coevo.runs.find_skills import skills_below
-from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, task_of
+from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, replaying_hosts, task_of
 from coevo.settings import Settings
 from coevo.skill.load import is_skill, lint, load_skill, place_of
 from coevo.skill.rules import violations
@@ -49,6 +49,7 @@ _DETAILS = {
 @options.pass_threshold
 @options.sandbox
 @options.variables
+@options.network
 @options.as_json
 def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, **flags: Any) -> None:
     """Validate tasks, skills and frozen skills. No model is called."""
@@ -148,7 +149,7 @@ def _check_skill(found: Finding, path: Path, task: Path | None, settings: Settin
         advice = "To run them, use `coevo export --with-cases`, and then `coevo test`."
         found["warnings"].append(f"{path}: the cases that it was made on were not run. {advice}")
     if settings:
-        _run_suite(found, path, frozen, task or task_of(path), settings)
+        _run_suite(found, path, frozen, task or task_of(path), replaying_hosts(path, settings))
 
 
 def _run_suite(found: Finding, path: Path, frozen: Frozen, task: Path | None, settings: Settings) -> None:

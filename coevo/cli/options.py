@@ -103,7 +103,13 @@ bank = _setting("--bank", type=PATH, metavar="DIR")
 AGENT = click.Choice(get_args(AgentName))
 agent = _setting("--agent", type=AGENT)
 api_base = _setting("--api-base", metavar="URL")
-network = _setting("--network", type=click.Choice(["none", "task", "all"]))
+hosts = group(
+    _setting("--allow-host", "allow_hosts", multiple=True, metavar="HOST"),
+    _setting("--allow-writes", multiple=True, metavar="HOST"),
+    _setting("--record/--no-record"),
+    _setting("--responses", type=PATH, metavar="DIR"),
+)
+network = group(_setting("--network", type=click.Choice(["none", "task", "all"])), hosts)
 mutants = _setting("--max-mutants", type=int)
 ask = _setting("--ask/--no-ask")
 pass_threshold = _setting("--pass-threshold", type=float, metavar="REWARD")

@@ -21,6 +21,7 @@ from coevo.runs.dry_run import REPEATED_EFFECTS, git_warnings
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
 from coevo.runs.scores import CaseSummary
+from coevo.sandbox.hosts.policy import by_host
 from coevo.store import read_text
 from coevo.task.instruction import REVIEW, without_quotes
 
@@ -73,7 +74,7 @@ def _preface(run: RunFolder) -> Iterator[str]:
     yield from (f"Warning: {text}" for text in git_warnings(has_repository, info.settings))
     if info.left_out:
         yield f"left out of the inputs: {some(info.left_out)}"
-    if info.settings.network != "none" or info.settings.sandbox == "none":
+    if info.settings.network != "none" or info.settings.sandbox == "none" or info.settings.allow_writes:
         yield f"Warning: {REPEATED_EFFECTS}"
 
 
@@ -136,6 +137,7 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
         names = [str(path.relative_to(folder)) for path in walk(folder) if path.is_file()]
         yield "outputs", f"{_short(folder)}: {some(names)}"
     yield "patch", result.patch and patch_advice(result.patch)
+    yield from (("host", f"{host}: {counts}") for host, counts in by_host(result.requests).items())
     yield "trigger", result.triggering
     yield "no skill", result.baseline
     for feedback in result.feedback:

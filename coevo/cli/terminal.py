@@ -15,6 +15,8 @@ from coevo.errors import UnavailableError
 
 GO_ON = "The work is saved. Run the same command again to go on."
 STEP_LABELS = {
+    "build": "build an image",
+    "await_build": "wait for another build",
     "find_know_how": "research",
     "find_anchors": "research tests",
     "trial": "run the skill",
@@ -67,7 +69,11 @@ def patch_advice(patch: Path) -> str:
 
 
 def steps_label(steps: Sequence[str]) -> str:
-    return " + ".join(STEP_LABELS.get(step, step.replace("_", " ")) for step in steps)
+    return " + ".join(
+        STEP_LABELS.get(step, step.replace("_", " "))
+        for step in steps
+        if step != "prepare" or len(steps) == 1
+    )
 
 
 def labelled(rows: Iterable[tuple[str, object]]) -> str:

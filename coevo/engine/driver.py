@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -156,7 +157,9 @@ def _drive(task: Task, run: RunFolder, monitor: Monitor) -> Result:
     # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
     with scratch_in(run.path) as scratch, disk_errors(run.path), ThreadPoolExecutor(max_workers=1) as pool:
         with monitor.running("prepare", State()):
-            services = services_for(task, run, monitor.client, scratch)
+            services = services_for(
+                task, run, monitor.client, scratch, partial(monitor.running, state=State())
+            )
         try:
             pool.submit(_run_graph, run, services, monitor).result()
         finally:

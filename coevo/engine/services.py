@@ -1,5 +1,7 @@
 """What a run's steps can ask for. Each step names the ones that it uses as its parameters."""
 
+import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,15 +17,19 @@ from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches
-from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE
+from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE, STEPS
 from coevo.runs.folder import RunFolder
 from coevo.runs.run_cases import given_cases
 from coevo.runs.starting_skill import PriorWork
+from coevo.sandbox.base import During
+from coevo.settings import Settings
 from coevo.store import save
 from coevo.task.model import Task
 
 
-def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> dict[Any, Any]:
+def services_for(
+    task: Task, run: RunFolder, client: Client, scratch: Path, during: During = nullcontext
+) -> dict[Any, Any]:
     """By type. The agent is found, and the hidden tests are tried, before any model is paid."""
     info, prior, notes = run.info(), PriorWork.of(run), ResearchNotes(run.research)
     settings, feedback = info.settings, info.feedback[: run.feedback_begun()]
@@ -31,11 +37,12 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
     if settings.replay and client.format == 1:  # which made no mutants of files in dot folders
         task = replace(task, repository=None)
     searches = Searches(task, settings, run, prior) if settings.search or settings.docs else None
-    harness = Harness(task, settings, scratch)
+    harness = Harness(task, _with_responses(settings, run), scratch, during)
     oracle = OracleGrader(harness) if task.hidden_tests else None
     if oracle and not (record := run.oracle / "untouched.json").exists():
         save(record, oracle.on_untouched())
     folders = {DOCS: task.docs, EXAMPLES: task.examples_folder, SAMPLE: task.sample}
+    folders |= {f"{STEPS}/{step.name}": step.inputs for step in task.steps}
     # Replies of format 1 were given before there were cases.
     cases = CaseSet(run, harness, client)
     if settings.surrogate and client.format > 1:
@@ -51,6 +58,7 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
         searches_per_step=max(1, settings.max_searches // 4),
         prior_work=prior.briefing,
         has_oracle=settings.mode == "oracle" and settings.drafts == 1 and not settings.ask,
+        has_steps=bool(task.steps),
         expectations=cases.expectations,
         requests=[(case.request, case.expectations) for case in shown],
     )
@@ -74,3 +82,14 @@ def services_for(task: Task, run: RunFolder, client: Client, scratch: Path) -> d
     examples = examples_of(task, harness.sandboxes.workdir, as_saved=client.format == 1)
     grading = Grading(run, harness, examples, prior, oracle)
     return {type(service): service for service in (run, roles, rules, notes, grading, cases)}
+
+
+def _with_responses(settings: Settings, run: RunFolder) -> Settings:
+    """A replay starts with the responses that its source had recorded."""
+    if settings.replay and not run.responses.exists():
+        source = (
+            settings.replay if settings.replay.is_dir() else settings.replay.parent
+        ) / run.responses.name
+        if source.is_dir():
+            shutil.copytree(source, run.responses)
+    return settings.updated({"responses": settings.responses or run.responses})

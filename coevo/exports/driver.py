@@ -15,8 +15,9 @@ from coevo.exports import harbor, plugin
 from coevo.exports.with_cases import carrying_cases, why_no_cases
 from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
-from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, task_of
+from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, responses_of, task_of
 from coevo.runs.records import Manifest
+from coevo.sandbox.hosts.policy import RESPONSES
 from coevo.secret_detection import find_key
 from coevo.settings import Settings
 from coevo.skill.files import MEMORY_FILE, zipped
@@ -155,6 +156,8 @@ def _write(place: Path, skill: FoundSkill, task: Task | None, options: Options) 
         write_tree(place, files)
     if task and options.with_inputs:
         write_inputs(inputs := evidence_dir(place) / INPUTS, task)
+        if responses := responses_of(skill.path):
+            shutil.copytree(responses, inputs / f".{RESPONSES}")
         privacy.refuse_secrets(skill, inputs, task.path)
     skill.frozen.write_evidence(evidence_dir(place))
 

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,13 @@ from coevo.errors import InputError
 from coevo.files import File, Tree, read_tree
 from coevo.pip_requirements import declared
 from coevo.runs.frozen import Frozen
-from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe
-from coevo.sandbox.environment import DEFAULT_WORKDIR
+from coevo.sandbox.docker.dockerfile import copied_from, final_user, given_to, read_steps, recipe
+from coevo.sandbox.environment import DEFAULT_WORKDIR, is_root
 from coevo.sandbox.sandboxes import TEST_TOOLS
 from coevo.skill.files import without_cases
 from coevo.store import read_text, read_toml, write_tree
 from coevo.task.copy_visible import copy_environment
-from coevo.task.load import CONFIG, INSTRUCTION
+from coevo.task.load import CONFIG, INSTRUCTION, STEP_INPUTS, STEPS
 from coevo.task.model import Task, runnable_tree
 from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 from coevo_verifiers.suite import ORIGINALS, OUTPUTS_ONLY, RUNNER, TESTS, VERDICTS, VERIFIER
@@ -41,13 +42,44 @@ verdict='import json, sys; print(int({{case["status"] for case in json.load(sys.
 
 
 def write_task(folder: Path, task: Task, frozen: Frozen, base_image: str) -> None:
-    write_tree(folder / "tests", _tests(task, frozen))
-    if task.solution:
-        write_tree(folder / "solution", runnable_tree(task.solution))
-    steps = [*_write_context(folder / "environment", task, frozen, base_image), *_test_steps(task, frozen)]
-    texts = {INSTRUCTION: _instruction(task, frozen), CONFIG: tomli_w.dumps(_config(task, frozen))}
+    texts = {CONFIG: tomli_w.dumps(_config(task, frozen))}
+    if task.steps:
+        _write_steps(folder / STEPS, task, frozen)
+    else:
+        texts[INSTRUCTION] = _instruction(task, frozen)
+        write_tree(folder / "tests", _tests(task, frozen))
+        if task.solution:
+            write_tree(folder / "solution", runnable_tree(task.solution))
+    own, added = _write_context(folder / "environment", task, frozen, base_image)
+    steps = [*own, *_as_root(task, [*added, *_test_steps(task, frozen)])]
     texts["environment/Dockerfile"] = "".join(f"{step}\n" for step in steps)
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})
+
+
+def _write_steps(folder: Path, task: Task, frozen: Frozen) -> None:
+    if not task.hidden_tests:
+        raise InputError(
+            f"{task.path}: Harbor needs tests for each step, and the suite is only for the last."
+        )
+    given = task.given((), [each.words for each in frozen.manifest.summary.feedback])
+    for step in task.steps_for(given.instruction):
+        place = folder / step.name
+        write_tree(place, {INSTRUCTION: File(f"{step.instruction}\n".encode())})
+        write_tree(place / "tests", _tests(replace(task, hidden_tests=step.tests), frozen))
+        for name, source in ((STEP_INPUTS, step.inputs), ("solution", step.solution)):
+            if source:
+                write_tree(place / name, runnable_tree(source))
+
+
+def _as_root(task: Task, steps: list[str]) -> list[str]:
+    """The image then gets its own user back."""
+    environment = task.environment
+    user = (
+        final_user(read_steps(environment.dockerfile))
+        if environment.dockerfile and not environment.image
+        else None
+    )
+    return steps if is_root(user) else ["USER 0", *steps, f"USER {user}"]
 
 
 def left_out(task: Task, frozen: Frozen) -> Iterator[str]:
@@ -104,8 +136,8 @@ def _tests(task: Task, frozen: Frozen) -> Tree:
     return {**files, **runner, SCRIPT: File(_TEST_SCRIPT.encode(), executable=True)}
 
 
-def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) -> list[str]:
-    """Gives the Dockerfile's steps."""
+def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) -> tuple[list[str], list[str]]:
+    """Gives the Dockerfile's steps: those for the task, and those for the skill."""
     environment = task.environment
     plain_inputs = environment.folder and not environment.dockerfile
     copy_environment(folder / "inputs" if plain_inputs else folder, task)
@@ -120,6 +152,8 @@ def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) ->
         steps.append(f"WORKDIR {environment.workdir or DEFAULT_WORKDIR}")
     if plain_inputs:
         steps.append("COPY inputs/ .")
+    if not (environment.dockerfile or environment.image):
+        steps += given_to(environment.user).splitlines()
     # By convention, and so that coevo keeps the skill from its own roles. Unless the name is taken for data.
     is_taken = (folder / "skills").exists() and "skills" not in environment.left_out
     skills = "coevo-skills" if is_taken else "skills"
@@ -130,7 +164,7 @@ def _write_context(folder: Path, task: Task, frozen: Frozen, base_image: str) ->
     if (ignore := folder / ".dockerignore").exists():
         write_tree(folder, {ignore.name: File(f"{read_text(ignore)}\n!{skills}/**\n".encode())})
     packages = _install(*task.requirements, *frozen.manifest.requirements)
-    return [*steps, *packages, f"COPY {skills}/ {_SKILLS_DIR}/"]
+    return steps, [*packages, f"COPY {skills}/ {_SKILLS_DIR}/"]
 
 
 def _test_steps(task: Task, frozen: Frozen) -> Iterator[str]:
@@ -139,8 +173,9 @@ def _test_steps(task: Task, frozen: Frozen) -> Iterator[str]:
         yield f"RUN ln -s {TESTS} {VERIFIER} && ln -s /solution /oracle"
     if tests is None:  # a suite may ask for an input as it was before the work
         yield f'RUN [ "$PWD" = / ] || {{ mkdir -p "{ORIGINALS}$PWD" && cp -a . "{ORIGINALS}$PWD"; }}'
-    if not (tests and tests.scripted):
-        requirements = tests.requirements if tests else declared(frozen.suite)
+    every = [step.tests for step in task.steps] or [tests]
+    if not all(each and each.scripted for each in every):
+        requirements = [r for each in every for r in (each.requirements if each else declared(frozen.suite))]
         yield from _install(f"--target={_TOOLS}", *TEST_TOOLS, *requirements)
 
 

@@ -17,6 +17,7 @@ from coevo.runs.folder import RunFolder
 from coevo.runs.frozen import run_of
 from coevo.runs.run_cases import as_listed, as_written, given_cases
 from coevo.runs.starting_skill import PriorWork
+from coevo.sandbox.hosts.policy import RESPONSES
 from coevo.skill.files import NEVER
 from coevo.store import temporary_folder
 from coevo.task.cases import ANY_RESULT, OWN
@@ -54,6 +55,8 @@ def carrying_cases(skill: FoundSkill, task: Task) -> tuple[FoundSkill, list[str]
         name = frozen.manifest.task.name if case.source == "task" else case.name
         alone = replace(case, name=name, request=case.request or task.instruction)
         entries.append(_entry(number, alone, _places(case, own, files)))
+    if (responses := run.info().settings.responses or run.responses).is_dir():
+        files |= {f"{EVALS}{RESPONSES}/{name}": file for name, file in read_tree(responses).items()}
     added = {name: file for name, file in files.items() if name not in frozen.files}
     with suppress(InputError):  # the run went without a file that it could not read
         entries += examine_evals(frozen.files, skill.name).triggers
@@ -149,6 +152,9 @@ def _left_out(cases: Sequence[TaskCase], own: Tree, task: Task, suite: Tree) -> 
         "the task's hidden tests": task.hidden_tests,
         "the repository's history": task.repository,
         "the task's samples of style": task.sample,
+        "the task's services, steps and MCP servers": environment.services
+        or task.steps
+        or task.config.environment.mcp_servers,
         "the task's Python packages": task.requirements,
         "the task's image and working folder": environment.image or environment.workdir,
     }

@@ -2,11 +2,11 @@
 
 from importlib.metadata import version
 
-from coevo.files import digest
+from coevo.files import digest, digest_folder
 from coevo.runs.prepare import require_agent
 from coevo.settings import AnyRole, Settings
 
-_AGENT_SETTINGS = {"max_turns", "network", "secrets"}
+_AGENT_SETTINGS = {"max_turns", "network", "secrets", "allow_hosts", "allow_writes"}
 _MODEL_SETTINGS = {"reasoning_effort", "temperature", "max_reply_tokens"}
 
 
@@ -17,4 +17,6 @@ def role_key(settings: Settings, role: AnyRole) -> str:
 
 def agent_key(settings: Settings) -> str:
     working = settings.model_dump_json(include=_AGENT_SETTINGS)
-    return digest(require_agent(settings), role_key(settings, "fresh_agent"), working)
+    folder = settings.responses
+    recorded = digest_folder(folder) if folder and folder.is_dir() else ""
+    return digest(require_agent(settings), role_key(settings, "fresh_agent"), working, recorded)

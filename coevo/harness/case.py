@@ -13,7 +13,7 @@ from coevo.files import File, read_tree
 from coevo.sandbox.base import Completed, Sandbox
 from coevo.task.example_pairing import input_names, pair_outputs
 from coevo.task.instruction import split_places
-from coevo.task.model import Example, Task
+from coevo.task.model import Example, Step, Task
 from coevo.task.user_files import BY_PRODUCT
 from coevo_verifiers.expected_files import difference, readings
 
@@ -39,6 +39,8 @@ class Case:
     """The same example with the task's file names. A skill or a suite may go by these or by its own."""
     as_saved: bool = False
     """For replies of format 1, which were got when an example was neither renamed nor cleaned."""
+    step: Step | None = None
+    """Of a task that has several, the one that is asked for."""
 
     def mismatch(self, run: Callable[[Files], Files | Completed]) -> str | Completed | None:
         """None if the files that `run` makes of the inputs are right. Otherwise the nearest miss."""

@@ -5,21 +5,25 @@ import posixpath
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from coevo.errors import InputError
 from coevo.files import MIB, File, spread
+from coevo.harness import steps
+from coevo.harness.agents.files import FilesAgent
 from coevo.harness.case import Case, put
-from coevo.harness.rollout import Agent, Rollout
+from coevo.harness.rollout import Agent, Rollout, Trace
 from coevo.models.client import Client, require_models
 from coevo.models.work_folder import WorkFolder
 from coevo.roles.setup import RoleSetup
-from coevo.sandbox.base import Completed, Sandbox
-from coevo.sandbox.snapshot import Snapshot, TransferError
+from coevo.sandbox.base import Completed, During, Sandbox
+from coevo.sandbox.results import inherited, keep, with_services_of
+from coevo.sandbox.snapshot import Part, Snapshot, TransferError
 from coevo.settings import AnyRole, Settings
 from coevo.skill.candidate import SKILL_FILE, Installed
 from coevo.skill.files import without_cases
@@ -33,7 +37,7 @@ from coevo_verifiers.tampering import Change, Toolchain, withheld
 MAX_OUTPUTS = 200
 MAX_OUTPUT_BYTES = 64 * MIB
 _LITTER = re.compile(r"/(\.[^/]+|__pycache__|site-packages|node_modules)/")
-_TEMPORARY = ("/tmp/", "/var/tmp/", "/var/cache/", "/run/")
+_TEMPORARY = ("/tmp/", "/var/tmp/", "/var/cache/", "/run/", "/logs/artifacts/")
 KEEP_ORIGINALS = f"""keep() {{
     for file; do
         [ -e "$file" ] && mkdir -p {ORIGINALS}"${{file%/*}}" && cp -pR "$file" {ORIGINALS}"$file"
@@ -48,13 +52,13 @@ _LIST_PROGRAMS = 'echo "$PATH"; compgen -bk -A function; IFS=:; ls -A $PATH 2>/d
 
 
 class Harness:
-    def __init__(self, task: Task, settings: Settings, scratch: Path) -> None:
+    def __init__(self, task: Task, settings: Settings, scratch: Path, during: During = nullcontext) -> None:
         """No sandbox sees the folder that holds `scratch`, or `scratch` itself if that is a temporary one."""
         self.task = task
         self.settings = settings
         self.scratch = scratch
         private = scratch.parent if scratch.name == SCRATCH else scratch
-        self.sandboxes = sandboxes_for(task, settings, scratch, private=private)
+        self.sandboxes = sandboxes_for(task, settings, scratch, private, during)
         self.case = Case(task.instruction)
         self.test_limits = replace(self.sandboxes.limits, seconds=task.config.verifier.timeout_sec)
         self.began = time.time()
@@ -88,30 +92,55 @@ class Harness:
         mounts: Mapping[str, Path] | None = None,
     ) -> Rollout:
         """On the task's own case, unless another is given. The skill is read-only, and has its packages."""
-        case, packages, needs = case or self.case, None, agent.needs(skill)
+        case, needs = case or self.case, agent.needs(skill)
         mounts = {**needs.get("mounts", {}), **(mounts or {})}
+        requirements = skill.candidate.requirements if skill else ()
         with ExitStack() as stack:
             if skill:
-                packages = self.sandboxes.python.install(skill.candidate.requirements)
                 mounts = {**mounts, skill.path: stack.enter_context(self._without_cases(skill))}
-            needs["mounts"] = mounts
-            sandbox = stack.enter_context(self.sandboxes.open(packages=packages, **needs))
+            needs["mounts"], folder = mounts, stack.enter_context(temporary_folder(self.scratch))
+            sandbox = stack.enter_context(
+                self.sandboxes.open(requirements=requirements, for_work=True, **needs)
+            )
             put(sandbox, case.inputs)
             started = time.monotonic()
-            trace = agent.run(case, sandbox, skill)
+            trace, parts = self._work(agent, case, sandbox, skill, folder)
             seconds, ended = time.monotonic() - started, trace.ended
             try:
                 if trace.reply:
                     sandbox.write("/", {REPLY: File(f"{trace.reply}\n".encode(errors="replace"))})
                 if ended.ok:
-                    sandbox.snapshot(archive)
+                    keep(self.sandboxes, sandbox, archive, parts)
             except TransferError as error:
-                ended = Completed(1, f"{ended.output}\nIts result cannot be kept: {error}.")
+                ended = _not_kept(ended, error)
         if not ended.ok:
             Snapshot.write(archive, ())
         if not trace.conversation:
             write_atomically(archive.with_suffix(".log"), f"{ended.output}\n[{ended.status}]\n")
         return Rollout(agent, skill, Snapshot(archive), trace, None if ended.ok else ended, seconds)
+
+    def _work(
+        self, agent: Agent, case: Case, sandbox: Sandbox, skill: Installed | None, folder: Path
+    ) -> tuple[Trace, list[Part]]:
+        """With what its result is to hold beside the files. Those parts lie in `folder`."""
+        if isinstance(agent, FilesAgent):
+            return agent.run(case, sandbox, skill), inherited(agent.over, folder) if agent.over else []
+        if not (asked := self.task.steps_for(case.request)):
+            return agent.run(case, sandbox, skill), []
+        trace, parts = Trace(), []
+        for step in asked:
+            if failure := steps.begin(step, sandbox, self.sandboxes.workdir):
+                if step is asked[0]:
+                    raise InputError(f"{self.task.path}: {failure.output.strip()}")
+                return replace(trace, ended=failure), []
+            trace = trace.then(agent.run(replace(case, request=step.instruction, step=step), sandbox, skill))
+            if step is asked[-1] or not trace.ended.ok:
+                break
+            try:
+                parts.append(steps.as_part(step, keep(self.sandboxes, sandbox, folder / f"{step.name}.tar")))
+            except TransferError as error:
+                return replace(trace, ended=_not_kept(trace.ended, error)), []
+        return trace, parts
 
     @contextmanager
     def _without_cases(self, skill: Installed) -> Iterator[Path]:
@@ -137,14 +166,16 @@ class Harness:
         """A fresh sandbox that holds a result, less whatever in it could steer a grader."""
         with self.sandboxes.open(**{"for_tests": True, "limits": self.test_limits, **options}) as sandbox:
             if result:
-                self._lay_out(sandbox, result, self.withheld(result.changes(), imports_from_workdir))
+                with with_services_of(result, self.sandboxes, sandbox) as laid:
+                    self._lay_out(sandbox, laid, self.withheld(laid.changes(), imports_from_workdir))
             else:
                 put(sandbox, self.case.inputs)
             yield sandbox
 
     def show(self, sandbox: Sandbox, result: Snapshot) -> None:
         """Put a result before the tester or the referee."""
-        self._lay_out(sandbox, result, self.unseen(result))
+        with with_services_of(result, self.sandboxes, sandbox) as laid:
+            self._lay_out(sandbox, laid, self.unseen(laid))
 
     def withheld(self, changes: list[Change], imports_from_workdir: bool = False) -> frozenset[str]:
         import_path = (self.sandboxes.workdir,) if imports_from_workdir else ()
@@ -174,7 +205,10 @@ class Harness:
                 return found[1] not in self.task.instruction and found.string[found.start(1) :] not in reply
             return is_temporary and not self.is_named(path)
 
-        changes = [c for c in result.changes() if not (c.path in unseen or is_litter(c.path))]
+        given = steps.inputs_of(self.task.steps, workdir)
+        changes = [
+            c for c in result.changes() if not (c.path in unseen or c.path in given or is_litter(c.path))
+        ]
         return [change for change in changes if change.path != REPLY] or changes
 
     def in_repository(self, path: str) -> str | None:
@@ -224,9 +258,13 @@ class Harness:
 
     @cached_property
     def _toolchain(self) -> Toolchain:
-        with self.sandboxes.open(limits=replace(self.test_limits, output_bytes=4 * MIB)) as sandbox:
+        with self.sandboxes.open_for_files(replace(self.test_limits, output_bytes=4 * MIB)) as sandbox:
             path, *programs = sandbox.run(_LIST_PROGRAMS).output.splitlines()
         return Toolchain(path=list(map(posixpath.normpath, path.split(":"))), programs=frozenset(programs))
+
+
+def _not_kept(ended: Completed, error: TransferError) -> Completed:
+    return Completed(1, f"{ended.output}\nIts result cannot be kept: {error}.")
 
 
 def setup_without_task(work: WorkFolder, role: AnyRole) -> RoleSetup:

@@ -1,7 +1,7 @@
 """A rollout is one agent's work on one case. An agent makes it, and graders check it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TypedDict
 
@@ -13,6 +13,7 @@ from coevo.models.journal import Exchange
 from coevo.models.reply import Cursor
 from coevo.models.usage import Usage
 from coevo.sandbox.base import Answer, Completed, Limits, Sandbox
+from coevo.sandbox.sandboxes import Network
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Installed
 from coevo_verifiers.suite import Report
@@ -38,6 +39,17 @@ class Trace:
     request: str = ""
     """These two are set for a real agent."""
 
+    def then(self, later: "Trace") -> "Trace":
+        """With the work on a task's next step."""
+        return replace(
+            later,
+            conversation=[*self.conversation, *later.conversation],
+            steps=[*self.steps, *later.steps],
+            loaded=self.loaded or later.loaded,
+            ran=self.ran or later.ran,
+            request=self.request or later.request,
+        )
+
     @property
     def usage(self) -> Usage:
         return Usage.of(exchange.reply for exchange in self.conversation)
@@ -57,8 +69,9 @@ class SandboxOptions(TypedDict, total=False):
     env: Mapping[str, str]
     mounts: Mapping[str, Path]
     limits: Limits
-    network: bool
+    network: Network
     answer: Answer
+    services: bool
 
 
 class Agent(Protocol):

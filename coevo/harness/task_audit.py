@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coevo.errors import InputError, some
+from coevo.harness.agents.solution import SOLVE, run_solution
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
-from coevo.sandbox.snapshot import Snapshot, TransferError
+from coevo.sandbox.snapshot import Snapshot
 from coevo.settings import Settings
 from coevo.store import save, temporary_folder
 from coevo.task.cases import EXPECTATIONS
 from coevo.task.model import Task, TaskCase
-from coevo.task.sandbox_setup import SOLVE, run_solution
 from coevo_verifiers.mutants import mutants
 from coevo_verifiers.oracle import SEAL_FILE
 from coevo_verifiers.seal import Seal
@@ -71,6 +71,10 @@ def _audit(task: Task, settings: Settings) -> Audit:
 
 def seal(task: Task, settings: Settings, to: Path) -> list[str]:
     """Copy the task with hashes of its solution's outputs in place of its answers. Gives the sealed paths."""
+    if task.steps or task.environment.services:
+        raise InputError(
+            f"{task.path}: a seal holds only the final files, and no steps or state of services."
+        )
     if not (task.solution and (task.solution / SOLVE).is_file()):
         raise InputError(f"{task.path}: sealing needs solution/{SOLVE}, to make the expected outputs.")
     if to.exists() or to.resolve().is_relative_to(task.path):
@@ -142,11 +146,7 @@ def _harnesses(task: Task, settings: Settings) -> Iterator[dict[str, Harness]]:
 def _solve(harness: Harness, script: str = SOLVE) -> Snapshot:
     task, archive = harness.task, Path(tempfile.mkdtemp(dir=harness.scratch), "result.tar")
     assert task.solution is not None
-    try:
-        ran = run_solution(task, harness.sandboxes, archive, script)
-    except TransferError as error:
-        raise InputError(f"{task.solution / script}: {error}.") from error
-    if not ran.ok:
+    if not (ran := run_solution(harness, archive, script)).ok:
         raise InputError(f"{task.solution / script}: failed ({ran.status}).\n{ran.output[-2000:]}")
     return Snapshot(archive)
 

@@ -99,7 +99,7 @@ class _Untouched:
 
     def _sandbox(self) -> Sandbox:
         if self._opened is None:
-            self._opened = self.stack.enter_context(self.harness.sandboxes.open())
+            self._opened = self.stack.enter_context(self.harness.sandboxes.open_for_files())
             put(self._opened, self.harness.case.inputs)
         return self._opened
 

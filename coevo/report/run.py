@@ -21,6 +21,7 @@ from coevo.runs.case_records import NO_SKILL, CaseResult, results_in, tally
 from coevo.runs.folder import START, RunFolder
 from coevo.runs.records import Appeal, DescriptionTrial, Hardening
 from coevo.runs.review import Review
+from coevo.sandbox.hosts.policy import by_host
 from coevo.skill.diff import diff
 from coevo.store import load, load_if_present, read_text
 from coevo_verifiers.suite import Report, TestResult
@@ -60,6 +61,7 @@ def run_page(run: RunFolder) -> dict[str, Any]:
         "mutants": hardened.mutants if hardened else (),
         "searches": on_record(run.searches),
         "cited": {passage.address: passage.title for each in notes for passage in each.cited},
+        "hosts": by_host(result.requests) if result else {},
         "spending": _spending(run),
         "patch": _patch(result.patch) if result and result.patch and result.patch.exists() else None,
         **_cases(run, results),

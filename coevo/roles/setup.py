@@ -8,12 +8,14 @@ from typing import TypeVar
 
 from coevo.agent.loop import AgentLoop
 from coevo.agent.workspace import AuthorWorkspace, author_workspace
+from coevo.errors import UnavailableError
 from coevo.files import Tree
 from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.roles.search_tool import LookUp, Notes, SearchTool, label
 from coevo.roles.templates import render
 from coevo.sandbox.base import MOUNTS, Sandbox
+from coevo.sandbox.mcp.servers import COMMAND as MCP
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import AnyRole
 from coevo_verifiers.suite import SUITE
@@ -21,6 +23,7 @@ from coevo_verifiers.suite import SUITE
 DOCS = f"{MOUNTS}/docs"
 EXAMPLES = f"{MOUNTS}/examples"
 SAMPLE = f"{MOUNTS}/sample"
+STEPS = f"{MOUNTS}/steps"
 T = TypeVar("T")
 Outputs = Callable[[Sandbox], None]
 """Puts a candidate's outputs into a sandbox."""
@@ -51,6 +54,7 @@ class RoleSetup:
     """Those of the user's that are not held out, with their expectations. No fresh agent gets these two."""
     has_oracle: bool = False
     """It may pass the first draft, so nothing is spent on other readings until it has rejected one."""
+    has_steps: bool = False
 
     def search_tool(self, role: AnyRole) -> SearchTool | None:
         """The passages that the role has from its research notes are not shown to it again."""
@@ -61,15 +65,19 @@ class RoleSetup:
         return self.briefed(cursor, folder, self.briefing(cursor.role, folder), search)
 
     def briefing(self, role: AnyRole, folder: str) -> str:
-        return self._briefing(role, folder, self._inputs_preview, self._background_previews)
+        return self._briefing(role, folder, self._inputs_preview, self._background_previews, self._mcp_tools)
 
     def fresh_agent(self, cursor: Cursor, sandbox: Sandbox) -> AgentLoop:
         """One that is shown the inputs in its own sandbox, and no background."""
-        workdir, bare = self.sandboxes.workdir, replace(self, expectations=(), requests=())
-        briefing = bare._briefing(cursor.role, workdir, _preview(sandbox, workdir), {})
+        workdir, bare = self.sandboxes.workdir, replace(self, expectations=(), requests=(), has_steps=False)
+        briefing = bare._briefing(
+            cursor.role, workdir, _preview(sandbox, workdir), {}, self._tools_in(sandbox)
+        )
         return replace(self.briefed(cursor, workdir, briefing, None), answers_a_user=True)
 
-    def _briefing(self, role: AnyRole, folder: str, inputs: str, previews: Mapping[str, str]) -> str:
+    def _briefing(
+        self, role: AnyRole, folder: str, inputs: str, previews: Mapping[str, str], mcp_tools: str
+    ) -> str:
         return render(
             "briefing.md",
             instruction=self.instruction,
@@ -78,6 +86,10 @@ class RoleSetup:
             docs=(DOCS, previews.get(DOCS)),
             examples=(EXAMPLES, previews.get(EXAMPLES)),
             sample=(SAMPLE, previews.get(SAMPLE)),
+            has_steps=self.has_steps,
+            steps={place: text for place, text in previews.items() if place.startswith(STEPS)},
+            mcp=MCP,
+            mcp_tools=mcp_tools,
             secrets=self.secrets,
             expectations=self.expectations,
             requests=self.requests,
@@ -95,14 +107,26 @@ class RoleSetup:
 
     @cached_property
     def _inputs_preview(self) -> str:
-        with self.sandboxes.open() as sandbox:
+        with self.sandboxes.open_for_files() as sandbox:
             return _preview(sandbox, self.sandboxes.workdir)
+
+    @cached_property
+    def _mcp_tools(self) -> str:
+        if not self.sandboxes.mcp_servers:
+            return ""
+        with self.sandboxes.open() as sandbox:
+            if not (listed := sandbox.run(MCP)).ok:
+                raise UnavailableError(f"The task's MCP servers cannot be used.\n{listed.output[-2000:]}")
+        return listed.output.strip()
+
+    def _tools_in(self, sandbox: Sandbox) -> str:
+        return sandbox.run(MCP).output.strip() if self.sandboxes.mcp_servers else ""
 
     @cached_property
     def _background_previews(self) -> dict[str, str]:
         if not self.background:
             return {}
-        with self.sandboxes.open(mounts=self.background) as sandbox:
+        with self.sandboxes.open_for_files(mounts=self.background) as sandbox:
             return {folder: _preview(sandbox, folder, lines=60) for folder in self.background}
 
 

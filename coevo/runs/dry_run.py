@@ -17,7 +17,7 @@ from coevo.task.evals import examine_evals
 from coevo.task.example_pairing import require_paired
 from coevo.task.inline_task import InlineTask
 from coevo.task.model import Task, TaskCase
-from coevo.task.sandbox_setup import is_given_network
+from coevo.task.sandbox_setup import authors_network, hosts_for, is_given_network
 
 REPEATED_EFFECTS = (
     "With a network, the task's commands run many times, and on altered inputs too. So does whatever "
@@ -197,13 +197,26 @@ def _outflows(
         held = f", and the values of {', '.join(settings.secrets)}" if settings.secrets else ""
         sent = f"whatever model-written commands send, which can be the inputs{held}"
         yield Outflow(to="any host", what=sent)
-    if task.hidden_tests and task.tests_have_network:
-        yield Outflow(to="any host", what="whatever the task's hidden tests send")
+    if hosts := hosts_for(task, settings):
+        held = f", with the values of {', '.join(settings.secrets)}" if settings.secrets else ""
+        once = ", each of them once" if settings.record else ""
+        yield from (
+            Outflow(to=host, what=f"model-written requests that only read{once}{held}")
+            for host in hosts.readable
+        )
+        yield from (
+            Outflow(to=host, what=f"any model-written request, many times{held}") for host in hosts.writable
+        )
+    if task.hidden_tests and (reach := authors_network(task.tests_network, settings)):
+        yield Outflow(
+            to="any host" if reach is True else ", ".join(reach.hosts),
+            what="whatever the task's hidden tests send",
+        )
 
 
 def _warnings(task: Task, settings: Settings) -> Iterator[str]:
     yield from task.warnings
-    if has_network(task, settings):
+    if has_network(task, settings) or settings.allow_writes:
         yield REPEATED_EFFECTS
     if (need := task.environment.needs_docker) and settings.sandbox != "docker":
         yield f"A task with {need} needs Docker. Use --sandbox docker."

@@ -10,6 +10,7 @@ from coevo.files import Tree, read_tree
 from coevo.models.journal import JOURNAL_FILE, ROLLOUTS
 from coevo.runs.case_records import CaseList, JudgeTrial
 from coevo.runs.records import Result, RunInfo
+from coevo.sandbox.hosts.policy import LOG, RESPONSES
 from coevo.skill.candidate import Candidate, Card
 from coevo.store import load, load_if_present, replace_folder, save
 
@@ -34,6 +35,8 @@ class RunFolder:
         self.research = self.path / "research"
         self.searches = self.path / SEARCHES
         self.search_cache = self.path / "search-cache"
+        self.responses = self.path / RESPONSES
+        self.hosts_log = self.path / LOG
         self.inherited = self.path / "inherited"
         self.oracle = self.path / "oracle"
         self.frozen = self.path / "frozen"

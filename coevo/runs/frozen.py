@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from coevo.case_files import EVALS
 from coevo.errors import InputError, file_errors
 from coevo.files import File, Tree, digest_folder, digest_tree, read_tree, subtree
 from coevo.runs.folder import BEFORE_FEEDBACK, RunFolder
 from coevo.runs.records import Manifest
+from coevo.sandbox.hosts.policy import RESPONSES
+from coevo.settings import Settings
 from coevo.skill import frontmatter
 from coevo.skill.added_sections import without_additions
 from coevo.skill.candidate import SKILL_FILE, Candidate, Card, document_in
@@ -187,3 +190,18 @@ def _changes(place: Path, expected: Mapping[str, str], files: Tree) -> Iterator[
         if expected.get(name) != found.get(name):
             what = "added" if name not in expected else "changed" if name in found else "removed"
             yield f"{place / name}: {what} since it was frozen."
+
+
+def responses_of(skill: Path) -> Path | None:
+    """What hosts said when it was made: in its run, with its inputs, or with its cases."""
+    run = run_of(skill) if is_frozen(skill) else None
+    folders = [run and (run.info().settings.responses or run.responses)]
+    folders += [evidence_dir(skill) / INPUTS / f".{RESPONSES}", place_of(skill) / EVALS / RESPONSES]
+    return next((folder for folder in folders if folder and folder.is_dir()), None)
+
+
+def replaying_hosts(skill: Path, settings: Settings) -> Settings:
+    """With the skill's own recorded responses, unless the user has named hosts or others."""
+    if settings.responses or settings.allow_hosts or settings.allow_writes or settings.network != "none":
+        return settings
+    return settings.updated({"responses": responses_of(skill)})

@@ -20,6 +20,7 @@ from coevo.task.inline_task import InlineTask, UserFiles
 from coevo.task.instruction import words_of
 from coevo.task.load import load_task
 from coevo.task.model import NO_REQUEST, Task
+from coevo.task.sandbox_setup import hosts_for
 from coevo.task.variables import Variables
 
 _WORDS_IN_A_NAME = 5
@@ -68,6 +69,7 @@ def _task_of_cases(path: Path | None, own: UserFiles | None, settings: Settings)
 def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None = None) -> Settings:
     """Given a `sandbox`, the machine is not asked whether it works."""
     task.given(settings.secrets)
+    hosts_for(task, settings)
     mode: Mode = (settings.mode or "oracle") if task.hidden_tests else "open"
     revisions = REVISIONS[mode] if settings.max_revisions is None else settings.max_revisions
     describes = not task.hidden_tests if settings.try_description is None else settings.try_description
@@ -83,6 +85,7 @@ def resolve_settings(settings: Settings, task: Task, sandbox: SandboxKind | None
             and not settings.one_pass,
             "docs": [_docs(folder, task) for folder in settings.docs],
             "replay": settings.replay and settings.replay.expanduser().resolve(),
+            "responses": settings.responses and settings.responses.expanduser().resolve(),
             "bank": settings.bank and settings.bank.expanduser().resolve(),
             "sandbox": sandbox or choose(settings, task.environment),
         }

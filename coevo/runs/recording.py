@@ -13,6 +13,7 @@ from coevo.store import FORMAT, Record, load, replace_folder, save
 
 _FILE = "recording.json"
 _NOT_RECORDED = ADJUSTABLE | MACHINE | {"bank", "replay", "searxng", "ddgs_backend", "allow_private", "docs"}
+_NOT_RECORDED |= {"allow_hosts", "allow_writes", "responses"}  # a recording opens no host by itself
 
 
 class Recording(Record):
@@ -36,6 +37,8 @@ def record(run: RunFolder, folder: Path) -> None:
         shutil.copy(journal, copy)
     if run.searches.exists():
         shutil.copytree(run.searches, folder / SEARCHES)
+    if (responses := info.settings.responses or run.responses).exists():
+        shutil.copytree(responses, folder / run.responses.name)
     route = info.settings.model_dump(mode="json", exclude=set(_NOT_RECORDED), exclude_defaults=True)
     ending = result.model_dump(include={"outcome", "revisions", "oracle_calls"})
     save(folder / _FILE, Recording(settings=route, feedback=info.feedback, **ending))

@@ -10,6 +10,7 @@ from pydantic import computed_field
 
 from coevo.runs.scores import CaseSummary
 from coevo.runs.scores import Rate as Rate
+from coevo.sandbox.hosts.policy import Request
 from coevo.settings import Mode, Settings
 from coevo.skill.candidate import Card, Command
 from coevo.skill.questions import Question
@@ -337,6 +338,8 @@ class Result(Summary):
     banked: Admission | None = None
     patch: Path | None = None
     """Its edits to a git repository among the inputs, for `git apply`."""
+    requests: tuple[Request, ...] = ()
+    """What roles and skills asked of hosts."""
 
 
 class Manifest(Record):

@@ -1,12 +1,14 @@
 """Which kind of sandbox a task gets on this machine."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.sandbox import bubblewrap
-from coevo.sandbox.base import Image
+from coevo.sandbox.base import During, Image
 from coevo.sandbox.docker import engine
+from coevo.sandbox.docker.compose import compose_command
 from coevo.sandbox.docker.image import DockerImage
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.unconfined import UnconfinedImage
@@ -39,14 +41,24 @@ def probe(kind: SandboxKind, settings: Settings, environment: Environment) -> No
         bubblewrap.probe()
     elif kind == "docker":
         base = settings.image_aliases.get(settings.base_image, settings.base_image)
+        if environment.services:
+            compose_command()
         engine.probe(None if environment.dockerfile or environment.image else base, settings.platform)
 
 
-def prepare(settings: Settings, environment: Environment, scratch: Path, private: Iterable[Path]) -> Image:
+def prepare(
+    settings: Settings,
+    environment: Environment,
+    scratch: Path,
+    private: Iterable[Path],
+    during: During = nullcontext,
+) -> Image:
     """Build the image for the kind that `choose` gives."""
     kind = choose(settings, environment)
     if kind == "docker":
-        return DockerImage(environment, settings.base_image, settings.image_aliases, settings.platform)
+        return DockerImage(
+            environment, settings.base_image, settings.image_aliases, settings.platform, during
+        )
     if kind == "none":
         return UnconfinedImage(environment, scratch)
     return bubblewrap.BubblewrapImage(environment, scratch, private)

@@ -41,8 +41,8 @@ class FolderSandbox(Sandbox):
     @abstractmethod
     def _execute(self, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> Completed: ...
 
-    def run(self, command: str) -> Completed:
-        return self._execute_with_space(self._arguments(command))
+    def _run(self, command: str, upkeep: bool) -> Completed:
+        return self._execute_with_space(self._arguments(command, upkeep))
 
     def remove(self, paths: Iterable[str]) -> None:
         if gone := set(paths):

@@ -16,14 +16,15 @@ _MASK = b"[hidden]"
 
 class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
-        forms = {form for value in values for part in maskable(value) for form in _forms(part)}
-        self._values = sorted(forms, key=len, reverse=True)
+        self.values = tuple(values)
+        forms = {form for value in self.values for part in maskable(value) for form in _forms(part)}
+        self._forms = sorted(forms, key=len, reverse=True)
 
     def __bool__(self) -> bool:
-        return bool(self._values)
+        return bool(self._forms)
 
     def mask(self, data: bytes) -> bytes:
-        for value in self._values:
+        for value in self._forms:
             data = data.replace(value, _MASK)
         return data
 
@@ -33,15 +34,15 @@ class Secrets:
     def split(self, data: bytes) -> tuple[bytes, bytes]:
         """For a stream: the masked part that is safe to pass on, and an end that may begin a secret."""
         data = self.mask(data)
-        starts = (n for value in self._values for n in range(1, len(value)) if data.endswith(value[:n]))
+        starts = (n for value in self._forms for n in range(1, len(value)) if data.endswith(value[:n]))
         cut = len(data) - max(starts, default=0)
         return data[:cut], data[cut:]
 
     def are_in(self, file: Path) -> bool:
-        if not (self._values and file.stat().st_size):
+        if not (self._forms and file.stat().st_size):
             return False
         with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return any(content.find(value) >= 0 for value in self._values)
+            return any(content.find(value) >= 0 for value in self._forms)
 
 
 def maskable(value: str) -> set[str]:

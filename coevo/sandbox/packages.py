@@ -7,12 +7,13 @@ package's code runs on the host.
 
 import importlib.metadata
 import json
+import platform
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -61,33 +62,43 @@ class Python:
         described = image.query(f"{image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
         return cls(**json.loads(described), is_the_hosts=image.shares_host_python)
 
+    @classmethod
+    def of_this_process(cls) -> Self:
+        """With no packages."""
+        return cls("{}.{}".format(*sys.version_info), platform.machine(), None, {}, is_the_hosts=True)
+
     def with_packages(self, folder: Path) -> Self:
         added = {d.name: d.version for d in importlib.metadata.distributions(path=[str(folder)])}
         return replace(self, installed={**self.installed, **added})
 
-    def install(self, requirements: Iterable[str]) -> Path:
+    def install(self, requirements: Iterable[str], overrides: Sequence[str] = ()) -> Path:
         """A folder with what `requirements` add. What is installed keeps its version, unless it is named."""
         pins: dict[str, str] = {canonicalize_name(n): v for n, v in self.installed.items() if _is_release(v)}
         missing = sorted({line for line in requirements if not _is_met(Requirement(line), pins)})
         for line in missing:
             pins.pop(canonicalize_name(Requirement(line).name), None)
         constraints = [f"{name}=={version}" for name, version in sorted(pins.items())] if missing else []
-        platform = f"{self.version} {self.machine} {self.glibc} {self.is_the_hosts}"
-        key = digest(platform, *missing, "--", *constraints)
+        kind = f"{self.version} {self.machine} {self.glibc} {self.is_the_hosts}"
+        key = digest(kind, *missing, "--", *constraints, *overrides)
         folder = user_cache_path("coevo") / "packages" / key[:32]
         with disk_errors(), FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
                     (target := Path(staging, "target")).mkdir()
                     if missing:
-                        self._fetch(missing, constraints, target)
+                        self._fetch(missing, constraints, overrides, target)
                     target.rename(folder)
         return folder
 
-    def _fetch(self, requirements: list[str], constraints: list[str], target: Path) -> None:
+    def _fetch(
+        self, requirements: list[str], constraints: list[str], overrides: Sequence[str], target: Path
+    ) -> None:
         (pins := target.with_name("constraints.txt")).write_text("\n".join(constraints))
         command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:"]
         command += ["--python", sys.executable, "--target", str(target), "--constraints", str(pins)]
+        if overrides:
+            (forced := target.with_name("overrides.txt")).write_text("\n".join(overrides))
+            command += ["--overrides", str(forced)]
         if self.version == f"{sys.version_info.major}.{sys.version_info.minor}":
             command += ["--compile-bytecode"]  # sandboxes cannot write to the folder
         if not self.is_the_hosts:

@@ -27,6 +27,7 @@ Kind = Literal["added", "modified", "deleted"]
 Changed = tuple[Kind, Entry]
 
 _KIND = "COEVO.change"
+_PART = "COEVO.part"
 
 
 class TransferError(Exception):
@@ -88,11 +89,26 @@ def tree_of(folder: str, entries: Iterable[Entry], secrets: Secrets) -> Tree:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What a result holds beside the sandbox's files, such as the state of its services."""
+
+    name: str
+    file: Path
+    digest: str
+
+
+@dataclass(frozen=True)
 class Snapshot:
     archive: Path
 
     @classmethod
-    def write(cls, archive: Path, entries: Iterable[Changed], secrets: Secrets = NO_SECRETS) -> Self:
+    def write(
+        cls,
+        archive: Path,
+        entries: Iterable[Changed],
+        secrets: Secrets = NO_SECRETS,
+        parts: Iterable[Part] = (),
+    ) -> Self:
         archive.parent.mkdir(parents=True, exist_ok=True)
         partial = archive.with_suffix(".partial")
         try:
@@ -100,6 +116,11 @@ class Snapshot:
                 for kind, (info, content) in entries:
                     info.pax_headers = {_KIND: kind}
                     tar.addfile(info, content)
+                for part in parts:
+                    info = tarfile.TarInfo(part.name)
+                    info.size, info.pax_headers = part.file.stat().st_size, {_PART: part.digest}
+                    with part.file.open("rb") as content:
+                        tar.addfile(info, content)
             if secrets.are_in(partial):
                 raise TransferError("a file holds the value of a host variable, which is never stored")
             partial.replace(archive)
@@ -113,10 +134,21 @@ class Snapshot:
 
     def entries(self) -> Iterator[Changed]:
         with tarfile.open(self.archive) as tar:
-            for info in tar:
+            for info in (info for info in tar if _PART not in info.pax_headers):
                 kind = cast(Kind, info.pax_headers[_KIND])
                 info.pax_headers = {}
                 yield kind, (info, tar.extractfile(info) if info.isfile() else None)
+
+    def parts(self, folder: Path) -> dict[str, Part]:
+        """By name. Their files are put in `folder`."""
+        found: dict[str, Part] = {}
+        with tarfile.open(self.archive) as tar:
+            for info in tar:
+                if _PART in info.pax_headers and (content := tar.extractfile(info)):
+                    with (file := folder / f"{len(found)}.part").open("wb") as stream:
+                        shutil.copyfileobj(content, stream)
+                    found[info.name] = Part(info.name, file, info.pax_headers[_PART])
+        return found
 
     def read(self, paths: Container[str], room: float = math.inf) -> dict[str, bytes]:
         """The regular files among `paths`. One that is larger than `room` is cut to its first lines."""
@@ -133,7 +165,9 @@ class Snapshot:
             data = hashlib.file_digest(content, "sha256").hexdigest() if content else info.linkname  # type: ignore[call-overload]
             parts[f"/{info.name}", kind] = digest(info.name, kind, info.type, oct(info.mode), data)
         files = [part for (path, _), part in parts.items() if path != REPLY]
-        return digest(*sorted(files or parts.values()))
+        with tarfile.open(self.archive) as tar:
+            beside = [info.pax_headers[_PART] for info in tar if _PART in info.pax_headers]
+        return digest(*sorted(files or parts.values()), *beside)
 
     def stamps_outside(self, start: float, end: float) -> dict[str, float]:
         """The time stamps that do not fall between these two, and so were set on purpose."""

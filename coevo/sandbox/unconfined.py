@@ -45,8 +45,8 @@ class _UnconfinedSandbox(FolderSandbox):
         real, own = re.escape(str(root.parents[1])), rf"{_BEFORE}{re.escape(image.workdir)}{_AFTER}"
         self._paths = re.compile(f"(?P<real>{real}/)|{SANDBOX_PATH.pattern}|{own}")
 
-    def run(self, command: str) -> Completed:
-        completed = super().run(self._redirect(command))
+    def _run(self, command: str, upkeep: bool) -> Completed:
+        completed = super()._run(self._redirect(command), upkeep)
         return replace(completed, output=completed.output.replace(self._prefix, ""))
 
     def run_on(self, command: str, paths: Iterable[str]) -> None:

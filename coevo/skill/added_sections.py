@@ -68,9 +68,8 @@ def variables(names: Sequence[str]) -> list[str]:
 def paths(file: str, needs_skill_dir: bool) -> list[str]:
     return [
         "## Paths",
-        f"The paths of this skill's own files, such as `{file}`, are relative to the skill's base directory, "
-        "which holds this file. Work in the folder that holds the user's files, and write such a path in "
-        "full, in quotes."
+        f"The paths of this skill's own files, such as `{file}`, start from its base directory, which "
+        "holds this file. Stay in the user's folder, and write such a path in full, in quotes."
         + (" First set and export `$SKILL_DIR` as that base directory." if needs_skill_dir else ""),
     ]
 
@@ -78,8 +77,7 @@ def paths(file: str, needs_skill_dir: bool) -> list[str]:
 def example(line: str, explanation: Sequence[str]) -> list[str]:
     return [
         "## Tested command",
-        "This is an example, with the arguments of one request. Give the script's full "
-        "path, and choose the arguments that your own request calls for.",
+        "This is an example, with one request's arguments. Choose your own, and give the script's full path.",
         _bash(line),
         *(["Its arguments:", "\n".join(f"- {item}" for item in explanation)] if explanation else []),
     ]

@@ -48,7 +48,7 @@ class Reuse:
             self._oracle.on_untouched()
         require_models(settings, ["fresh_agent"])
         self._setup = self._harness.role_setup(Client(settings, folder, transcripts=folder / "transcripts"))
-        with self._harness.sandboxes.open() as sandbox:
+        with self._harness.sandboxes.open_for_files() as sandbox:
             self._chooser = self._setup.fresh_agent(Cursor(role="fresh_agent"), sandbox)
 
     def choose(self, descriptions: dict[str, str]) -> str | None:

@@ -4,22 +4,23 @@ import posixpath
 import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from coevo.errors import InputError
+from coevo.host_patterns import host_pattern
+from coevo.sandbox.environment import is_root
+from coevo.sandbox.mcp.servers import McpServer
 from coevo.task.documents import validated
 
+MAX_STEPS = 100
 _HIDDEN = ("/logs/verifier", "/oracle", "/solution", "/tests", "/verifier")
 _RESERVED = sorted([*_HIDDEN, "/coevo", "/original", "/skill", "/suite", "/dev", "/proc", "/sys"])
 _MIB_PER = {"K": 1 / 1024, "M": 1, "G": 1024}
-_ROOT = ("root", "0")
-_NETWORKS = ("public", "no-network")
 
 # Keys, what they ask for, and the values that ask for nothing. An empty value never does.
 _UNSUPPORTED: list[tuple[str, str, tuple[object, ...]]] = [
-    ("steps", "tasks of several steps", ()),
     ("scenes", "tasks of several scenes", ()),
     ("agents", "tasks for several agents", ()),
     ("user", "simulated users", ()),
@@ -27,21 +28,18 @@ _UNSUPPORTED: list[tuple[str, str, tuple[object, ...]]] = [
     ("environment.gpus", "GPUs", ("0",)),
     ("environment.tpu", "TPUs", ()),
     ("environment.os", "systems other than Linux", ("linux", "Linux")),
-    ("environment.mcp_servers", "MCP servers", ()),
     ("environment.setup_commands", "set-up commands outside the Dockerfile", ()),
-    ("environment.blocked_urls environment.blocked_hosts", "networks limited to some hosts", ()),
-    ("environment.allowed_hosts", "networks limited to some hosts", ()),
-    ("agent.allowed_hosts verifier.allowed_hosts", "networks limited to some hosts", ()),
-    ("environment.network_mode", "network modes other than public and no-network", _NETWORKS),
-    ("agent.network_mode", "network modes other than public and no-network", _NETWORKS),
-    ("verifier.network_mode", "network modes other than public and no-network", _NETWORKS),
-    ("agent.user verifier.user", "users other than root", _ROOT),
+    ("environment.blocked_urls environment.blocked_hosts", "lists of blocked hosts", ()),
     ("verifier.type", "verifiers other than a test script", ("test-script",)),
     ("verifier.reward_range", "rewards outside 0 to 1", ([0, 1],)),
     ("verifier.service", "verifiers in another container", ("main",)),
     ("verifier.environment verifier.sandbox", "verifiers in another container", ()),
     ("verifier.environment_mode verifier.sandbox_mode", "verifiers in another container", ("shared",)),
     ("verifier.collect", "commands that collect state before the tests", ()),
+]
+_UNSUPPORTED_IN_A_STEP = [
+    *(entry for entry in _UNSUPPORTED if entry[0].startswith("verifier.")),
+    ("agent.user agent.network_mode", "steps whose agent has a user or a network of its own", ()),
 ]
 
 
@@ -63,7 +61,7 @@ def _as_text(value: Any) -> Any:
 
 
 _Path = Annotated[str, AfterValidator(_plain_path)]
-_Network = Literal["public", "no-network"]
+_User = Annotated[str, Field(pattern=r"^\w[\w.-]*(:\w[\w.-]*)?$"), BeforeValidator(_as_text)]
 Env = dict[
     Annotated[str, Field(pattern=r"^[^=\x00]+$")],
     Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)],
@@ -88,9 +86,20 @@ class _Solution(_Table):
     env: Env = {}
 
 
-class _Phase(_Table):
+class Network(_Table):
+    network_mode: Literal["public", "no-network", "allowlist"] | None = None
+    allowed_hosts: tuple[Annotated[str, AfterValidator(host_pattern)], ...] = ()
+
+    @model_validator(mode="after")
+    def _lists_hosts_only_if_asked(self) -> Self:
+        if self.allowed_hosts and self.network_mode != "allowlist":
+            raise ValueError('allowed_hosts needs network_mode = "allowlist" beside it')
+        return self
+
+
+class _Phase(Network):
     timeout_sec: float = Field(default=600, gt=0)
-    network_mode: _Network | None = None
+    user: _User | None = None
 
 
 class _Agent(_Phase):
@@ -113,11 +122,34 @@ class _Healthcheck(_Table):
         return self.start_period_sec + self.retries * (self.interval_sec + self.timeout_sec)
 
 
-class _Environment(_Table):
+class _StepAgent(_Table):
+    timeout_sec: float | None = Field(default=None, gt=0)
+
+
+class _StepVerifier(Network):
+    timeout_sec: float | None = Field(default=None, gt=0)
+    user: _User | None = None
+    env: Env = {}
+
+
+def _as_one_reward(least: Any) -> Any:
+    """Of named rewards, `reward` counts or else the least, which must then meet every bound."""
+    return least.get("reward", max(least.values(), default=None)) if isinstance(least, dict) else least
+
+
+class StepConfig(_Table):
+    name: str = Field(pattern=r"^\w[\w.-]*$")
+    agent: _StepAgent = _StepAgent()
+    verifier: _StepVerifier = _StepVerifier()
+    min_reward: Annotated[float | None, BeforeValidator(_as_one_reward)] = None
+    healthcheck: _Healthcheck | None = None
+
+
+class _Environment(Network):
     build_timeout_sec: float = Field(default=1800, gt=0)
     cpus: float | None = Field(default=None, ge=0.01)
     memory_mb: int = Field(default=4096, ge=64)
-    network_mode: _Network | None = None
+    mcp_servers: tuple[McpServer, ...] = ()
     docker_image: str | None = Field(default=None, pattern=r"^\w[\w.:/@-]*$")
     workdir: Annotated[_Path, AfterValidator(_workdir)] | None = None
     skills_dir: _Path | None = None
@@ -147,6 +179,25 @@ class TaskConfig(_Table):
     verifier: _Verifier = _Verifier()
     solution: _Solution = _Solution()
     environment: _Environment = _Environment()
+    steps: tuple[StepConfig, ...] = Field(default=(), max_length=MAX_STEPS)
+    multi_step_reward_strategy: Literal["mean", "final"] = "mean"
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for what, named in (("steps", self.steps), ("MCP servers", self.environment.mcp_servers)):
+            if len({each.name for each in named}) < len(named):
+                raise ValueError(f"two {what} have the same name")
+        return self
+
+    def network_of(self, *phases: Network) -> Network:
+        """The first that says anything, or else the environment's."""
+        return next((phase for phase in phases if phase.network_mode), self.environment)
+
+    def fingerprint(self) -> str:
+        """An earlier release passed over `user = "root"`, and its runs must still know their task."""
+        phases = {"agent": self.agent, "verifier": self.verifier}
+        plain = {name: p.model_copy(update={"user": None}) for name, p in phases.items() if is_root(p.user)}
+        return self.model_copy(update=plain).model_dump_json(exclude_defaults=True)
 
 
 def mebibytes(size: object) -> int:
@@ -158,10 +209,16 @@ def mebibytes(size: object) -> int:
 
 def parse_config(table: Mapping[str, Any], file: Path) -> TaskConfig:
     """A task that asks for what coevo cannot give is refused, since it would only be half run."""
-    for keys, what, harmless in _UNSUPPORTED:
-        for key in keys.split():
-            section, _, name = key.rpartition(".")
-            values = table.get(section) if section else table
-            if isinstance(values, Mapping) and values.get(name) and values[name] not in harmless:
+    steps = table.get("steps")
+    steps = [step for step in steps if isinstance(step, Mapping)] if isinstance(steps, list) else []
+    for part, refused in [(table, _UNSUPPORTED), *((step, _UNSUPPORTED_IN_A_STEP) for step in steps)]:
+        for keys, what, harmless in refused:
+            if key := next((key for key in keys.split() if _asks(part, key, harmless)), None):
                 raise InputError(f"{file}: {what} ({key}) are not supported.")
     return validated(TaskConfig, table, file)
+
+
+def _asks(table: Mapping[str, Any], key: str, harmless: tuple[object, ...]) -> bool:
+    section, _, name = key.rpartition(".")
+    values = table.get(section) if section else table
+    return isinstance(values, Mapping) and bool(values.get(name)) and values[name] not in harmless

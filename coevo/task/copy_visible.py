@@ -9,15 +9,20 @@ import tomli_w
 from coevo.files import LITTER, File
 from coevo.store import read_text, write_tree
 from coevo.task.cases import EXPECTATIONS
-from coevo.task.load import CONFIG, INSTRUCTION
+from coevo.task.load import CONFIG, INSTRUCTION, STEP_INPUTS, STEPS
 from coevo.task.model import Task
 
 
 def write_inputs(folder: Path, task: Task) -> None:
     """A task of its own, with no hidden tests, solution, instances, evals/, documents or curated skills."""
     hidden: Any = {"solution": True, "verifier": {"env": True}, "agent": {"prompt_prefix": True}}
+    hidden["steps"] = {"__all__": {"verifier": True}}
     table = task.config.model_dump(exclude=hidden, exclude_defaults=True, exclude_none=True)
     texts = {INSTRUCTION: f"{task.instruction}\n", CONFIG: tomli_w.dumps(table)}
+    for step in task.steps_for(task.instruction):
+        texts[f"{STEPS}/{step.name}/{INSTRUCTION}"] = f"{step.instruction}\n"
+        if step.inputs:
+            shutil.copytree(step.inputs, folder / STEPS / step.name / STEP_INPUTS, symlinks=True)
     if task.expectations:
         texts[EXPECTATIONS] = read_text(task.path / EXPECTATIONS)
     write_tree(folder, {name: File(text.encode()) for name, text in texts.items()})

@@ -13,11 +13,12 @@ from coevo.store import read_text, read_toml
 from coevo.task import evals
 from coevo.task.benchflow import DOCUMENT, read_task_document
 from coevo.task.cases import EXPECTATIONS, expectations_in
-from coevo.task.config import TaskConfig, parse_config
+from coevo.task.compose import read_compose
+from coevo.task.config import StepConfig, TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
-from coevo.task.environment import describe_environment, read_compose
+from coevo.task.environment import describe_environment
 from coevo.task.instruction import as_instruction, reads_as_sentence
-from coevo.task.model import Example, HiddenTests, Instance, Task, TaskCase
+from coevo.task.model import Example, HiddenTests, Instance, Step, Task, TaskCase, as_one_instruction
 from coevo.task.repository import Repository
 from coevo.task.user_files import ignored_in
 from coevo.task.variables import resolve
@@ -26,6 +27,8 @@ from coevo_verifiers.oracle import SCRIPT, SEAL_FILE
 INSTRUCTION = "instruction.md"
 CONFIG = "task.toml"
 SAMPLE = "sample"
+STEPS = "steps"
+STEP_INPUTS = "workdir"
 
 
 def load_task(path: Path, allow_env: Collection[str] = (), as_in_format_1: bool = False) -> Task:
@@ -61,13 +64,17 @@ def _load_folder(path: Path, allow_env: Collection[str], with_cases: bool) -> Ta
         path / (own if is_benchflow and (path / own).exists() else usual)
         for own, usual in (("verifier", "tests"), ("oracle", "solution"))
     )
-    hidden_tests = _hidden_tests(tests)
+    if steps := tuple(_step(path, step) for step in config.steps):
+        _require_tests_for_each(path, steps)
+        instruction, solution = as_one_instruction(steps), path / STEPS / steps[-1].name / "solution"
+    hidden_tests = steps[-1].tests if steps else _hidden_tests(tests)
     has_own_image = environment.dockerfile or environment.image
     examples = list(_examples(path / "examples", with_cases))
     instances = list(_instances(path / "instances", hidden_tests, with_cases))
     listed = _evals(path) if with_cases else evals.Evals()
     read = [DOCUMENT if is_benchflow else INSTRUCTION, CONFIG, EXPECTATIONS, "environment", "docs", SAMPLE]
     read += ["evals"] if (path / evals.FILE).is_file() else []
+    read += [STEPS] if steps else []
     return Task(
         path,
         f"{config.agent.prompt_prefix}\n\n{instruction}".strip(),
@@ -79,20 +86,47 @@ def _load_folder(path: Path, allow_env: Collection[str], with_cases: bool) -> Ta
         hidden_tests=hidden_tests,
         solution=_folder(solution),
         instances=tuple(instance for instance in instances if isinstance(instance, Instance)),
-        variables=resolve(config, compose.env, allow_env),
+        variables=resolve(
+            config, compose.env, allow_env, compose.services.members if compose.services else ()
+        ),
         sample=_folder(path / SAMPLE),
         ignored=ignored_in(path, (*read, tests.name, solution.name)),
         cases=tuple(case for case in (*examples, *instances, *listed.cases) if isinstance(case, TaskCase)),
         expectations=_expectations(path) if with_cases else (),
         repository=Repository.of(environment),
-        case_warnings=listed.warnings,
+        other_warnings=(*listed.warnings, *compose.warnings),
+        steps=steps,
     )
 
 
 def _harbor(path: Path) -> tuple[str, TaskConfig]:
     # First, because a task of several steps has no instruction of its own.
     config = parse_config(read_toml(path / CONFIG) if (path / CONFIG).exists() else {}, path / CONFIG)
-    return as_instruction(read_document(path / INSTRUCTION), path / INSTRUCTION), config
+    return "" if config.steps else as_instruction(
+        read_document(path / INSTRUCTION), path / INSTRUCTION
+    ), config
+
+
+def _step(task: Path, config: StepConfig) -> Step:
+    folder, shared = task / STEPS / config.name, _folder(task / "tests")
+    instruction = as_instruction(read_document(folder / INSTRUCTION), folder / INSTRUCTION)
+    own = _folder(folder / "tests")
+    if shared and own and (shared / SCRIPT).is_file():
+        tests: HiddenTests | None = HiddenTests(own, requirements=())
+    else:
+        tests = _hidden_tests(own or task / "tests")
+    if tests and own:
+        tests = replace(tests, shared=shared)
+    if inputs := _folder(folder / STEP_INPUTS):
+        _require_small(inputs, "a step's files are")
+    return Step(config, instruction, inputs, tests, _folder(folder / "solution"))
+
+
+def _require_tests_for_each(task: Path, steps: Collection[Step]) -> None:
+    if any(step.tests for step in steps) and (bare := next((s for s in steps if not s.tests), None)):
+        raise InputError(
+            f"{task / STEPS / bare.name}: has no tests/, where other steps do. Give each step some."
+        )
 
 
 def _benchflow(document: Path) -> tuple[str, TaskConfig]:

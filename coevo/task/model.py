@@ -9,7 +9,7 @@ from typing import Literal, Self
 from coevo.errors import InputError
 from coevo.files import File, Tree, digest, digest_folder, read_tree
 from coevo.sandbox.environment import Environment
-from coevo.task.config import TaskConfig
+from coevo.task.config import Network, StepConfig, TaskConfig
 from coevo.task.instruction import with_feedback
 from coevo.task.repository import Repository
 from coevo.task.variables import Variables
@@ -28,10 +28,12 @@ class HiddenTests:
     requirements: tuple[str, ...]
     overlay: Path | None = None
     """Files of an instance, which are laid over `folder`."""
+    shared: Path | None = None
+    """For a step: the task's own files, which `folder` is laid over."""
 
     @property
     def scripted(self) -> bool:
-        return (self.folder / SCRIPT).is_file()
+        return any((folder / SCRIPT).is_file() for folder in (self.folder, self.shared) if folder)
 
     @property
     def place(self) -> str:
@@ -39,7 +41,32 @@ class HiddenTests:
         return VERIFIER if self.folder.name == "verifier" else TESTS
 
     def files(self) -> Tree:
-        return {**runnable_tree(self.folder), **(runnable_tree(self.overlay) if self.overlay else {})}
+        layers = map(runnable_tree, filter(None, (self.shared, self.folder, self.overlay)))
+        return {name: file for layer in layers for name, file in layer.items()}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One of several requests that are made in turn, in one sandbox."""
+
+    config: StepConfig
+    instruction: str
+    inputs: Path | None
+    """They join the working folder as the step begins. A setup.sh among them is then run."""
+    tests: HiddenTests | None
+    solution: Path | None
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+
+def as_one_instruction(steps: Sequence[Step]) -> str:
+    """For the roles that must know the whole job."""
+    parts = (f"## Step {n}: {step.name}\n\n{step.instruction}" for n, step in enumerate(steps, start=1))
+    return "\n\n".join(
+        ["This job is done in steps, in one working folder. Each is a request of its own.", *parts]
+    )
 
 
 @dataclass(frozen=True)
@@ -118,8 +145,10 @@ class Task:
     expectations: tuple[str, ...] = ()
     """They hold for every case."""
     repository: Repository | None = None
-    case_warnings: tuple[str, ...] = ()
-    """What in its evals/ is not used."""
+    other_warnings: tuple[str, ...] = ()
+    """What in its evals/ or its Compose file is not used."""
+    steps: tuple[Step, ...] = ()
+    """If there are any, `hidden_tests` and `solution` are those of the last."""
 
     @classmethod
     def blank(cls, path: Path) -> Self:
@@ -131,6 +160,11 @@ class Task:
         variables = self.variables.passing(secrets)
         instruction = variables.secrets.mask_text(with_feedback(self.instruction, feedback))
         return replace(self, instruction=instruction, variables=variables)
+
+    def steps_for(self, request: str) -> list[Step]:
+        """None for a case with a request of its own. What was added to the instruction is added to each."""
+        before, found, after = request.partition(as_one_instruction(self.steps))
+        return [replace(step, instruction=before + step.instruction + after) for step in self.steps if found]
 
     @property
     def name(self) -> str:
@@ -149,20 +183,16 @@ class Task:
     def warnings(self) -> list[str]:
         names = ", ".join(map(printable, self.ignored))
         ignored = [f"These are in the task's folder, but coevo does not read them: {names}."] if names else []
-        return [*ignored, *self.case_warnings]
+        return [*ignored, *self.other_warnings]
 
     @property
-    def network_mode(self) -> str | None:
+    def network(self) -> Network:
         """For its work, as against its tests. Many a task says nothing either way."""
-        return self.config.agent.network_mode or self.config.environment.network_mode
+        return self.config.network_of(self.config.agent)
 
     @property
-    def allows_network(self) -> bool:
-        return self.network_mode != "no-network"
-
-    @property
-    def tests_have_network(self) -> bool:
-        return (self.config.verifier.network_mode or self.config.environment.network_mode) != "no-network"
+    def tests_network(self) -> Network:
+        return self.config.network_of(self.config.verifier)
 
     @property
     def curated_skills(self) -> list[Path]:
@@ -188,7 +218,10 @@ class Task:
 
     @property
     def visible_folders(self) -> list[Path]:
-        return list(filter(None, (self.environment.folder, self.docs, self.examples_folder, self.sample)))
+        given = (step.inputs for step in self.steps)
+        return list(
+            filter(None, (self.environment.folder, self.docs, self.examples_folder, self.sample, *given))
+        )
 
     @property
     def hidden_folders(self) -> list[Path]:
@@ -196,12 +229,16 @@ class Task:
         sources = {case.source for case in self.cases}
         instances = self.path / "instances" if self.instances or "instance" in sources else None
         evals = self.path / "evals" if "evals" in sources else None
-        return [folder for folder in (tests, self.solution, instances, evals) if folder]
+        of_steps = [step.solution for step in self.steps]
+        of_steps += (f for step in self.steps if step.tests for f in (step.tests.folder, step.tests.shared))
+        return list(dict.fromkeys(filter(None, (tests, self.solution, instances, evals, *of_steps))))
 
     @property
     def folders(self) -> list[Path]:
         """Those that a run reads."""
-        return [*self.visible_folders, *self.hidden_folders]
+        services = self.environment.services
+        beside = [services.file.parent] if services and not self.environment.folder else []
+        return [*self.visible_folders, *self.hidden_folders, *beside]
 
     def require_apart(self, place: Path, flag: str) -> None:
         """`place` is resolved, and is to be shown to a role."""
@@ -216,8 +253,7 @@ class Task:
 
     def digest(self) -> str:
         folders = (folder.name + digest_folder(folder) for folder in self.folders)
-        config = self.config.model_dump_json(exclude_defaults=True)
-        return digest(self.instruction, config, *folders, *self.expectations)
+        return digest(self.instruction, self.config.fingerprint(), *folders, *self.expectations)
 
 
 def runnable_tree(folder: Path) -> Tree:

@@ -1,38 +1,83 @@
-"""Setting up a task's sandboxes, and running its reference solution in one."""
+"""Setting up a task's sandboxes."""
 
-import shlex
 import shutil
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from coevo.errors import InputError
 from coevo.files import MIB
 from coevo.pip_requirements import requirement_errors
-from coevo.sandbox.base import Completed, Limits, Spec
+from coevo.sandbox.base import During, Limits, Spec
 from coevo.sandbox.choose import prepare
+from coevo.sandbox.hosts.policy import LOG, RESPONSES, Policy
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
+from coevo.task.config import Network
 from coevo.task.environment import curated_skills
-from coevo.task.model import Instance, Task, TaskCase, runnable_tree
+from coevo.task.model import Instance, Task, TaskCase
 from coevo.task.repository import Repository
-
-SOLVE = "solve.sh"
 
 
 def is_given_network(task: Task, settings: Settings) -> bool:
-    return settings.network == "all" or (settings.network == "task" and task.allows_network)
+    """All of it."""
+    if settings.allow_hosts or settings.allow_writes:
+        return False
+    return settings.network == "all" or (settings.network == "task" and _is_public(task.network))
 
 
-def sandboxes_for(task: Task, settings: Settings, scratch: Path, private: Path) -> Sandboxes:
-    task = task.given(settings.secrets)
-    asked, seconds = task.config.environment, task.config.agent.timeout_sec
-    limits = Limits(seconds, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus)
+def hosts_for(task: Task, settings: Settings) -> Policy | None:
+    """Those that roles and skills can reach, or that a recording answers for. None if all or none."""
+    listed = task.network.allowed_hosts if settings.network == "task" else ()
+    named = (*settings.allow_hosts, *settings.allow_writes)
+    if named and settings.network == "all":
+        raise InputError("--network all opens every host, and --allow-host only some. Leave out one of them.")
+    responses = settings.responses.expanduser().resolve() if settings.responses and settings.record else None
+    if responses and responses.exists() and not responses.is_dir():
+        raise InputError(f"{responses}: not a folder. --responses takes a folder of recorded responses.")
+    policy = Policy(
+        readable=(*settings.allow_hosts, *listed), writable=settings.allow_writes, responses=responses
+    )
+    if is_given_network(task, settings) or not policy.hosts:
+        return None
+    if settings.sandbox == "none":
+        raise InputError("With --sandbox none, nothing can hold commands to some hosts. Use another sandbox.")
+    return policy
+
+
+def authors_network(asked: Network, settings: Settings) -> bool | Policy:
+    """For the hidden tests and the solution. They are the author's code, and often install what they need."""
+    hosts = (*asked.allowed_hosts, *settings.allow_hosts, *settings.allow_writes)
+    if _is_public(asked) or not hosts or settings.sandbox == "none":
+        return _is_public(asked)
+    return Policy(readable=settings.allow_hosts, writable=(*asked.allowed_hosts, *settings.allow_writes))
+
+
+def _is_public(asked: Network) -> bool:
+    return asked.network_mode in (None, "public")
+
+
+def sandboxes_for(
+    task: Task, settings: Settings, scratch: Path, private: Path, during: During = nullcontext
+) -> Sandboxes:
+    task, config = task.given(settings.secrets), task.config
+    asked, variables, environment = config.environment, task.variables, task.environment
+    seconds = max((step.agent.timeout_sec or config.agent.timeout_sec for step in config.steps), default=0)
+    limits = Limits(seconds or config.agent.timeout_sec, memory_bytes=asked.memory_mb * MIB, cpus=asked.cpus)
     network = is_given_network(task, settings)
-    spec = Spec(limits, env=task.variables.everywhere, network=network, secrets=task.variables.secrets)
-    image = prepare(settings, task.environment, scratch, private=(task.path, private))
+    spec = Spec(limits, {}, variables.everywhere, network, variables.secrets, user=environment.user)
+    hosts = hosts_for(task, settings.updated({"responses": settings.responses or scratch / RESPONSES}))
+    hosts = hosts and hosts.model_copy(update={"log": private.resolve() / LOG})
+    names = []
+    if services := environment.services:
+        members = tuple(replace(each, env=variables.services[each.name]) for each in services.members)
+        environment = replace(environment, services=replace(services, members=members))
+        names = [name for each in members for name in (each.name, *chain(*each.networks.values()))]
+    image = prepare(settings, environment, scratch, (task.path, private), during)
     with requirement_errors(task.path / "environment" / "requirements.txt"):
-        return Sandboxes(image, task.requirements, spec, scratch)
+        return Sandboxes(image, task.requirements, spec, scratch, hosts, names, asked.mcp_servers)
 
 
 def instance_task(task: Task, instance: Instance | TaskCase, scratch: Path) -> Task:
@@ -42,14 +87,22 @@ def instance_task(task: Task, instance: Instance | TaskCase, scratch: Path) -> T
     if instance.environment is None:
         return task
     folder, image = instance.environment, task.environment.image
-    if task.environment.folder and task.environment.dockerfile:
+    services = task.environment.services
+    if own := services.file.parent if services else task.environment.dockerfile and task.environment.folder:
         scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=scratch), "environment")
-        image = None  # a prebuilt one holds the task's own inputs
-        _lay_over(task.environment.folder, folder)
+        _lay_over(own, folder)
         _lay_over(instance.environment, folder)
-    left_out = curated_skills(folder, task.config)
-    environment = replace(task.environment, folder=folder, image=image, left_out=left_out)
+    environment = replace(
+        task.environment, services=services and replace(services, file=folder / services.file.name)
+    )
+    if (
+        task.environment.folder or not services
+    ):  # or what lies beside the Compose file is only for the services
+        image = None if task.environment.dockerfile else image  # a prebuilt one holds the task's own inputs
+        environment = replace(
+            environment, folder=folder, image=image, left_out=curated_skills(folder, task.config)
+        )
     return replace(task, environment=environment, repository=Repository.of(environment))
 
 
@@ -65,18 +118,3 @@ def _lay_over(source: Path, target: Path) -> None:
         else:
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copy2(path, copy, follow_symlinks=False)
-
-
-def run_solution(task: Task, sandboxes: Sandboxes, archive: Path, script: str = SOLVE) -> Completed:
-    """Stores its snapshot at `archive`, whether or not it succeeds. `script` is relative to solution/."""
-    if task.solution is None or not (task.solution / script).is_file():
-        raise InputError(f"{(task.solution or task.path / 'solution') / script}: missing.")
-    place = f"/{task.solution.name}"
-    limits = replace(sandboxes.limits, seconds=task.config.solution.timeout_sec or sandboxes.limits.seconds)
-    # It is the author's code, like the hidden tests, and often installs what it needs.
-    with sandboxes.open(limits=limits, network=task.allows_network, env=task.variables.solution) as sandbox:
-        sandbox.write(place, runnable_tree(task.solution))
-        ran = sandbox.run(f"bash {place}/{shlex.quote(script)}")
-        sandbox.remove([place])
-        sandbox.snapshot(archive)
-    return ran

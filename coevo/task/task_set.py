@@ -61,7 +61,8 @@ def _first_job(name: str, path: Path, settings: Settings) -> Job:
         task = load_task(path)
     except InputError as error:
         return Job(name, path, 1, refusal=str(error))
-    lacks_network = task.network_mode == "public" and settings.network == "none"
+    is_offline = settings.network == "none" and not (settings.allow_hosts or settings.allow_writes)
+    lacks_network = is_offline and task.network.network_mode in ("public", "allowlist")
     return Job(name, path, 1, task.config.metadata.category, lacks_network=lacks_network)
 
 

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from coevo.errors import InputError
+from coevo.sandbox.environment import Service
 from coevo.sandbox.masking import MIN_LENGTH, Secrets, maskable
 from coevo.task.config import TaskConfig
 
@@ -32,6 +33,9 @@ class Variables:
     """The values among those that came from the host."""
     withheld: tuple[str, ...] = ()
     """Names that the task asks of the host and did not get: not allowed, or not set."""
+    services: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    steps: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    """For the tests of each, beyond those of `verifier`."""
 
     @property
     def secrets(self) -> Secrets:
@@ -53,7 +57,9 @@ def _secret(name: str) -> str:
     return value
 
 
-def resolve(config: TaskConfig, compose: Mapping[str, str], allowed: Collection[str]) -> Variables:
+def resolve(
+    config: TaskConfig, compose: Mapping[str, str], allowed: Collection[str], services: Iterable[Service] = ()
+) -> Variables:
     host = HostVariables(allowed)
 
     def filled(env: Mapping[str, str], before: Mapping[str, str | None]) -> dict[str, str]:
@@ -62,7 +68,12 @@ def resolve(config: TaskConfig, compose: Mapping[str, str], allowed: Collection[
 
     everywhere = filled(config.environment.env, {name: host.embedded(text) for name, text in compose.items()})
     verifier, solution = filled(config.verifier.env, {}), filled(config.solution.env, {})
-    return Variables(everywhere, verifier, solution, frozenset(host.given), tuple(sorted(host.withheld)))
+    beside = {
+        each.name: filled({}, {n: host.embedded(text) for n, text in each.env.items()}) for each in services
+    }
+    steps = {step.name: filled(step.verifier.env, {}) for step in config.steps}
+    withheld = tuple(sorted(host.withheld))
+    return Variables(everywhere, verifier, solution, frozenset(host.given), withheld, beside, steps)
 
 
 class HostVariables:

@@ -16,7 +16,7 @@ from coevo.errors import InputError, file_errors, some
 from coevo.models.usage import Usage
 from coevo.models.work_folder import work_folder
 from coevo.pip_requirements import declared, requirement_errors
-from coevo.runs.frozen import MANIFEST, evidence_dir, is_frozen
+from coevo.runs.frozen import MANIFEST, evidence_dir, is_frozen, replaying_hosts
 from coevo.runs.records import Manifest
 from coevo.settings import Settings
 from coevo.skill.load import Skill, place_of
@@ -172,10 +172,11 @@ class _Testing:
         subject = Subject(find.skill_of_run(path), self.session.settings, task, self.own_files)
         skill, notes = subject.skill, [*subject.notes()]
         old = self._earlier(subject.path, skill, notes)
+        session = self.session.with_settings(replaying_hosts(subject.path, self.session.settings))
         kinds: dict[Kind, Callable[[], Part | None]] = {
-            "tests": partial(free.own_tests, subject, old, self.session),
-            "suite": partial(free.frozen_suite, subject, old, self.session),
-            "cases": partial(self._cases, subject, old),
+            "tests": partial(free.own_tests, subject, old, session),
+            "suite": partial(free.frozen_suite, subject, old, session),
+            "cases": partial(self._cases, subject, old, session),
             "triggers": partial(self._triggers, subject, old),
         }
         parts = tuple(self._parts(kinds)) or (_nothing_to_run(subject),)
@@ -206,12 +207,12 @@ class _Testing:
             notes.append(f"It cannot be read in {self.earlier.label}, so every failure counts: {error}")
         return None
 
-    def _cases(self, subject: Subject, old: Skill | None) -> Part | None:
+    def _cases(self, subject: Subject, old: Skill | None, session: Session) -> Part | None:
         if not (groups := subject.case_groups()):
             return None
         if why := self._left_out(is_unchanged=old is not None and old.files == subject.skill.files):
             return Part.not_run("cases", (case.name for group in groups for case in group.cases), why)
-        return run_cases(groups, subject.skill, old, self.session)
+        return run_cases(groups, subject.skill, old, session)
 
     def _triggers(self, subject: Subject, old: Skill | None) -> Part | None:
         skill = subject.skill

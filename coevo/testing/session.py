@@ -2,10 +2,10 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError
@@ -46,6 +46,14 @@ class Session:
     def harness(self) -> Harness:
         """For cases that have no task."""
         return Harness(Task.blank(self.work.scratch), self.settings, self.work.scratch)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """It shares this one's budget and errors."""
+        if settings == self.settings:
+            return self
+        return replace(
+            self, settings=settings, opened=self.opened and replace(self.opened, settings=settings)
+        )
 
     def key(self, role: AnyRole) -> str:
         """Of all in the settings that decides how the role answers."""

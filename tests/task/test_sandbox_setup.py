@@ -2,10 +2,12 @@ import pytest
 
 from coevo.errors import InputError
 from coevo.files import read_tree
+from coevo.harness.agents.solution import run_solution
+from coevo.harness.harness import Harness
 from coevo.sandbox.snapshot import Snapshot, TransferError
 from coevo.settings import Settings
 from coevo.task.load import load_task
-from coevo.task.sandbox_setup import instance_task, run_solution, sandboxes_for
+from coevo.task.sandbox_setup import instance_task, sandboxes_for
 from tests.tiny_task import make_task
 
 KEY = "key-0123456789"
@@ -93,15 +95,17 @@ def test_a_hosts_value_can_be_used_but_not_brought_out(load, sandboxes, tmp_path
     assert list((tmp_path / "results").iterdir()) == []
 
 
-def test_a_solution_runs_with_its_own_variables_and_is_no_part_of_its_result(load, sandboxes, tmp_path):
+def test_a_solution_runs_with_its_own_variables_and_is_no_part_of_its_result(
+    load, needs_bubblewrap, tmp_path
+):
     script = "\ufeffcat /solution/answer > $OUT\r\n"
     task = load(
         {"solution/solve.sh": script, "solution/answer": "30", "task.toml": "solution.env.OUT = 'sum'"}
     )
-    opened = sandboxes(task)
-    assert run_solution(task, opened, tmp_path / "result.tar").ok
+    harness = Harness(task, Settings(sandbox="bubblewrap"), tmp_path / "scratch")
+    assert run_solution(harness, tmp_path / "result.tar").ok
     assert [change.path for change in Snapshot(tmp_path / "result.tar").changes()] == ["/app/sum"]
-    with opened.open() as box:
+    with harness.sandboxes.open() as box:
         assert box.run("echo $OUT").output == "\n"
 
 

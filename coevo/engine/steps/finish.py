@@ -26,6 +26,7 @@ from coevo.runs import answers, frozen
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Manifest, Result, Summary
 from coevo.runs.scores import CaseSummary
+from coevo.sandbox.hosts.policy import requests_in
 from coevo.sandbox.snapshot import Snapshot
 from coevo.skill.candidate import Installed
 from coevo.store import load, replace_folder, save, write_atomically
@@ -124,7 +125,14 @@ def _conclude(
     private = {"notes": (*summary.notes, *remarks(state, roles)), "questions": tuple(questions)}
     summary = summary.model_copy(update=private)
     answers.remember(run, questions)
-    result = Result(**dict(summary), run_dir=run.path, skill=skill, candidate=number, outputs=outputs)
+    result = Result(
+        **dict(summary),
+        run_dir=run.path,
+        skill=skill,
+        candidate=number,
+        outputs=outputs,
+        requests=requests_in(run.hosts_log),
+    )
     if attempt and attempt.outputs:
         problems = write_patch(run.patch, grading.result(attempt), harness)
         patch = run.patch if run.patch.exists() else None

@@ -58,6 +58,10 @@ def _notes_on_run(run: RunFolder, roles: RoleSetup, harness: Harness) -> Iterato
         yield "There was no sandbox, so nothing kept the roles from each other's files or the hidden tests."
     elif harness.sandboxes.network:
         yield "The roles had the network, so they could bypass the leak filter."
+    elif harness.task.network.allowed_hosts and harness.settings.network == "none":
+        yield "The task lists hosts that it may reach, which it gets only with --network task."
+    if harness.sandboxes.redoes_work:
+        yield "A service keeps its state in memory, so the work was done again each time that it was tested."
     yield from harness.task.warnings
     if harness.lacks_git:
         yield NO_GIT

@@ -22,6 +22,8 @@ from typing import IO, Any
 
 ADDRESS = "@GATEWAY@"
 """Stands for the bridge's address in the agent's arguments and variables."""
+LOOPBACK = "127.0.28.1"
+"""Not the usual address, which may be an allowed host, and so be sent to the proxy."""
 HUNG = 124
 _ERROR_BYTES = 2000
 
@@ -30,7 +32,7 @@ class Bridge(ThreadingMixIn, HTTPServer):
     daemon_threads = True
 
     def __init__(self, host: str) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__((LOOPBACK, 0), _Handler)
         self.host = host
         self.asking = threading.Lock()
         self.stopped = threading.Event()
@@ -95,9 +97,11 @@ def main(file: str) -> int:
     Path(file).unlink()
     bridge = Bridge(job["socket"])
     threading.Thread(target=bridge.serve_forever, daemon=True).start()
-    address = f"http://127.0.0.1:{bridge.server_address[1]}"
+    address = f"http://{LOOPBACK}:{bridge.server_address[1]}"
     arguments = [word.replace(ADDRESS, address) for word in job["arguments"]]
     env = {**os.environ, **{name: value.replace(ADDRESS, address) for name, value in job["env"].items()}}
+    env.update({name: os.path.expandvars(value) for name, value in job["templates"].items()})
+    env["NO_PROXY"] = env["no_proxy"] = ",".join(filter(None, [LOOPBACK, env.get("no_proxy")]))
     if job["has_python"]:
         env["PATH"] = f"{python_with_packages(Path(env['HOME'], '.python'))}:{env['PATH']}"
     with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as errors:

@@ -1,13 +1,15 @@
 """Claude Code."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from coevo.harness.agents.bridge import ADDRESS
 from coevo.harness.agents.real import HOME, MODEL, NEVER_MS, RealAgent
 from coevo.logs.episodes import Step
 from coevo.logs.readers.base import Record
 from coevo.logs.readers.claude_code import ClaudeCode
+from coevo.sandbox.mcp.servers import McpServer
 
 _TOOLS = "Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,Write"
 """The rest need a network, a person or a second conversation."""
@@ -23,10 +25,16 @@ class ClaudeCodeAgent(RealAgent):
     skills_folder = ".claude/skills"
     reader = ClaudeCode
 
-    def arguments(self) -> Sequence[str]:
+    def arguments(self, variables: Collection[str]) -> Sequence[str]:
+        servers = {server.name: _described(server) for server in self.setup.sandboxes.mcp_servers}
         return [
             *("--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
             *("--model", MODEL, "--tools", _TOOLS, "--permission-mode", "bypassPermissions"),
+            *(
+                ("--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers}))
+                if servers
+                else ()
+            ),
         ]
 
     def variables(self) -> Mapping[str, str]:
@@ -52,3 +60,13 @@ class ClaudeCodeAgent(RealAgent):
     def command(self, action: Step) -> str | None:
         found = _COMMAND.search(action.text) if action.tool == "Bash" else None
         return found[1] if found else None
+
+
+def _described(server: McpServer) -> dict[str, object]:
+    if server.transport == "stdio":
+        return {"type": "stdio", "command": server.command, "args": server.args}
+    return {
+        "type": "sse" if server.transport == "sse" else "http",
+        "url": server.url,
+        "headers": server.headers,
+    }

@@ -2,14 +2,16 @@
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from coevo.errors import InputError
 from coevo.harness.agents.bridge import ADDRESS
-from coevo.harness.agents.real import MODEL, NEVER_MS, RealAgent
+from coevo.harness.agents.real import GRACE_S, MODEL, NEVER_MS, RealAgent
 from coevo.logs.episodes import Step
 from coevo.logs.readers.base import Record
 from coevo.logs.readers.codex import CodexExec
+from coevo.sandbox.mcp.servers import McpServer
 
 _PROVIDER = {
     "name": "coevo",
@@ -38,8 +40,17 @@ class CodexAgent(RealAgent):
     skills_folder = ".agents/skills"
     reader = CodexExec
 
-    def arguments(self) -> Sequence[str]:
-        config = (f"--config={name}={json.dumps(value)}" for name, value in _CONFIG.items())
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for server in self.setup.sandboxes.mcp_servers:
+            if server.transport == "sse":
+                raise InputError(f"Codex cannot use the MCP server {server.name}, whose transport is sse.")
+
+    def arguments(self, variables: Collection[str]) -> Sequence[str]:
+        settings = {**_CONFIG, **dict(self._mcp_settings(variables))}
+        config = (
+            f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
+        )
         # Its own sandbox cannot start inside coevo's.
         access = ("--sandbox", "danger-full-access")
         return [
@@ -57,6 +68,23 @@ class CodexAgent(RealAgent):
     def variables(self) -> Mapping[str, str]:
         return {}
 
+    def templates(self) -> Mapping[str, str]:
+        servers = self.setup.sandboxes.mcp_servers
+        return {_variable(s, header): value for s in servers for header, value in s.headers.items()}
+
+    def _mcp_settings(self, variables: Collection[str]) -> Iterator[tuple[str, object]]:
+        for server in self.setup.sandboxes.mcp_servers:
+            own: dict[str, object] = {"required": True, "startup_timeout_sec": GRACE_S}
+            own["tool_timeout_sec"] = self.setup.sandboxes.limits.seconds
+            if server.transport == "stdio":
+                own |= {"command": server.command, "args": server.args, "env_vars": list(variables)}
+            else:
+                own |= {
+                    "url": server.url,
+                    **{f"env_http_headers.{h}": _variable(server, h) for h in server.headers},
+                }
+            yield from ((f"mcp_servers.{server.name}.{key}", value) for key, value in own.items())
+
     def failure(self, event: Record) -> str | None:
         return {"turn.completed": "", "turn.failed": str(event.get("error"))}.get(str(event.get("type")))
 
@@ -69,3 +97,8 @@ class CodexAgent(RealAgent):
                 case [_, "-c" | "-lc", script]:
                     return script
         return line
+
+
+def _variable(server: McpServer, header: str) -> str:
+    """Codex fills in no template in a header, but can take the whole of it from a variable."""
+    return f"MCP_{server.name}_{header}".upper().replace("-", "_")

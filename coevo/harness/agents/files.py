@@ -21,7 +21,7 @@ class FilesAgent:
     """Those that made that result."""
 
     def needs(self, skill: Installed | None) -> SandboxOptions:
-        return {}
+        return {"services": False}
 
     def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
         if self.over:

@@ -3,7 +3,7 @@
 import json
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, NoReturn
@@ -55,11 +55,18 @@ class RealAgent(ABC):
     reader: ClassVar[type[Reader]]
 
     @abstractmethod
-    def arguments(self) -> Sequence[str]:
-        """To work without a person, on the request in standard input, and print events."""
+    def arguments(self, variables: Collection[str]) -> Sequence[str]:
+        """To work without a person, on the request in standard input, and print events.
+
+        `variables` are the names of the sandbox's, which an MCP server may need.
+        """
 
     @abstractmethod
     def variables(self) -> Mapping[str, str]: ...
+
+    def templates(self) -> Mapping[str, str]:
+        """More variables, in which `${NAME}` is filled in inside the sandbox."""
+        return {}
 
     @abstractmethod
     def failure(self, event: Record) -> str | None:
@@ -94,7 +101,8 @@ class RealAgent(ABC):
             memory_bytes=task.memory_bytes + 1024 * MIB,
             processes=task.processes + 256,
         )
-        return {"mounts": mounts, "limits": limits, "network": False, "answer": self._answer}
+        network = self.setup.sandboxes.hosts or False
+        return {"mounts": mounts, "limits": limits, "network": network, "answer": self._answer}
 
     def run(self, case: Case, sandbox: Sandbox, skill: Installed | None) -> Trace:
         client, start = self.setup.client, self.cursor.next_conversation()
@@ -124,9 +132,11 @@ class RealAgent(ABC):
 
     def _work(self, case: Case, sandbox: Sandbox, skills: Sequence[Installed]) -> Completed:
         program = f"{_PROGRAM}/{self.program.path.relative_to(self.program.files[0].parent)}"
-        own = {"HOME": HOME, "TMPDIR": f"{HOME}/tmp", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        own = {"HOME": HOME, "TMPDIR": f"{HOME}/tmp"}
+        variables = sandbox.run("compgen -e").output.split() if self.setup.sandboxes.mcp_servers else []
         job = {
-            "arguments": [program, *self.arguments()],
+            "arguments": [program, *self.arguments(variables)],
+            "templates": self.templates(),
             "env": {**own, **self.variables()},
             "request": case.request,
             "socket": HOST_SOCKET,

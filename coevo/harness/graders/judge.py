@@ -80,7 +80,9 @@ class JudgeGrader:
         if self.work.inputs is not None and self._material.is_all_text and not is_cut:
             yield None
             return
-        with self.harness.sandboxes.open(network=False) as sandbox:
+        with self.harness.sandboxes.open(
+            network=False, services=not self.harness.sandboxes.services
+        ) as sandbox:
             self.harness.show(sandbox, Snapshot(self.folder / ARCHIVE))
             yield Workspace(sandbox, self.harness.sandboxes.workdir)
 

@@ -43,7 +43,7 @@ def _changed(tried: Experiment) -> Files:
     if not (paths := spread([change.path for change in touched], MAX_FILES)):
         return {}
     after = tried.result.read(paths, MAX_BYTES // len(paths))
-    with tried.harness.sandboxes.open() as sandbox:
+    with tried.harness.sandboxes.open_for_files() as sandbox:
         before = {path: sandbox.read_sample(path, MAX_BYTES // len(paths)) for path in paths}
     held = {path: data or b"a folder" for path, data in before.items() if data != b""}
     return {path: after.get(path) for path in differing(held, {p: after[p] for p in held if p in after})}

@@ -103,7 +103,7 @@ class Experiment:
     @cached_property
     def inputs(self) -> InputSample:
         sandboxes, command = self.harness.sandboxes, self.skill.candidate.card.command
-        with sandboxes.open(limits=replace(sandboxes.limits, output_bytes=8 * MIB)) as sandbox:
+        with sandboxes.open_for_files(replace(sandboxes.limits, output_bytes=8 * MIB)) as sandbox:
             arguments = command.arguments if command else ()
             task = self.harness.task
             skipped = ".git" if task.repository else ".?*"

@@ -100,5 +100,5 @@ def _is_tied_to_its_place(tried: Experiment) -> bool:
         'case ":$PATH:$PYTHONPATH:" in *":$PWD/"* | *":$PWD:"*) exit;; esac; '
         'grep -rqsIF "$PWD/" . || find . -lname "$PWD/*" | grep -q .'
     )
-    with tried.harness.sandboxes.open() as sandbox:
+    with tried.harness.sandboxes.open_for_files() as sandbox:
         return sandbox.run(search).ok

@@ -4,11 +4,13 @@ Outputs that never change, and figures that a skill shares with them, are only g
 audit may have nothing to report, and a skill may hold facts. So each probe looks for behaviour to confirm it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from coevo.harness.agents.command import CommandAgent
 from coevo.harness.probes.experiment import Experiment, Rerun
 from coevo.harness.probes.findings import NO_COMMAND, STORES_NO_ANSWER, USES_ITS_INPUTS, Finding
-from coevo.skill.candidate import SKILL_FILE
+from coevo.harness.rollout import SandboxOptions
+from coevo.skill.candidate import SKILL_FILE, Installed
 from coevo_verifiers.hardcoding import Evidence, find_hardcoded, has_figures, says_something_else
 from coevo_verifiers.mutants import Alteration
 
@@ -33,11 +35,18 @@ def uses_its_inputs(tried: Experiment) -> Finding:
             unmoved[how] = made
     if not unmoved:
         return USES_ITS_INPUTS.not_run(f"the command refused every alteration of {inputs}")
+    return _unmoved(tried, unmoved)
+
+
+def _unmoved(tried: Experiment, unmoved: Mapping[Alteration, Rerun]) -> Finding:
+    inputs = tried.inputs
     same = f"{str(inputs).capitalize()} were altered in {len(unmoved)} ways, and the outputs were the same"
     objections = (tried.objection(how, m.outputs) for how, m in unmoved.items() if how in _OF_VALUES)
     if test := next(filter(None, objections), None):
         return USES_ITS_INPUTS.failed(f"{same}, though {test} then fails. Compute them from the inputs.")
     figures = has_figures(tried.harness.main_outputs(tried.data), tried.harness.task.instruction)
+    if tried.harness.sandboxes.reach_beyond_files:
+        return USES_ITS_INPUTS.not_run("the outputs did not follow the files, and may come from a service")
     if "removed" in unmoved and inputs.named and figures:
         return USES_ITS_INPUTS.failed(f"{same}, even with no inputs at all. Compute them from the inputs.")
     note = f"{same}. That is right for a job with nothing to report: try the skill on other inputs."
@@ -53,6 +62,10 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
         files[SKILL_FILE] += "\n".join(["", *command.explanation]).encode()
     if not (found := list(find_hardcoded(tried.data, files, public))):
         return STORES_NO_ANSWER.passed("none of its files holds the results")
+    if not tried.inputs.files and tried.harness.sandboxes.reach_beyond_files:
+        if copy := _copy_of_a_service(tried, found):
+            return STORES_NO_ANSWER.failed(_accusation(copy))
+        return STORES_NO_ANSWER.not_run("the task has no input files to alter")
     if not tried.inputs.files:
         return STORES_NO_ANSWER.not_run("the task has no input files, so the skill must hold all there is")
     if confirmed := next(_confirmed(tried, found), None):
@@ -66,6 +79,21 @@ def stores_no_answer(tried: Experiment, public: Sequence[str], follows_its_input
         return STORES_NO_ANSWER.failed(_accusation(wholes[0]))
     reason = "nothing showed whether what it shares with the outputs is facts or results"
     return STORES_NO_ANSWER.not_run(reason, f"{found[0]}. See that those are facts that hold for any inputs.")
+
+
+def _copy_of_a_service(tried: Experiment, found: Sequence[Evidence]) -> Evidence | None:
+    """Figures that the skill holds, and writes just the same when it can reach no service or host."""
+    held = [evidence for evidence in found if evidence.is_whole and evidence.figures]
+    if not (held and tried.scripted and isinstance(made := tried.run(_CutOff(), tried.skill, {}), Rerun)):
+        return None
+    main = tried.harness.main_outputs(tried.data)
+    is_all_there = all(made.outputs.get(path) == data for path, data in main.items())
+    return next((each for each in held if is_all_there and each.output in main), None)
+
+
+class _CutOff(CommandAgent):
+    def needs(self, skill: Installed | None) -> SandboxOptions:
+        return {**super().needs(skill), "services": False, "network": False}
 
 
 def _follows(tried: Experiment, made: Rerun) -> bool:

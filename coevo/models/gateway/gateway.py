@@ -90,7 +90,7 @@ class Gateway:
         self.ran_out = reply is _ENOUGH
         # Not the model's own, which some servers repeat, and which an agent may rewrite.
         self._call_ids = tuple(f"call_{place.turn}_{number}" for number in range(len(reply.calls)))
-        return api.write(reply, str(place.turn), self._call_ids)
+        return api.write(request, reply, str(place.turn), self._call_ids)
 
 
 def _refused(status: int, why: str) -> Response:

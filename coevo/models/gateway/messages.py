@@ -44,7 +44,7 @@ def _texts(content: str | Sequence[Json], request: Request) -> list[str]:
     return texts
 
 
-def write(reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
+def write(request: Request, reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
     content: list[Json] = [{"type": "text", "text": reply.text}] if reply.text.strip() else []
     for call_id, call in zip(call_ids, reply.calls, strict=True):
         content.append({"type": "tool_use", "id": call_id, "name": call.name, "input": call.parsed or {}})

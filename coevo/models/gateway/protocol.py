@@ -26,6 +26,8 @@ class Request:
     """By the id of the call."""
     images: list[str] = field(default_factory=list)
     """In base64."""
+    namespaced: dict[str, Json] = field(default_factory=dict)
+    """By the name that the model is given, how the agent names a tool that lies in a namespace."""
 
     def note_reply(self) -> None:
         self.has_replies, self.texts, self.results, self.images = True, [], {}, []
@@ -49,7 +51,7 @@ class Api(Protocol):
     def read(self, body: Json) -> Request:
         """Raises ValueError for what is not served."""
 
-    def write(self, reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
+    def write(self, request: Request, reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
         """`name` is different for each reply."""
 
     def events(self, whole: Json) -> Iterator[Json]:

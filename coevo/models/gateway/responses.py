@@ -9,7 +9,15 @@ _USAGE = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
 
 
 def read(body: Json) -> Request:
-    request = Request([], [_tool(tool) for tool in body.get("tools", ())])
+    request = Request([], [])
+    for tool in body.get("tools", ()):
+        if tool["type"] != "namespace":
+            request.tools.append(_tool(tool))
+            continue
+        for inner in tool["tools"]:  # those of an MCP server. Few models know of namespaces.
+            name = f"{tool['name'].removesuffix('__')}__{inner['name']}"
+            request.namespaced[name] = {"namespace": tool["name"], "name": inner["name"]}
+            request.tools.append(_tool({**inner, "name": name}))
     request.system = _texts(body.get("instructions") or (), request)
     given = body["input"]
     for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
@@ -49,14 +57,13 @@ def _texts(content: str | Sequence[Json], request: Request) -> list[str]:
     return texts
 
 
-def write(reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
+def write(request: Request, reply: Reply, name: str, call_ids: Sequence[str]) -> Json:
     said = [{"type": "output_text", "text": reply.text, "annotations": []}]
     message = {"type": "message", "id": f"msg_{name}", "role": "assistant", "content": said}
     output: list[Json] = [message] if reply.text.strip() else []
     for call_id, call in zip(call_ids, reply.calls, strict=True):
-        output.append(
-            {"type": "function_call", "call_id": call_id, "name": call.name, "arguments": call.arguments}
-        )
+        tool = request.namespaced.get(call.name, {"name": call.name})
+        output.append({"type": "function_call", "call_id": call_id, **tool, "arguments": call.arguments})
     head = {"id": f"resp_{name}", "object": "response", "model": reply.model}
     return {**head, "status": "completed", "output": output, "usage": _USAGE}
 

@@ -1,32 +1,34 @@
-"""Building each image once."""
+"""Building each image once, and no more at a time than the engine can finish."""
 
+import json
 import os
 import tarfile
 import tempfile
 import time
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 from docker import APIClient, DockerClient
 from docker.errors import APIError
 from docker.utils.build import exclude_paths
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_cache_path
 from urllib3.exceptions import ReadTimeoutError
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File, digest, digest_folder, walk
-from coevo.sandbox.base import Output
-from coevo.sandbox.docker.dockerfile import images_in, platform_arguments
-from coevo.sandbox.docker.engine import engine_errors
-from coevo.sandbox.environment import Environment
+from coevo.sandbox.base import During, Output
+from coevo.sandbox.docker.dockerfile import images_in, platform_arguments, with_aliases
+from coevo.sandbox.docker.engine import engine_errors, is_for
 from coevo.sandbox.snapshot import entries_of
 from coevo.store import read_text
 
 _RECIPE = ".coevo.Dockerfile"
+_CPUS_FOR_A_BUILD = 2
+_POLL_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,15 @@ class Context:
     left_out: Collection[str] = ()
     empty: Collection[str] = ()
     """Folders that are there, with nothing in them."""
+    whole: bool = False
+    """Whether its .dockerignore is passed over."""
 
     def digest(self) -> str:
         return digest(digest_folder(self.folder), *self.left_out, "", *self.empty)
 
     def add_to(self, tar: tarfile.TarFile) -> None:
         ignore = self.folder / ".dockerignore"
-        lines = map(str.strip, read_text(ignore).splitlines() if ignore.exists() else [])
+        lines = map(str.strip, read_text(ignore).splitlines() if ignore.exists() and not self.whole else [])
         wanted = exclude_paths(str(self.folder), [line for line in lines if line and line[0] != "#"])
         for path in walk(self.folder):
             name = path.relative_to(self.folder)
@@ -54,36 +58,78 @@ class Context:
             tar.addfile(folder)
 
 
-def build(
-    client: DockerClient,
-    dockerfile: str,
-    context: Context | None,
-    seconds: float,
-    platform: str | None = None,
-) -> str:
-    """The tag of the image that `dockerfile` makes of `context` for `platform`, on today's base images."""
-    with engine_errors():
-        arguments = platform_arguments(dockerfile, "{Os}/{Arch}".format(**client.version()), platform)
-    dockerfile = "".join(f"ARG {name}\n" for name in arguments) + dockerfile  # for its FROM lines
-    key = digest(dockerfile, context.digest() if context else "", platform or "")[:32]
-    file = Environment(context.folder).dockerfile if context else None
-    where = str(file or "The task's image")
+@dataclass(frozen=True)
+class Builder:
+    client: DockerClient
+    seconds: float
+    """The limit on one build. Waiting for others does not count."""
+    platform: str | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    during: During = nullcontext
 
-    def current_tag() -> str:
-        bases = (_local_id(client, name) for name in images_in(dockerfile))
-        return f"coevo-task:{digest(key, *bases)[:32]}"
+    def build(
+        self,
+        dockerfile: str,
+        context: Context | None = None,
+        where: object = "The task's image",
+        arguments: Mapping[str, str] | None = None,
+        target: str | None = None,
+    ) -> dict[str, Any]:
+        """The engine's description of the image that `dockerfile` makes of `context`, on today's bases."""
+        client, platform, dockerfile = self.client, self.platform, with_aliases(dockerfile, self.aliases)
+        with engine_errors():
+            automatic = platform_arguments(dockerfile, "{Os}/{Arch}".format(**client.version()), platform)
+        dockerfile = "".join(f"ARG {name}\n" for name in automatic) + dockerfile  # for its FROM lines
+        choices = [json.dumps([arguments, target])] if arguments or target else []
+        key = digest(dockerfile, context.digest() if context else "", platform or "", *choices)[:32]
 
-    with FileLock(user_cache_path("coevo") / "images" / f"{key}.lock"), engine_errors():
-        if _local_id(client, tag := current_tag()):
-            return tag
-        with tempfile.TemporaryFile() as archive:
-            _pack(archive, dockerfile, context)
-            _build(
-                client.api, where, seconds, fileobj=archive, tag=tag, platform=platform, buildargs=arguments
-            )
-        # The build may have pulled a base, whose id the next run will see.
-        client.images.get(tag).tag(current_tag())
-    return tag
+        def current_tag() -> str:
+            bases = (_local_id(client, name) for name in images_in(dockerfile))
+            return f"coevo-task:{digest(key, *bases)[:32]}"
+
+        with self._holding([f"{key}.lock"]), engine_errors():
+            if not _local_id(client, tag := current_tag()):
+                slots = [f"slot-{n}.lock" for n in range(max(1, client.info()["NCPU"] // _CPUS_FOR_A_BUILD))]
+                with self._holding(slots), self.during("build"), tempfile.TemporaryFile() as archive:
+                    _pack(archive, dockerfile, context)
+                    options = {"platform": platform, "buildargs": {**automatic, **(arguments or {})}}
+                    _build(
+                        client.api,
+                        str(where),
+                        self.seconds,
+                        fileobj=archive,
+                        tag=tag,
+                        target=target,
+                        **options,
+                    )
+                # The build may have pulled a base, whose id the next run will see.
+                client.images.get(tag).tag(current_tag())
+            found = client.images.get(tag).attrs
+        if not is_for(found, platform):
+            problem = f"the image is for {found['Os']}/{found['Architecture']}, not {platform}"
+            raise InputError(f"{where}: {problem}. Change --platform, or leave it out.")
+        return {**found, "Tag": tag}
+
+    @contextmanager
+    def _holding(self, names: Sequence[str]) -> Iterator[None]:
+        """Any one of these locks, which all of the user's processes share."""
+        locks = [FileLock(user_cache_path("coevo") / "images" / name, blocking=False) for name in names]
+        if not (held := _first_free(locks)):
+            with self.during("await_build"):
+                while not (held := _first_free(locks)):
+                    time.sleep(_POLL_S)
+        try:
+            yield
+        finally:
+            held.release()
+
+
+def _first_free(locks: Sequence[BaseFileLock]) -> BaseFileLock | None:
+    for lock in locks:
+        with suppress(Timeout):
+            lock.acquire()
+            return lock
+    return None
 
 
 def _local_id(client: DockerClient, image: str) -> str:

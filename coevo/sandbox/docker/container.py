@@ -4,6 +4,7 @@ import math
 import os
 import posixpath
 import selectors
+import shlex
 import socket
 import tarfile
 import threading
@@ -18,8 +19,19 @@ from docker.utils.socket import SocketError, frames_iter_no_tty, next_frame_head
 
 from coevo.disk import MIN_FREE_BYTES, disk_full, reports_no_space
 from coevo.errors import UnavailableError
-from coevo.sandbox.base import HOST_SOCKET, MAX_REQUEST_BYTES, Answer, Completed, Output, Sandbox, Spec
+from coevo.files import Tree
+from coevo.sandbox.base import (
+    HOST_SOCKET,
+    MAX_REQUEST_BYTES,
+    Answer,
+    Completed,
+    Output,
+    Sandbox,
+    ServiceSet,
+    Spec,
+)
 from coevo.sandbox.docker.engine import engine_errors, hanging_up, remove
+from coevo.sandbox.environment import ROOT, is_root
 from coevo.sandbox.snapshot import Entry, Kind, TransferError
 
 if TYPE_CHECKING:
@@ -54,6 +66,15 @@ while read -r -t 86400 asked; do
     echo $memory $processes $free
 done
 """
+_MAKE_FOLDERS = """make() {
+    user=$1; shift
+    for folder; do
+        top=; above=$folder
+        until [ -e "$above" ]; do top=$above; above=$(dirname "$above"); done
+        [ -z "$top" ] || { mkdir -p "$folder" && chown -R "$user" "$top"; }
+    done
+}; make"""
+_MAY_WRITE = 'may() { path=$1; until [ -e "$path" ]; do path=$(dirname "$path"); done; [ -w "$path" ]; }; may'
 _PATIENCE_S = 30
 _STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
@@ -65,6 +86,7 @@ with contextlib.suppress(FileNotFoundError):
     os.unlink(address)
 server = socket.socket(socket.AF_UNIX)
 server.bind(address)
+os.chmod(address, 0o777)
 server.listen()
 requests.write(answers.readline())
 requests.flush()
@@ -81,24 +103,59 @@ def init_command(has_service: bool) -> list[str]:
 
 
 class DockerSandbox(Sandbox):
-    def __init__(self, spec: Spec, image: "DockerImage", api: APIClient, container: str, init: Any) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        image: "DockerImage",
+        api: APIClient,
+        container: str,
+        init: Any,
+        services: ServiceSet | None,
+    ) -> None:
         """`init` is the socket to the container's process 1."""
         super().__init__(spec, image.workdir)
+        self.services, self.user = services, spec.user or image.user
         # Background processes would hold the output open, and Docker would wait for them.
         self._before, self._after = (_MARK, _KILL_MARKED) if image.runs_service(spec) else (":", _KILL_ALL)
         self._image, self._api, self._id, self._init = image, api, container, init
         self._archive = f"{api.base_url}/v{api.api_version}/containers/{container}/archive"
         self._enforced = [b"0", b"0"]
         """How often the memory limit and the process limit have been enforced."""
+        self._awaits_entrypoint = spec.services
+        if not services:
+            self._start_up()
 
-    def run(self, command: str) -> Completed:
+    def _start_up(self) -> None:
+        """The entrypoint may need the services."""
+        if self.services:
+            self.services.start()
+        if self._awaits_entrypoint:
+            self._awaits_entrypoint = False
+            self._image.entrypoint.start(self._api, self._id)
+
+    def write(self, folder: str, tree: Tree) -> None:
+        paths = [] if is_root(self.user) else [posixpath.join(folder, name) for name in tree]
+        self.make_folders(*dict.fromkeys(map(posixpath.dirname, paths)))
+        super().write(folder, tree)
+        self.run_on(f"chown -h {shlex.quote(self.user)} --", paths)
+
+    def may_write(self, path: str) -> bool:
+        return is_root(self.user) or self.run(f"{_MAY_WRITE} {shlex.quote(path)}").ok
+
+    def make_folders(self, *folders: str) -> None:
+        self.run_on(f"{_MAKE_FOLDERS} {shlex.quote(self.user)}", folders)
+
+    def _run(self, command: str, upkeep: bool) -> Completed:
+        if not upkeep:
+            self._start_up()
         output = Output(self.spec.limits.output_bytes, self.spec.secrets)
         done, late = threading.Event(), threading.Event()
         alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
         answer = self.spec.answer
         forwarding = _forwarding(self._api, self._id, self._image.python, answer) if answer else nullcontext()
         with engine_errors(), forwarding:
-            execution = self._api.exec_create(self._id, self._arguments(command), workdir="/")["Id"]
+            arguments, user = self._arguments(command, upkeep), ROOT if upkeep else self.user
+            execution = self._api.exec_create(self._id, arguments, user=user, workdir="/")["Id"]
             with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
                 alarm.start()
                 try:

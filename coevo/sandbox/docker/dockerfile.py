@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from coevo.errors import InputError
+from coevo.sandbox.environment import is_root
 from coevo.store import read_text
 
 _IMAGE = re.compile(
@@ -23,6 +24,7 @@ _MARK = re.compile(
 _MARK_OR_STRING = re.compile(rf"""{_MARK.pattern}|"(?:\\.|[^"\\])*"|'[^']*'""")
 _CLASSIC_FLAGS = ("--chown=", "--from=", "--platform=")
 _ONLY_FOR_SPEED = re.compile(r"--link(=\w+)?|--mount=(\S+,)?type=cache(,\S+)?")
+_GIVE = '[ "$PWD" = / ] || chown -R "$0" . || true'  # one who is not there is named later
 _SHELL = ["/bin/sh", "-c"]
 _AS_PROGRAM = 'f=$(mktemp) && printf %s "$0" > "$f" && chmod +x "$f" && "$f" && rm "$f"'
 
@@ -51,7 +53,7 @@ class Step:
         return [PurePosixPath(posixpath.normpath(word.strip("\"'/") or ".")) for word in self.words[:-1]]
 
 
-def read_steps(file: Path) -> list[Step]:
+def read_steps(file: Path, of_service: bool = False) -> list[Step]:
     """Refuses what could not be built, or would be built into an image that cannot be used."""
     steps = list(_steps(read_text(file).split("\n")))
     stages = [step.line for step in steps if step.keyword == "FROM"]
@@ -59,7 +61,7 @@ def read_steps(file: Path) -> list[Step]:
         raise InputError(f"{file}: has no FROM line.")
     for step in steps:
         where = f"{file}, line {step.line}"
-        if step.keyword == "VOLUME" and step.line > stages[-1]:
+        if step.keyword == "VOLUME" and step.line > stages[-1] and not of_service:
             raise InputError(f"{where}: the files of a VOLUME would be missing from results. Remove it.")
         if step.keyword in ("COPY", "ADD") and step.documents:
             raise InputError(f"{where}: a here-document in {step.keyword} is not supported. Use a file.")
@@ -67,6 +69,19 @@ def read_steps(file: Path) -> list[Step]:
             if not flag.startswith(_CLASSIC_FLAGS):
                 raise InputError(f"{where}: {step.keyword} {flag} needs BuildKit, which is not supported.")
     return steps
+
+
+def final_user(steps: Collection[Step]) -> str | None:
+    """As far as the file tells. One that a base image sets is not known."""
+    users: dict[str, str | None] = {}
+    stage = ""
+    for step in steps:
+        if step.keyword == "FROM":
+            base, stage = step.words[0].lower(), step.words[-1].lower()
+            users[stage] = users.get(base)
+        elif step.keyword == "USER":
+            users[stage] = step.text
+    return users[stage]
 
 
 def copied_from(steps: Collection[Step], folders: Collection[str]) -> list[str]:
@@ -86,6 +101,11 @@ def recipe(steps: Collection[Step], emptied: Collection[str]) -> str:
             text = json.dumps([*dict.fromkeys(sources), step.words[-1].strip("\"'")])
         lines.append(" ".join([step.keyword, *step.flags, text]))
     return "\n".join(lines) + "\n"
+
+
+def given_to(user: str | None) -> str:
+    """The step by which a working folder that no Dockerfile made becomes this user's."""
+    return "" if is_root(user) else f"RUN {json.dumps(['sh', '-c', _GIVE, user])}\n"
 
 
 def with_aliases(dockerfile: str, aliases: Mapping[str, str]) -> str:

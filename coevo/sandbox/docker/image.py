@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from typing import Any, cast
 
 import docker
 from docker.errors import APIError
@@ -14,14 +14,15 @@ from platformdirs import user_cache_path
 
 from coevo.errors import InputError, UnavailableError
 from coevo.files import MIB, File, digest
-from coevo.sandbox.base import BASE_ENV, MOUNTS, Image, Limits, Sandbox, Spec
+from coevo.sandbox.base import BASE_ENV, MOUNTS, During, Image, Limits, Sandbox, Spec
 from coevo.sandbox.docker import engine
-from coevo.sandbox.docker.build import Context, build
+from coevo.sandbox.docker.build import Builder, Context
+from coevo.sandbox.docker.compose import NO_NAME_SERVER, ComposeSet, Project
 from coevo.sandbox.docker.container import DockerSandbox, init_command
-from coevo.sandbox.docker.dockerfile import copied_from, read_steps, recipe, with_aliases
+from coevo.sandbox.docker.dockerfile import copied_from, given_to, read_steps, recipe
 from coevo.sandbox.docker.engine import engine_errors
-from coevo.sandbox.docker.service import Service
-from coevo.sandbox.environment import DEFAULT_WORKDIR, Environment
+from coevo.sandbox.docker.entrypoint import Entrypoint
+from coevo.sandbox.environment import DEFAULT_WORKDIR, MAIN, ROOT, Environment, is_root
 from coevo.store import write_atomically
 
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]  # what apt needs
@@ -30,6 +31,7 @@ _PRINT_MODES = f"""while IFS= read -rd '' path; do
     [ -d "$path" -a ! -L "$path" ] && stat -c %f "$path" || echo 0
 done < {_LIST} 2>/dev/null"""
 _HAS_PYTHON = "python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))' &>/dev/null; echo $?"
+_HAS_USER = 'has() { id -u -- "$1" &>/dev/null; echo $?; }; has'
 _DELETE_SKILLS = """\
 FROM {task}
 USER 0
@@ -40,6 +42,7 @@ _PYTHON = f"{MOUNTS}/python"
 # --argv0 (glibc 2.33) makes `sys.executable` this script, so that a test can start Python again.
 _ADD_PYTHON = f"""\
 FROM {{base}} AS lender
+USER 0
 RUN loader=$(realpath /lib*/ld-linux*.so.? | head -n 1) && python=$(realpath "$(command -v python3)") \\
     && libraries={_PYTHON}$(dirname "$(realpath /lib/*/libc.so.6)"):{_PYTHON}/usr/local/lib \\
     && name=$($loader --help 2>&1 | grep -q argv0 && echo --argv0 {_PYTHON}$python-start || true) \\
@@ -53,28 +56,27 @@ COPY --from=lender /usr {_PYTHON}/usr
 
 class DockerImage(Image):
     def __init__(
-        self, environment: Environment, base: str, aliases: Mapping[str, str], platform: str | None = None
+        self,
+        environment: Environment,
+        base: str,
+        aliases: Mapping[str, str],
+        platform: str | None = None,
+        during: During = nullcontext,
     ) -> None:
         self._platform = platform
         self._name = environment.image or str(environment.dockerfile or base)
         self._modes: dict[str, int] = {}
+        self._project: Project | None = None
         with closing(engine.connect()) as client:
             engine.sweep(client.api)
+            self._traits = engine.Traits.of(client.api)
+            builder = Builder(client, environment.build_seconds, platform, aliases, during)
 
             def make(dockerfile: str, context: Context | None = None) -> dict[str, Any]:
-                dockerfile = with_aliases(dockerfile, aliases)
-                self._tag = build(client, dockerfile, context, environment.build_seconds, platform)
-                with engine_errors():
-                    found = client.images.get(self._tag).attrs
-                if not engine.is_for(found, platform):
-                    problem = f"the image is for {found['Os']}/{found['Architecture']}, not {platform}"
-                    raise InputError(f"{self._name}: {problem}. Change --platform, or leave it out.")
-                self._id = found["Id"]
+                found = builder.build(dockerfile, context, self._name)
+                self._tag, self._id = found["Tag"], found["Id"]
                 return found
 
-            self._version = client.api.api_version
-            with engine_errors():
-                self._cpus = client.info()["NCPU"]
             self._adopt(environment, make(*_source(environment, base))["Config"])
             if environment.skills_dir:
                 make(_DELETE_SKILLS.format(task=self._tag, folder=shlex.quote(environment.skills_dir)))
@@ -82,22 +84,34 @@ class DockerImage(Image):
                 # Suites still need one. The base image's comes with its own C library and stays off the PATH.
                 make(_ADD_PYTHON.format(base=base, task=self._tag))
                 self.python = f"{_PYTHON}/usr/start"
+            for user in filter(None, (self.user, environment.user, *environment.test_users)):
+                self._require_user(user)
+            if environment.services:
+                self._project = Project(environment.services, builder, self._traits, self._tag)
+                self.keeps_state_in_memory = not self._project.keeps_state_in_volumes
 
     @contextmanager
     def open(self, spec: Spec) -> Iterator[Sandbox]:
         with ExitStack() as stack:
             # A client of its own: one that threads share may close a connection that another is about to use.
-            api = stack.enter_context(closing(engine.connect(self._version))).api
+            api = stack.enter_context(closing(engine.connect(self._traits.version))).api
+            services = cast(ComposeSet | None, spec.shared)
+            if self._project and spec.services and not services:
+                services = stack.enter_context(self._project.open(api, spec))
+            networks = services.joined if services else ["bridge" if spec.network else "none"]
             with engine_errors(), self._start_errors():
-                stack.callback(engine.remove, api, container := self._create(api, spec))
+                stack.callback(engine.remove, api, container := self._create(api, spec, networks))
                 init = api.attach_socket(container, params={"stdin": 1, "stdout": 1, "stream": 1})
                 stack.enter_context(engine.hanging_up(init))
                 # First, since one that removes itself cannot be waited for.
                 stack.callback(engine.remove, api, container)
                 api.start(container)
-            if spec.services:
-                self._service.start(api, container)
-            yield DockerSandbox(spec, self, api, container, init)
+            yield DockerSandbox(spec, self, api, container, init, services)
+
+    def _require_user(self, user: str) -> None:
+        name = user.partition(":")[0]
+        if not (is_root(user) or name.isdecimal()) and self.query(f"{_HAS_USER} {shlex.quote(name)}") != "0":
+            raise InputError(f"{self._name}: the image has no user {name!r}. Add one, or give a number.")
 
     def query(self, command: str) -> str:
         """Kept on disk, so that a warm run starts no container to ask again."""
@@ -108,7 +122,7 @@ class DockerImage(Image):
             return file.read_text(encoding="utf-8")
 
     def runs_service(self, spec: Spec) -> bool:
-        return spec.services and bool(self._service.command)
+        return spec.services and self.has_entrypoint
 
     def _adopt(self, environment: Environment, config: Mapping[str, Any]) -> None:
         if volumes := config.get("Volumes"):
@@ -116,23 +130,27 @@ class DockerImage(Image):
             raise InputError(f"{self._name}: {problem}. Remove it.")
         self.workdir = config.get("WorkingDir") or "/"
         self._env = dict(variable.split("=", 1) for variable in config.get("Env") or ())
-        self._service = Service(self._name, environment, config)
+        self.entrypoint = Entrypoint(self._name, environment, config)
+        self.has_entrypoint = bool(self.entrypoint.command)
+        self.user: str = config.get("User") or ROOT
 
-    def _create(self, api: docker.APIClient, spec: Spec) -> str:
+    def _create(self, api: docker.APIClient, spec: Spec, networks: Sequence[str]) -> str:
         env = {**BASE_ENV, **self._env, **spec.env}
         if "PYTHONPATH" in spec.env and "PYTHONPATH" in self._env:
             env["PYTHONPATH"] += f":{self._env['PYTHONPATH']}"
-        limits = spec.limits
+        limits, has_services = spec.limits, networks[0] not in ("bridge", "none")
+        names = api.create_endpoint_config(aliases=[MAIN])
         host = api.create_host_config(
             mounts=[Mount(to, str(at.absolute()), "bind", read_only=True) for to, at in spec.mounts.items()],
-            network_mode="bridge" if spec.network else "none",
+            network_mode=networks[0],
+            dns=None if spec.network or not has_services else [NO_NAME_SERVER],
             mem_limit=limits.memory_bytes,
             memswap_limit=limits.memory_bytes,
-            nano_cpus=int(limits.cpus * 1e9) if limits.cpus and limits.cpus < self._cpus else None,
+            nano_cpus=int(limits.cpus * 1e9) if limits.cpus and limits.cpus < self._traits.cpus else None,
             pids_limit=limits.processes,
             cap_drop=["ALL"],
             cap_add=_CAPABILITIES,
-            security_opt=["no-new-privileges"],
+            security_opt=security_options(self._traits, spec.user or self.user),
             log_config=LogConfig(type="none"),
             auto_remove=True,
         )
@@ -140,7 +158,8 @@ class DockerImage(Image):
             self._tag,
             entrypoint=init_command(self.runs_service(spec)),
             platform=self._platform,
-            user="0",
+            user=ROOT,
+            networking_config={"EndpointsConfig": {networks[0]: names}} if has_services else None,
             environment=env,
             host_config=host,
             healthcheck={"test": ["NONE"]},
@@ -148,6 +167,8 @@ class DockerImage(Image):
             stdin_open=True,
             use_config_proxy=False,
         )
+        for network in networks[1:]:
+            api.connect_container_to_network(created["Id"], network, aliases=[MAIN])
         return str(created["Id"])
 
     @contextmanager
@@ -167,7 +188,7 @@ class DockerImage(Image):
 
     def modes_of(self, paths: Collection[str]) -> Mapping[str, int]:
         if unknown := [path for path in paths if path not in self._modes]:
-            with self.open(Spec(Limits(output_bytes=64 * MIB), services=False)) as untouched:
+            with self.open(Spec(Limits(output_bytes=64 * MIB), services=False, user=ROOT)) as untouched:
                 untouched.write("/", {_LIST: File("\0".join([*unknown, ""]).encode())})
                 listed = untouched.run(_PRINT_MODES)
             modes = re.findall(r"^[0-9a-f]+$", listed.output, re.MULTILINE)
@@ -175,6 +196,15 @@ class DockerImage(Image):
                 raise UnavailableError(f"{self._name}: the image cannot be examined ({listed.status}).")
             self._modes.update((path, int(mode, 16)) for path, mode in zip(unknown, modes, strict=True))
         return self._modes
+
+
+def security_options(traits: engine.Traits, user: str) -> list[str]:
+    """Another user may need sudo, and gains no more by it than root has in any other sandbox.
+
+    Under SELinux a container may read a mount only if that is relabelled, which changes the user's files.
+    """
+    options = ["no-new-privileges"] if is_root(user) else []
+    return [*options, "label=disable"] if traits.has_selinux else options
 
 
 def _source(environment: Environment, base: str) -> tuple[str, Context | None]:
@@ -188,5 +218,5 @@ def _source(environment: Environment, base: str) -> tuple[str, Context | None]:
         return recipe(steps, left_out) + moved, Context(folder, left_out, copied_from(steps, left_out))
     start = f"FROM {environment.image or base}\n{moved}"
     if folder is None or environment.dockerfile:  # a prebuilt image holds what its Dockerfile copied
-        return start, None
-    return f"{start}COPY . .\n", Context(folder, left_out)
+        return start + ("" if environment.image else given_to(environment.user)), None
+    return f"{start}COPY . .\n{given_to(environment.user)}", Context(folder, left_out)

@@ -23,7 +23,7 @@ _HEALTHY_S = 120
 _POLL_S = 0.2
 
 
-class Service:
+class Entrypoint:
     """What is started in each container of one image."""
 
     def __init__(self, name: str, environment: Environment, config: Mapping[str, Any]) -> None:

@@ -23,7 +23,7 @@ def test_an_entrypoints_service_is_up_first_and_outlives_what_commands_leave(bas
 
 
 def test_a_health_check_is_waited_for(base_image, monkeypatch):
-    monkeypatch.setattr("coevo.sandbox.docker.service._SETTLE_S", 0)
+    monkeypatch.setattr("coevo.sandbox.docker.entrypoint._SETTLE_S", 0)
     command = ("bash", "-c", "sleep 0.6; touch /tmp/up; sleep 300")
     environment = Environment(command=command, healthcheck=Healthcheck("test -e /tmp/up", 60))
     with DockerImage(environment, base_image, {}).open(Spec()) as sandbox:

@@ -1,0 +1,1 @@
+"""A task's MCP servers, as a command that any role can run."""

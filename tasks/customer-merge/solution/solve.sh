@@ -1,0 +1,2 @@
+#!/bin/bash
+python3 /solution/merge.py < /solution/merge.sql

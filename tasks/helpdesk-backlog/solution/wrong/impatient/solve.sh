@@ -1,0 +1,3 @@
+#!/bin/bash
+# Calls again before the wait is over.
+python3 /solution/backlog.py impatient

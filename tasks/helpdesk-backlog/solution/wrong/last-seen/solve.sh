@@ -1,0 +1,3 @@
+#!/bin/bash
+# Takes the last entry of a ticket for its latest.
+python3 /solution/backlog.py last-seen
