@@ -40,3 +40,6 @@ def test_a_recording_replays_to_its_recorded_end(path, machine):
     assert result.model_dump(include=ending) == recording.model_dump(include=ending)
     assert tuple(feedback.words for feedback in result.feedback) == recording.feedback
     assert [check for check in result.checks if check.name in PROBES and check.status == "failed"] == []
+    if load_task(path).environment.services:  # a fresh copy of which the exported skill must work against
+        exported = coevo.export(result.run_dir, "skills", with_inputs=True)
+        assert coevo.run_tests(exported, machine, no_model=True).by_code.rate == 1

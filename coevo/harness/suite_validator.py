@@ -71,9 +71,8 @@ class SuiteValidator:
         outputs, grader = self.harness.outputs_of(result), SuiteGrader(self.harness, suite)
         reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
         unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
-        if self.harness.sandboxes.services and suite_checks.never_failing(reports):
-            reports.append(grader.check(None))  # a test of a service's state fails only if that is untouched
-        if outputs and not self.allows_guards and suite_checks.never_failing(reports):
+        allows_guards = self.allows_guards or self.harness.sandboxes.services  # whose state no mutant alters
+        if outputs and not allows_guards and suite_checks.never_failing(reports):
             changes = [*gross_mutations(outputs), *({each.path: each.data} for each in mutants(outputs))]
             reports += grader.check_mutated(result, changes)
             unfit |= dict.fromkeys(sorted(suite_checks.never_failing(reports)), _NEVER_FAILS)

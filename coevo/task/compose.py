@@ -166,7 +166,7 @@ def _service(name: str, said: Definition, file: Path, runs_once: bool) -> Servic
         _variables(said, file),
         _passed_on(said),
         runs_once,
-        math.ceil(_seconds(check.start_period) + check.retries * _seconds(check.interval))
+        math.ceil(_seconds(check.start_period) + int(filled(check.retries)) * _seconds(check.interval))
         if check
         else Service.patience,
     )
@@ -212,6 +212,8 @@ def _all_filled(value: Any) -> Any:
 
 
 def _networks(said: Definition) -> dict[str, tuple[str, ...]]:
+    if key := next((key for on in said.networks.values() for key in on.model_extra or ()), None):
+        raise ValueError(f"`{key}` on a network is not supported")
     return {_plain(name): tuple(on.aliases) for name, on in said.networks.items()} or {_DEFAULT_NETWORK: ()}
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from coevo.sandbox.environment import MAIN
 from coevo.task.config import Env
 from coevo.task.variables import HostVariables
 
@@ -98,14 +99,14 @@ class _Healthcheck(_Model):
     interval: str = "30s"
     timeout: str = "30s"
     start_period: str = "0s"
-    retries: int = 3
+    retries: str = "3"
 
 
 class _Dependency(_Model):
     condition: str = "service_started"
 
 
-class _Attachment(_Model, extra="forbid"):
+class _Attachment(_Model, extra="allow"):
     aliases: list[str] = []
 
 
@@ -173,7 +174,7 @@ class ComposeFile(_Model):
             ("network", self.networks, "bridge"),
             ("volume", self.volumes, "local"),
         ):
-            for name, said in declared.items():
+            for name, said in declared.items() if self.services.keys() - {MAIN} else ():  # or none is made
                 if key := _leading_out(said, usual):
                     return f"`{key}` in the {kind} {name} could reach the host, and is refused"
         return "`include` is not supported" if self.include else None

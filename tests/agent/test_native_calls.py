@@ -20,7 +20,7 @@ from tests import tiny_task
 from tests.scripted_model import Said, calls
 
 FINISH = calls(done={"entries": "summary: brewed"})
-SANDBOXES = SimpleNamespace(workdir="/work", network=False, limits=Limits())
+SANDBOXES = SimpleNamespace(workdir="/work", network=False, hosts=None, services=(), limits=Limits())
 
 
 def searches(*queries):

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("needs_bubblewrap")
 def test_each_task_ends_in_its_own_way_and_a_second_command_does_only_what_is_left(batch, model):
     add_task("right", {"task.toml": '[metadata]\ncategory = "sums"\n[environment]\nallow_internet = true'})
     add_task("wrong at first", {"task.toml": '[metadata]\ncategory = "sums"'})
-    add_task("steps", {"task.toml": "[[steps]]\nname = 'one'"})
+    add_task("steps", {"task.toml": "[[scenes]]\nname = 'one'"})
     add_task("unlucky", hidden=False)
 
     def generator(request):
@@ -33,7 +33,7 @@ def test_each_task_ends_in_its_own_way_and_a_second_command_does_only_what_is_le
     ran = batch("--no-surrogate", "--json")
     assert ran.exit_code == 3
     assert "only with --network task: right\n" in ran.stderr
-    assert "tasks of several steps" in ran.stderr
+    assert "tasks of several scenes" in ran.stderr
     assert json.loads(ran.stdout) == (found := results())
     assert outcomes() == {
         "right/1": "verified",

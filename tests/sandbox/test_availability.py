@@ -43,6 +43,8 @@ def home(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:  # short, as a socket's path must be
         monkeypatch.setenv("HOME", folder)
         monkeypatch.setattr(engine, "_SYSTEM_SOCKET", f"{folder}/system.sock")
+        monkeypatch.setattr(engine, "_PODMANS_SYSTEM_SOCKET", f"{folder}/podman.sock")
+        monkeypatch.setenv("XDG_RUNTIME_DIR", f"{folder}/run")
         for name in ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG"):
             monkeypatch.delenv(name, raising=False)
         Path(folder, ".docker/run").mkdir(parents=True)
@@ -64,7 +66,18 @@ def start_engines(home):
         yield start
 
 
-@pytest.mark.parametrize("live", [[DESKTOP], [COLIMA], [DESKTOP, COLIMA], ["system.sock", DESKTOP]])
+@pytest.mark.parametrize(
+    "live",
+    [
+        [DESKTOP],
+        [COLIMA],
+        [DESKTOP, COLIMA],
+        ["system.sock", DESKTOP],
+        ["run/docker.sock", "run/podman/podman.sock"],
+        ["run/podman/podman.sock", "podman.sock"],
+        ["podman.sock"],
+    ],
+)
 def test_an_engine_is_found_at_its_usual_socket(home, start_engines, live):
     start_engines(*live)
     assert engine.describe() == f"{home / live[0]}: a VM on arm64"

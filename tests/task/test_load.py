@@ -50,7 +50,7 @@ def test_a_title_that_speaks_of_canaries_is_kept(tmp_path):
         ({"task.toml": "[agent"}, "task.toml: not valid TOML"),
         ({"task.toml": "[agent]\ntimeout_sec = -1"}, "task.toml: agent.timeout_sec"),
         ({"task.toml": "[environment]\nmemory = 'lots'"}, "task.toml: environment: memory is 'lots'"),
-        ({"task.toml": "[[steps]]"}, "task.toml: tasks of several steps"),
+        ({"task.toml": "[[steps]]"}, "task.toml: steps.0.name"),
         ({"environment/requirements.txt": "six\n-e ."}, "requirements.txt, line 2"),
         ({"tests/test_total.py": None, "tests/notes.txt": ""}, "tests: has neither"),
         ({"docs": ""}, "docs: must be a folder"),

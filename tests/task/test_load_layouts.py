@@ -2,7 +2,9 @@ import pytest
 
 from coevo import InputError
 from coevo.sandbox.environment import Healthcheck
+from coevo.settings import Settings
 from coevo.task.load import load_task
+from coevo.task.sandbox_setup import authors_network
 from tests.tiny_task import INSTRUCTION, make_task
 
 HARBOR = """
@@ -104,16 +106,14 @@ def test_notes_that_happen_to_be_called_task_md_do_not_replace_the_instruction(t
 )
 def test_each_phase_has_the_network_that_the_task_gives_it(tmp_path, toml, asks, work, tests):
     task = load_task(make_task(tmp_path, {"task.toml": toml}))
-    assert (task.network_mode == "public", task.allows_network, task.tests_have_network) == (
-        asks,
-        work,
-        tests,
-    )
+    given = [authors_network(phase, Settings()) for phase in (task.network, task.tests_network)]
+    assert [task.network.network_mode == "public", *given] == [asks, work, tests]
 
 
 def test_in_benchflows_layout_allow_internet_false_beats_the_mode_that_it_writes_out(tmp_path):
     document = "---\nenvironment: {allow_internet: false, network_mode: public}\n---\nAdd them up."
-    assert not load_task(make_task(tmp_path, {"instruction.md": None, "task.md": document})).allows_network
+    task = load_task(make_task(tmp_path, {"instruction.md": None, "task.md": document}))
+    assert task.network.network_mode == "no-network"
 
 
 def test_harbors_own_compose_file_changes_nothing(tmp_path):
@@ -140,19 +140,17 @@ def test_the_one_service_of_a_compose_file_sets_up_the_container(tmp_path):
     assert (image.image, image.workdir, image.folder) == ("example/db:2", "/srv", None)
     assert (image.entrypoint, image.command) == (("/start", "--quiet"), ("serve", "$PORT"))
     assert image.healthcheck == Healthcheck("ping 'a b'", 105)
-    assert (asked.cpus, asked.memory_mb, task.allows_network) == (0.5, 1024, False)
+    assert (asked.cpus, asked.memory_mb, task.network.network_mode) == (0.5, 1024, "no-network")
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"task.toml": "[[steps]]\nname = 'a'", "instruction.md": None}, "several steps"),
         ({"task.toml": "environment.gpus = 1"}, "GPUs"),
         ({"task.toml": "environment.os = 'windows'"}, "other than Linux"),
-        ({"task.toml": "environment.network_mode = 'allowlist'"}, "network modes other than"),
+        ({"task.toml": "environment.allowed_hosts = ['a.com']"}, "needs network_mode"),
         ({"task.toml": "environment.allow_internet = 'false'"}, "true or false"),
-        ({"task.toml": "[[environment.mcp_servers]]\nname = 'a'"}, "MCP servers"),
-        ({"task.toml": "agent.user = 1000"}, "users other than root"),
+        ({"task.toml": "agent.user = 'a b'"}, "agent.user"),
         ({"task.toml": "verifier.environment_mode = 'separate'"}, "another container"),
         ({"task.toml": "environment.workdir = 'app'"}, "absolute path"),
         ({"task.toml": "environment.workdir = '/app/../tests'"}, "outside"),
@@ -168,7 +166,6 @@ def test_the_one_service_of_a_compose_file_sets_up_the_container(tmp_path):
             NATIVE | {"verifier/verifier.md": "---\nverifier: {strategies: {a: {type: agent-judge}}}\n---"},
             "agent-judge",
         ),
-        (composed(COMPOSE + "  db: {image: db}"), "several Docker Compose services.*main, db"),
         (composed(COMPOSE + "    volumes: ['~/.ssh:/keys:ro']"), r"mounting a host folder.*\.ssh"),
         (composed(COMPOSE + "    volumes: [{type: bind, source: /, target: /h}]"), "mounting a host folder"),
         (composed(COMPOSE + "    privileged: true"), "`privileged`"),

@@ -1,5 +1,6 @@
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
 import docker
@@ -8,12 +9,16 @@ import pytest
 from coevo.errors import InputError, UnavailableError
 from coevo.files import File
 from coevo.sandbox.base import Spec
-from coevo.sandbox.docker.build import Context, build
-from coevo.sandbox.docker.engine import connect
-from coevo.sandbox.docker.image import DockerImage
+from coevo.sandbox.docker.build import Builder, Context
+from coevo.sandbox.docker.engine import Traits, connect
+from coevo.sandbox.docker.image import DockerImage, security_options
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.packages import Python
 from coevo.store import write_tree
+
+
+def build(client, dockerfile, context, seconds, platform=None):
+    return Builder(client, seconds, platform).build(dockerfile, context)["Tag"]
 
 
 @pytest.fixture
@@ -146,3 +151,33 @@ def test_a_platform_reaches_the_build_and_the_container_and_has_an_image_of_its_
         assert sandbox.run("test -f input").ok
     calls = {urlsplit(url).path.rpartition("/")[2] for url in asked if f"platform={platform}" in unquote(url)}
     assert calls == {"build", "create"}
+
+
+@pytest.mark.thorough
+def test_no_more_is_built_at_once_than_the_engine_can_finish_and_each_says_so(
+    base_image, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("coevo.sandbox.docker.build._CPUS_FOR_A_BUILD", 10_000)
+    events = []
+
+    @contextmanager
+    def during(name):
+        events.append(name)
+        yield
+        events.append(f"{name} ends")
+
+    def build_one(_):
+        Builder(connect(), 120, during=during).build(f"FROM {base_image}\nRUN sleep 1 # {uuid.uuid4()}\n")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(build_one, range(3)))
+    assert [name for name in events if name.startswith("build")] == ["build", "build ends"] * 3
+    assert events.count("await_build") == 2
+
+
+def test_only_an_engine_with_selinux_is_asked_to_leave_labels_alone(client, monkeypatch):
+    described = client.api.info()
+    for options, expected in (["name=seccomp"], False), (["name=seccomp", "name=selinux"], True):
+        monkeypatch.setattr(client.api, "info", lambda o=options: {**described, "SecurityOptions": o})
+        assert ("label=disable" in security_options(Traits.of(client.api), "0")) == expected

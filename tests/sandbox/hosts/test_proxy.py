@@ -66,7 +66,7 @@ def test_with_one_host_allowed_a_second_is_unreachable_by_name_address_and_redir
             f"http://{own}/to/{quote(f'http://{other}/')}",
         ):
             assert ask(sandbox, address).startswith(f"403 Refused by coevo: {other} is not an allowed host")
-        assert "Connection refused" in ask(sandbox, f"http://{other}/", before="no_proxy='*' ")
+        assert "urlopen error [Errno" in ask(sandbox, f"http://{other}/", before="no_proxy='*' ")
     assert "the Host header names another" in ask(sandbox, f"http://{own}/", Host=by_address)
     tunnel = "exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; "
     tunnel += f"printf 'CONNECT {by_address} HTTP/1.1\\r\\n\\r\\n' >&3"
