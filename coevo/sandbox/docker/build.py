@@ -103,7 +103,7 @@ class Builder:
                         **options,
                     )
                 # The build may have pulled a base, whose id the next run will see.
-                client.images.get(tag).tag(current_tag())
+                client.images.get(tag).tag(*current_tag().split(":"))
             found = client.images.get(tag).attrs
         if not is_for(found, platform):
             problem = f"the image is for {found['Os']}/{found['Architecture']}, not {platform}"
