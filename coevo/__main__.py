@@ -1,3 +1,3 @@
-from coevo.cli.main import main
+from coevo.cli.main import run
 
-main(prog_name="coevo")
+run()

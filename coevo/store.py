@@ -26,7 +26,7 @@ Text = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace")
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)  # most commands use few of them
 
 
 def save(file: Path, record: BaseModel) -> None:

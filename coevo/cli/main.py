@@ -1,5 +1,7 @@
 """The `coevo` command, and its exit statuses."""
 
+import atexit
+import gc
 from pkgutil import resolve_name
 from typing import Any
 
@@ -79,3 +81,10 @@ def _repeated_flags(command: click.Command, args: list[str], parent: click.Conte
 @click.version_option(package_name="coevo")
 def main() -> None:
     """Give it a task; get back an Agent Skill that has been tested."""
+
+
+def run() -> None:
+    """As a process of its own. Its modules are most of what it holds, and are never garbage."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main(prog_name="coevo")

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -156,6 +157,7 @@ def _finish(task: Task, run: RunFolder, budget: Budget | None, on_progress: OnPr
 def _drive(task: Task, run: RunFolder, monitor: Monitor) -> Result:
     # On a thread of its own, so that Ctrl-C reaches this one at once, and can halt the steps.
     with scratch_in(run.path) as scratch, disk_errors(run.path), ThreadPoolExecutor(max_workers=1) as pool:
+        pool.submit(_import_langgraph)
         with monitor.running("prepare", State()):
             services = services_for(
                 task, run, monitor.client, scratch, partial(monitor.running, state=State())
@@ -167,6 +169,12 @@ def _drive(task: Task, run: RunFolder, monitor: Monitor) -> Result:
     result = run.result()
     assert result is not None
     return result
+
+
+def _import_langgraph() -> None:
+    """That takes most of a second, during which the first sandboxes start."""
+    for name in ("coevo.engine.graph", "langgraph.checkpoint.sqlite", "langsmith.run_helpers"):
+        import_module(name)
 
 
 def _run_graph(run: RunFolder, services: Mapping[Any, Any], monitor: Monitor) -> None:

@@ -17,7 +17,7 @@ from coevo.models.client import Client
 from coevo.models.reply import Cursor
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import Searches
-from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE, STEPS
+from coevo.roles.setup import DOCS, EXAMPLES, SAMPLE, SKILL, STEPS
 from coevo.runs.folder import RunFolder
 from coevo.runs.run_cases import given_cases
 from coevo.runs.starting_skill import PriorWork
@@ -62,6 +62,8 @@ def services_for(
         expectations=cases.expectations,
         requests=[(case.request, case.expectations) for case in shown],
     )
+    if not run.checkpoint.exists():
+        roles.briefing("generator", SKILL)  # looks at the inputs, and raises if an MCP server does not work
     fresh_agent(settings.agent, roles, Cursor(role="fresh_agent"), "")  # raises if it cannot work here
     assert settings.max_revisions is not None
     rules = Rules(

@@ -4,14 +4,15 @@ import copy
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from coevo import cores
 from coevo.errors import InputError
 from coevo.files import MIB, File, spread
 from coevo.harness import steps
@@ -34,6 +35,7 @@ from coevo.task.sandbox_setup import instance_task, sandboxes_for
 from coevo_verifiers.suite import ORIGINALS, REPLY, SUITE, TESTS, VERIFIER, Report
 from coevo_verifiers.tampering import Change, Toolchain, withheld
 
+T = TypeVar("T")
 MAX_OUTPUTS = 200
 MAX_OUTPUT_BYTES = 64 * MIB
 _LITTER = re.compile(r"/(\.[^/]+|__pycache__|site-packages|node_modules)/")
@@ -62,10 +64,14 @@ class Harness:
         self.case = Case(task.instruction)
         self.test_limits = replace(self.sandboxes.limits, seconds=task.config.verifier.timeout_sec)
         self.began = time.time()
-        self.slowest_suite = 0.0
-        """In seconds."""
+        self.slowest_suite = self.vetting_seconds = 0.0
+        """In seconds. The second is for one run of the tests that only look at outputs."""
         self.steady_reports: dict[str, Report] = {}
         """Passes that held each time that they were tried."""
+        self.untouched_reports: dict[str, Report] = {}
+        """By the digest of a suite."""
+        self.ahead: dict[str, Any] = {}
+        """Results that were worked out before they were asked for. Each is handed out once."""
 
     def of_instance(self, instance: Instance | TaskCase) -> "Harness":
         return Harness(instance_task(self.task, instance, self.scratch), self.settings, self.scratch)
@@ -75,8 +81,16 @@ class Harness:
         self._toolchain  # noqa: B018 (found once, for all the copies)
         harness = copy.copy(self)
         harness.task, harness.case = replace(self.task, instruction=case.request), case
-        harness.steady_reports = {}
+        harness.steady_reports, harness.untouched_reports, harness.ahead = {}, {}, {}
         return harness
+
+    def side_by_side(self, jobs: Iterable[Callable[[], T]]) -> list[T]:
+        """One at a time where they could meet each other's changes on a host."""
+        sandboxes = self.sandboxes
+        could_meet = (
+            sandboxes.network or not sandboxes.isolates or (sandboxes.hosts and sandboxes.hosts.writable)
+        )
+        return [job() for job in jobs] if could_meet else cores.side_by_side(jobs)
 
     def role_setup(self, client: Client) -> RoleSetup:
         """With no background, research or earlier work."""
@@ -258,8 +272,7 @@ class Harness:
 
     @cached_property
     def _toolchain(self) -> Toolchain:
-        with self.sandboxes.open_for_files(replace(self.test_limits, output_bytes=4 * MIB)) as sandbox:
-            path, *programs = sandbox.run(_LIST_PROGRAMS).output.splitlines()
+        path, *programs = self.sandboxes.ask(_LIST_PROGRAMS).splitlines()
         return Toolchain(path=list(map(posixpath.normpath, path.split(":"))), programs=frozenset(programs))
 
 

@@ -3,8 +3,14 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
 
-from coevo.files import Tree
+from toolz import partition_all
+
+from coevo import cores
+from coevo.files import Tree, digest_tree
 from coevo.harness.case import Case
 from coevo.harness.graders.suite import SuiteGrader
 from coevo.harness.harness import Harness
@@ -12,8 +18,11 @@ from coevo.sandbox.snapshot import Snapshot
 from coevo_verifiers import suite_checks
 from coevo_verifiers.hardcoding import find_hardcoded
 from coevo_verifiers.mutants import Mutant, gross_mutations, mutants
+from coevo_verifiers.suite import STOP_AT_A_FAILURE, Report
 
 REPEATS = 3
+_FEWEST = 8
+"""Mutants that are worth a sandbox of their own."""
 _FLAKY = "Its verdict on the same outputs varies."
 _NEVER_FAILS = "It passes even when the outputs are deleted, emptied or altered."
 
@@ -28,13 +37,16 @@ class SuiteValidator:
 
     def before_outputs(self, suite: Tree) -> str | None:
         """An objection to the suite, if it has earned one."""
-        untouched = SuiteGrader(self.harness, suite).check(None)
+        jobs: list[Callable[[], Any]] = [partial(SuiteGrader(self.harness, suite).check, None)]
+        jobs += (partial(self._against, suite, example) for example in self.examples)
+        untouched, *on_examples = self.harness.side_by_side(jobs)
+        self.harness.untouched_reports[digest_tree(suite)] = untouched
         if objection := suite_checks.against_nothing(untouched):
             return objection
         instruction = self.harness.task.instruction
         if faults := suite_checks.basis_faults(untouched.results, instruction, self.anchors()):
             return "Each test needs a basis.\n" + "\n".join(faults)
-        return next(filter(None, (self._against(suite, example) for example in self.examples)), None)
+        return next(filter(None, on_examples), None)
 
     def _against(self, suite: Tree, example: Case) -> str | None:
         reports = []
@@ -66,10 +78,22 @@ class SuiteValidator:
         old = {case.function for case in before.results}
         return "\n".join(f"{name}: {reason}" for name, reason in unfit.items() if name not in old) or None
 
+    def repeat_ahead(self, suite: Tree, result: Snapshot) -> None:
+        """The longest part of `unfit_tests`, which then does not do it again."""
+        self._repeats(SuiteGrader(self.harness, suite, is_ahead=True), result)
+
+    def _repeats(self, grader: SuiteGrader, result: Snapshot) -> list[Report]:
+        """And a report on the result with its outputs deleted, which may be known already."""
+        outputs = self.harness.outputs_of(result)
+        known = self.harness.untouched_reports.get(digest_tree(grader.suite))
+        if known and all(change.kind == "added" and change.path in outputs for change in result.changes()):
+            return [*grader.check_repeatedly(result, REPEATS, then=[]), known]
+        return grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
+
     def unfit_tests(self, suite: Tree, result: Snapshot) -> tuple[dict[str, str], bool]:
         """Tests that are flaky or never fail, each with the reason; and whether the outputs pass."""
         outputs, grader = self.harness.outputs_of(result), SuiteGrader(self.harness, suite)
-        reports = grader.check_repeatedly(result, REPEATS, then=[dict.fromkeys(outputs)])
+        reports = self._repeats(grader, result)
         unfit = dict.fromkeys(sorted(suite_checks.flaky(reports[:REPEATS])), _FLAKY)
         allows_guards = self.allows_guards or self.harness.sandboxes.services  # whose state no mutant alters
         if outputs and not allows_guards and suite_checks.never_failing(reports):
@@ -80,5 +104,9 @@ class SuiteValidator:
 
     def survivors(self, suite: Tree, result: Snapshot, tried: Sequence[Mutant]) -> list[Mutant]:
         changes = [{mutant.path: mutant.data} for mutant in tried]
-        reports = SuiteGrader(self.harness, suite).check_mutated(result, changes, "-x")
+        check = partial(SuiteGrader(self.harness, suite).check_mutated, result)
+        # With services, a sandbox takes longer to start than mutants do to try.
+        size = max(len(changes) if self.harness.sandboxes.services else cores.share_of(len(changes)), _FEWEST)
+        shares = (partial(check, share, STOP_AT_A_FAILURE) for share in partition_all(size, changes))
+        reports = chain(*self.harness.side_by_side(shares))
         return [mutant for mutant, report in zip(tried, reports, strict=True) if report.passed]

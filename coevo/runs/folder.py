@@ -43,6 +43,7 @@ class RunFolder:
         self.outputs = self.path / "outputs"
         self.patch = self.path / "outputs.patch"
         self.changes = self.path / "changes.diff"
+        self.mutant_limit = self.path / "mutant-limit.json"
         self.readings = self.path / "readings"
         self.asked = self.path / "questions.json"
         self.own_task = self.path / "task"

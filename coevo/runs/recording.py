@@ -39,6 +39,8 @@ def record(run: RunFolder, folder: Path) -> None:
         shutil.copytree(run.searches, folder / SEARCHES)
     if (responses := info.settings.responses or run.responses).exists():
         shutil.copytree(responses, folder / run.responses.name)
+    if run.mutant_limit.exists():
+        shutil.copy(run.mutant_limit, folder)
     route = info.settings.model_dump(mode="json", exclude=set(_NOT_RECORDED), exclude_defaults=True)
     ending = result.model_dump(include={"outcome", "revisions", "oracle_calls"})
     save(folder / _FILE, Recording(settings=route, feedback=info.feedback, **ending))

@@ -71,6 +71,12 @@ class Hardening(Record):
     mutants: tuple[MutantRecord, ...]
 
 
+class MutantLimit(Record):
+    """mutant-limit.json, in a run whose suite is too slow for as many as were asked for."""
+
+    count: int
+
+
 class Appeal(Record):
     """appeals/N.json"""
 

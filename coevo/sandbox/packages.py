@@ -14,9 +14,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from filelock import FileLock
@@ -30,7 +31,9 @@ from coevo.disk import disk_errors, disk_full, reports_no_space
 from coevo.errors import UnavailableError
 from coevo.files import digest
 from coevo.pip_requirements import RequirementError
-from coevo.sandbox.base import Image
+from coevo.sandbox.base import MOUNTS, Image, Limits, Spec
+from coevo.sandbox.environment import ROOT
+from coevo.sandbox.snapshot import TransferError
 
 _INSTALL_SECONDS = 1800
 _MANYLINUX = (17, 28, *range(31, 41))  # the versions of glibc 2 that uv can install for
@@ -56,11 +59,12 @@ class Python:
     glibc: int | None
     installed: Mapping[str, str]
     is_the_hosts: bool = False
+    image: Image | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, image: Image) -> Self:
         described = image.query(f"{image.python} -W ignore -c {shlex.quote(_DESCRIBE)}")
-        return cls(**json.loads(described), is_the_hosts=image.shares_host_python)
+        return cls(**json.loads(described), is_the_hosts=image.shares_host_python, image=image)
 
     @classmethod
     def of_this_process(cls) -> Self:
@@ -99,7 +103,7 @@ class Python:
         if overrides:
             (forced := target.with_name("overrides.txt")).write_text("\n".join(overrides))
             command += ["--overrides", str(forced)]
-        if self.version == f"{sys.version_info.major}.{sys.version_info.minor}":
+        if is_this_python := self.version == f"{sys.version_info.major}.{sys.version_info.minor}":
             command += ["--compile-bytecode"]  # sandboxes cannot write to the folder
         if not self.is_the_hosts:
             command += ["--python-version", self.version, "--python-platform", self._platform]
@@ -116,6 +120,8 @@ class Python:
         if ran.returncode:
             raise UnavailableError(f"{failed}. Is the package index in reach?\n{ran.stderr.strip()}")
         shutil.rmtree(target / "bin", ignore_errors=True)  # these scripts name the host's interpreter
+        if self.image and not is_this_python:
+            _compile(self.image, target)
 
     @property
     def _platform(self) -> str:
@@ -123,6 +129,19 @@ class Python:
             return f"{self.machine}-unknown-linux-musl"
         minor = max((minor for minor in _MANYLINUX if minor <= self.glibc), default=_MANYLINUX[0])
         return f"{self.machine}-manylinux_2_{minor}"
+
+
+def _compile(image: Image, packages: Path) -> None:
+    """By the image's own Python, in a sandbox. Otherwise every import of them would compile them again."""
+    place, compiled = f"{MOUNTS}/packages", "/compiled"
+    spec = Spec(Limits(_INSTALL_SECONDS), {place: packages}, services=False, user=ROOT)
+    with image.open(spec) as sandbox, suppress(TransferError):  # they work all the same
+        sandbox.run(f"cd /; {image.python} -IB -X pycache_prefix={compiled} -m compileall -q {place}")
+        for _, (info, content) in sandbox.snapshot(packages.with_name("compiled.tar")).entries():
+            if content and (path := PurePosixPath("/", info.name)).is_relative_to(compiled + place):
+                folder = packages / path.parent.relative_to(compiled + place) / "__pycache__"
+                folder.mkdir(exist_ok=True)
+                (folder / path.name).write_bytes(content.read())
 
 
 def _is_release(version: str) -> bool:

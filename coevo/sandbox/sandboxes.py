@@ -1,5 +1,6 @@
 """One task's sandboxes: its image, packages and limits, what it can reach, and nothing that is hidden."""
 
+import base64
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -7,6 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from coevo.files import MIB
 from coevo.sandbox.base import MOUNTS, Answer, Image, Limits, Sandbox, ServiceSet, Spec
 from coevo.sandbox.environment import ROOT
 from coevo.sandbox.history import History
@@ -132,6 +134,15 @@ class Sandboxes:
         """To look at the inputs. It has services and a network only for an entrypoint, which makes some."""
         starts = self._image.has_entrypoint
         return self.open(limits=limits, mounts=mounts, network=starts and self.network, services=starts)
+
+    def ask(self, command: str) -> str:
+        """What a command prints of the system's programs. An image that alone decides that keeps it."""
+        if not (self._image.has_entrypoint or "PATH" in self._spec.env or self._image.shares_host_python):
+            return base64.b64decode(self._image.query(f"{{ {command}; }} | base64 -w0; echo")).decode(
+                errors="replace"
+            )
+        with self.open_for_files(replace(self.limits, output_bytes=4 * MIB)) as sandbox:
+            return sandbox.run(command).output
 
     def _through_proxy(self, spec: Spec, policy: Policy) -> Spec:
         with self._starting:

@@ -27,6 +27,7 @@ RETIRED = "retired.json"
 """In a suite's folder: the tests that no longer count, each with the reason."""
 OUTPUTS_ONLY = "--outputs-only"
 OTHER_INPUTS = "--other-inputs"
+STOP_AT_A_FAILURE = "-x"
 MUTANTS = "/coevo/mutants"
 MUTANT_SECONDS = 60.0
 NO_TEST = "no test was found"
@@ -154,18 +155,20 @@ class Pytest:
             for number, mutation in enumerate(mutations):
                 Path(folder, f"{number:09}").write_bytes(pickle.dumps(dict(mutation)))
             server = [self.python, "-I", f"{self.runner}/run_mutants.py", self.python, self.tools, tests]
+            quick = ["--collect-once"] if STOP_AT_A_FAILURE in options and all(mutations) else []
             while len(reports) < len(mutations):
-                command = shlex.join([*server, MUTANTS, _RUNS, str(len(reports)), str(seconds), *options])
+                command = [*server, MUTANTS, _RUNS, str(len(reports)), str(seconds), *options, *quick]
                 with open_sandbox(Path(folder)) as sandbox:
-                    reports += _serve(sandbox, command)
+                    reports += _serve(sandbox, shlex.join(command), may_give_none=bool(quick))
+                quick = []
         return reports
 
 
-def _serve(sandbox: Sandbox, command: str) -> list[Report]:
-    """At least one report. The sandbox's limits count against a run only if it had them to itself."""
+def _serve(sandbox: Sandbox, command: str, may_give_none: bool) -> list[Report]:
+    """The sandbox's limits count against a run only if it had them to itself."""
     ran = sandbox.run(command)
     try:
         runs = TypeAdapter(list[tuple[str, str, str]]).validate_json(sandbox.read(_RUNS)["runs.json"].text)
     except (KeyError, ValidationError):
         runs = []
-    return [Report.of(*run) for run in runs or [("", ran.output, ran.status)]]
+    return [Report.of(*run) for run in runs or ([] if may_give_none else [("", ran.output, ran.status)])]

@@ -11,11 +11,13 @@ from coevo.files import Tree
 from coevo.roles.setup import RoleSetup
 from coevo.roles.tester import Tester
 from coevo.runs.folder import RunFolder
-from coevo.runs.records import Hardening, MutantRecord
-from coevo.store import save
+from coevo.runs.records import Hardening, MutantLimit, MutantRecord
+from coevo.store import load, save
 from coevo_verifiers.file_types import file_type
 from coevo_verifiers.mutants import MAX_READ_BYTES, Mutant, mutants
 
+BUDGET_SECONDS = 240
+_FEWEST = 6
 MAX_HARDENINGS = 2
 """How often survivors go back to the tester. Later ones are only counted."""
 
@@ -51,12 +53,25 @@ def harden(state: State, run: RunFolder, roles: RoleSetup, rules: Rules, grading
 
 def _mutants(grading: Grading, rules: Rules, outputs: Mapping[str, bytes]) -> list[Mutant]:
     """Files that the instruction does not name may be logs, so they get at most half."""
-    main, limit = grading.harness.main_outputs(outputs), grading.harness.settings.max_mutants
+    main, limit = grading.harness.main_outputs(outputs), _affordable(grading)
     if rules.replays_format_1:  # which altered the content of no such file, and so has no reply about that
         unread = {p for p, raw in main.items() if len(raw) > MAX_READ_BYTES or file_type(p, raw) == "binary"}
         return [m for m in mutants(main, limit) if not (m.alters_content and m.path in unread)]
     rest = mutants({path: data for path, data in outputs.items() if path not in main}, limit // 2)
     return [*mutants(main, limit - len(rest)), *rest]
+
+
+def _affordable(grading: Grading) -> int:
+    """How many the suite has time for. That goes on record, so that a resume or a replay tries the same."""
+    settings, file = grading.harness.settings, grading.run.mutant_limit
+    if source := settings.replay:
+        file = (source if source.is_dir() else source.parent) / file.name
+    elif (
+        not file.exists()
+        and (seconds := grading.harness.vetting_seconds) * settings.max_mutants > BUDGET_SECONDS
+    ):
+        save(file, MutantLimit(count=min(max(int(BUDGET_SECONDS / seconds), _FEWEST), settings.max_mutants)))
+    return load(file, MutantLimit).count if file.exists() else settings.max_mutants
 
 
 def _send_back(

@@ -1,8 +1,10 @@
 """Steps that write a skill and put it to work."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from coevo.engine import routes
 from coevo.engine.routes import Rules
@@ -119,11 +121,24 @@ def run_skill(
     if attempt.scripted and (crash := rollout.error):
         failure = Failure("crash", digest(crash.status, *crash.output.strip().splitlines()[-1:]))
         return fail(state, run, failure, failure_report("crash", status=crash.status, output=crash.output))
-    save(run.probes(attempt.number), _graded(state, rollout, roles, rules, grading))
+    graded: Callable[[], Any] = partial(_graded, state, rollout, roles, rules, grading)
+    save(
+        run.probes(attempt.number),
+        grading.harness.side_by_side([graded, *_ahead(state, rollout, grading)])[0],
+    )
     state = state.with_attempt(replace(attempt, outputs=rollout.snapshot.digest()))
     if agent:
         state = _used_by(state, run, agent, rollout)
     return _without_a_suite(state, run, grading)
+
+
+def _ahead(state: State, rollout: Rollout, grading: Grading) -> Iterator[Callable[[], Any]]:
+    """What the next steps will ask for, and that need not wait for the probes."""
+    grader = SuiteGrader(grading.harness, grading.run.suite(state.suite), is_ahead=True)
+    if grader.runs_the_skill and state.attempt.scripted:
+        yield partial(grader.grade, rollout)
+    if grader.suite and not state.vetted:
+        yield partial(grading.validator(state).repeat_ahead, grader.suite, rollout.snapshot)
 
 
 def _applied_to_a_case(
@@ -211,17 +226,21 @@ def _graded(state: State, rollout: Rollout, roles: RoleSetup, rules: Rules, grad
     research = map(str, roles.notes_for("generator"))
     public = [roles.instruction, *texts_in(roles.background.values()), *research]
     grader = ProbeGrader(harness, run.suite(state.suite), public, run.checks(attempt.number))
-    probes = joined() if state.only_on_cases(attempt) else grader.grade(rollout)
-    if rules.replays_format_1:
-        if not rules.surrogate:
-            return joined()
-        probes = _known_to_format_1(probes, state, roles, rules)
+    probe = joined if state.only_on_cases(attempt) else partial(grader.grade, rollout)
+    if rules.replays_format_1 and not rules.surrogate:
+        probe()
+        return joined()
     start = grading.prior.skill.candidate.files() if grading.prior.skill else {}
-    return joined(
-        ExampleGrader(harness, grading.examples(state)).grade(rollout),
-        probes,
-        RegressionGrader(grading.prior.regressions, start, harness.settings).grade(rollout),
+    others = (
+        ExampleGrader(harness, grading.examples(state)),
+        RegressionGrader(grading.prior.regressions, start, harness.settings),
     )
+    probes, examples, regressions = harness.side_by_side(
+        [probe, *(partial(each.grade, rollout) for each in others)]
+    )
+    if rules.replays_format_1:
+        probes = _known_to_format_1(probes, state, roles, rules)
+    return joined(examples, probes, regressions)
 
 
 def _known_to_format_1(probes: Report, state: State, roles: RoleSetup, rules: Rules) -> Report:

@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from coevo.files import File, Tree, digest, digest_tree
 from coevo.harness.case import Files, put
@@ -15,8 +16,10 @@ from coevo.harness.rollout import Rollout
 from coevo.pip_requirements import declared
 from coevo.sandbox.base import HOST_SOCKET, Sandbox
 from coevo.sandbox.snapshot import Snapshot, TransferError
+from coevo.skill.candidate import Installed
 from coevo_verifiers.suite import MUTANT_SECONDS, MUTANTS, OTHER_INPUTS, OUTPUTS_ONLY, RETIRED, SUITE, Report
 
+T = TypeVar("T")
 _PROPERTY_SECONDS = 120
 
 
@@ -25,14 +28,32 @@ class SuiteGrader:
     harness: Harness
     suite: Tree
     options: tuple[str, ...] = ()
+    is_ahead: bool = False
+    """Its results are kept for a grader that will ask for the same."""
+
+    @property
+    def runs_the_skill(self) -> bool:
+        return OUTPUTS_ONLY not in self.options and any(
+            b"run_skill" in file.data for file in self.suite.values()
+        )
 
     def grade(self, rollout: Rollout) -> Report:
         """Tests that use `run_skill` run the skill's command, and are left out if it has none."""
         skill, result = rollout.skill, rollout.snapshot
-        if OUTPUTS_ONLY in self.options or not any(b"run_skill" in file.data for file in self.suite.values()):
+        if not self.runs_the_skill:
             return self.check(result, *self.options)
         if not (skill and skill.candidate.card.command):
             return self.check(result, *self.options, OUTPUTS_ONLY)
+        return self._once(partial(self._with_skill, skill, result), result, skill.candidate.digest)
+
+    def _once(self, work: Callable[[], T], result: Snapshot, *what: str) -> T:
+        key = digest(self._key(result), *self.options, *what)
+        if self.is_ahead:
+            self.harness.ahead[key] = work()
+            return cast(T, self.harness.ahead[key])
+        return cast(T, self.harness.ahead.pop(key)) if key in self.harness.ahead else work()
+
+    def _with_skill(self, skill: Installed, result: Snapshot) -> Report:
         server = RunSkillServer(self.harness, skill, result)
         seconds = min(_PROPERTY_SECONDS, self.harness.test_limits.seconds / 3)
         socket = (f"--skill-socket={HOST_SOCKET}", f"--skill-seconds={seconds}")
@@ -64,10 +85,14 @@ class SuiteGrader:
 
     def check_repeatedly(self, result: Snapshot, times: int, then: Sequence[Files]) -> list[Report]:
         """Reports on the result as it is, and then mutated. A pass that held each time is not asked again."""
+        return self._once(partial(self._repeatedly, result, times, then), result, repr((times, then)))
+
+    def _repeatedly(self, result: Snapshot, times: int, then: Sequence[Files]) -> list[Report]:
         harness, started = self.harness, time.monotonic()
         reports = self.check_mutated(result, [*[{}] * times, *then])
         if all(report.passed and report.results == reports[0].results for report in reports[:times]):
-            harness.slowest_suite = max(harness.slowest_suite, (time.monotonic() - started) / times)
+            harness.vetting_seconds = (time.monotonic() - started) / times
+            harness.slowest_suite = max(harness.slowest_suite, harness.vetting_seconds)
             harness.steady_reports[self._key(result)] = reports[0]
         return reports
 

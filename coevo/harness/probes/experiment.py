@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -115,9 +115,16 @@ class Experiment:
 
     def repeat(self) -> Rerun | Completed:
         """Each repeat has another seed for Python's sets, and the same one in every run of coevo."""
-        agent = CommandAgent({"PYTHONHASHSEED": str(len(self.repeats) + 1)})
-        self.repeats.append(self.run(agent, self.skill, {}))
+        self.repeat_all(len(self.repeats) + 1)
         return self.repeats[-1]
+
+    def repeat_all(self, times: int) -> None:
+        """Until there are that many."""
+        seeds = range(len(self.repeats) + 1, times + 1)
+        self.repeats += self.harness.side_by_side(partial(self._with_seed, seed) for seed in seeds)
+
+    def _with_seed(self, seed: int) -> Rerun | Completed:
+        return self.run(CommandAgent({"PYTHONHASHSEED": str(seed)}), self.skill, {})
 
     def on_altered(self, how: Alteration) -> Rerun | Completed:
         if how not in self._on_altered:

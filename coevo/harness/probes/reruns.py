@@ -26,7 +26,9 @@ def repeatable(tried: Experiment) -> Finding:
     for number in range(MAX_REPEATS):
         if number >= len(tried.repeats) and number and (varying or time.monotonic() > deadline):
             break
-        again = tried.repeats[number] if number < len(tried.repeats) else tried.repeat()
+        if number == len(tried.repeats):
+            tried.repeat_all(min(number + 2, MAX_REPEATS) if number else 1)
+        again = tried.repeats[number]
         if isinstance(again, Completed):
             return REPEATABLE.failed(f"The command failed when it was run again ({again.status}).")
         if names := differing(tried.outputs, again.outputs):

@@ -1,5 +1,6 @@
 """A running container, which lives only while this process holds its input open."""
 
+import json
 import math
 import os
 import posixpath
@@ -12,17 +13,20 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from docker import APIClient
 from docker.utils.socket import SocketError, frames_iter_no_tty, next_frame_header, read_exactly
+from pydantic import AfterValidator, TypeAdapter
 
 from coevo.disk import MIN_FREE_BYTES, disk_full, reports_no_space
 from coevo.errors import UnavailableError
-from coevo.files import Tree
+from coevo.files import MIB, Tree
 from coevo.sandbox.base import (
     HOST_SOCKET,
     MAX_REQUEST_BYTES,
+    MOUNTS,
     Answer,
     Completed,
     Output,
@@ -53,9 +57,12 @@ _KILL_ALL = "kill -9 -1 2>/dev/null"
 # Process 1 cannot be killed from inside and needs no new process to act, so it works even after a
 # fork bomb. Each line of input makes it kill what commands left, and say how often the kernel has
 # enforced the memory and the process limit (under either version of cgroups). The end of its input ends
-# the container. A line that is not empty also asks for the disk's free blocks and their size.
+# the container. A line that is not empty also asks for the disk's free blocks and their size. Before any
+# input it says the time, and writes the /etc/hosts that the engine leaves empty where there is no network.
 _INIT = """
 exec 2>/dev/null; trap '' {1..16} {18..31}; cd /sys/fs/cgroup
+[ -s /etc/hosts ] || printf '127.0.0.1 localhost %s\\n::1 localhost\\n' "$HOSTNAME" > /etc/hosts
+echo "$(date +%s%N)"
 while read -r -t 86400 asked; do
     free=; [ "$asked" ] && free=$(stat -f -c '%a %S' /)
     KILL; memory=0; processes=0
@@ -75,9 +82,22 @@ _MAKE_FOLDERS = """make() {
     done
 }; make"""
 _MAY_WRITE = 'may() { path=$1; until [ -e "$path" ]; do path=$(dirname "$path"); done; [ -w "$path" ]; }; may'
+LISTING = f"{MOUNTS}/listing.json"
+LIST_CHANGES = Path(__file__).with_name("list_changes.py").read_text(encoding="utf-8")
+_MAX_LISTING_BYTES = 1024 * MIB
 _PATIENCE_S = 30
 _STORAGE = "Docker's containers"
 _KINDS: dict[int | str, Kind] = {0: "modified", 1: "added", 2: "deleted"}
+
+
+def _plain(path: str) -> str:
+    """Whatever ran in the container could have written the list."""
+    if posixpath.normpath(f"/{path.lstrip('/')}") != path or path == "/":
+        raise ValueError(path)
+    return path
+
+
+_CHANGES = TypeAdapter(dict[Annotated[Any, AfterValidator(_plain)], Kind])
 _FORWARDER = """
 import contextlib, os, socket, sys
 address, answers, requests = sys.argv[1], sys.stdin.buffer, sys.stdout.buffer
@@ -121,6 +141,7 @@ class DockerSandbox(Sandbox):
         self._archive = f"{api.base_url}/v{api.api_version}/containers/{container}/archive"
         self._enforced = [b"0", b"0"]
         """How often the memory limit and the process limit have been enforced."""
+        self._started = b"".join(self._ask_init(None)).decode()
         self._awaits_entrypoint = spec.services
         if not services:
             self._start_up()
@@ -149,29 +170,34 @@ class DockerSandbox(Sandbox):
         if not upkeep:
             self._start_up()
         output = Output(self.spec.limits.output_bytes, self.spec.secrets)
-        done, late = threading.Event(), threading.Event()
-        alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
-        answer = self.spec.answer
+        answer = None if upkeep else self.spec.answer
         forwarding = _forwarding(self._api, self._id, self._image.python, answer) if answer else nullcontext()
         with engine_errors(), forwarding:
             arguments, user = self._arguments(command, upkeep), ROOT if upkeep else self.user
             execution = self._api.exec_create(self._id, arguments, user=user, workdir="/")["Id"]
-            with hanging_up(self._api.exec_start(execution, stream=True)) as stream:
-                alarm.start()
-                try:
-                    for chunk in stream:
-                        output.add(chunk)
-                finally:
-                    done.set()
-                    alarm.join()
+            is_late = self._follow(execution, output)
             before, self._enforced = self._enforced, self._kill_all()
             exit_code = self._api.exec_inspect(execution)["ExitCode"]
         completed = Completed(137 if exit_code is None else exit_code, str(output))
         if before != self._enforced:
             return replace(completed, exceeded="memory" if before[0] != self._enforced[0] else "process")
-        if late.is_set():
+        if is_late:
             return replace(completed, exceeded="time")
         return replace(completed, exceeded="size") if self._has_overfilled() else completed
+
+    def _follow(self, execution: str, output: Output) -> bool:
+        """Whether it was stopped at the time limit."""
+        done, late = threading.Event(), threading.Event()
+        alarm = threading.Thread(target=self._stop_in_time, args=(done, late), daemon=True)
+        with engine_errors(), hanging_up(self._api.exec_start(execution, stream=True)) as stream:
+            alarm.start()
+            try:
+                for chunk in stream:
+                    output.add(chunk)
+            finally:
+                done.set()
+                alarm.join()
+        return late.is_set()
 
     def _has_overfilled(self) -> bool:
         """Raises if the engine's disk is full, unless the work is more than a result may hold."""
@@ -198,9 +224,10 @@ class DockerSandbox(Sandbox):
     def _kill_all(self) -> list[bytes]:
         return [*self._ask_init(b""), b"", b""][:2]
 
-    def _ask_init(self, question: bytes) -> list[bytes]:
+    def _ask_init(self, question: bytes | None) -> list[bytes]:
         with engine_errors(), selectors.DefaultSelector() as answer:
-            os.write(self._init.fileno(), question + b"\n")
+            if question is not None:
+                os.write(self._init.fileno(), question + b"\n")
             answer.register(self._init, selectors.EVENT_READ)
             if not answer.select(_PATIENCE_S) or (size := next_frame_header(self._init)[1]) < 0:
                 raise UnavailableError("A Docker container stopped while it was in use.")
@@ -235,9 +262,28 @@ class DockerSandbox(Sandbox):
                         yield info, tar.extractfile(info) if info.isfile() else None
 
     def _changes(self) -> tuple[Mapping[str, Kind], Mapping[str, int]]:
+        try:
+            changes = _CHANGES.validate_python(json.loads(self.list_changes(LISTING, self._started)))
+        except ValueError:  # the work may have broken Python, or a service may be changing files
+            with engine_errors():
+                changes = {
+                    change["Path"]: _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()
+                }
+            changes.pop("/etc/hosts", None)
+        # The engine takes only names in UTF-8.
+        changes = {
+            path.encode(errors="surrogateescape").decode(errors="replace"): kind
+            for path, kind in changes.items()
+        }
+        return changes, self._image.modes
+
+    def list_changes(self, *arguments: str) -> bytes:
+        command = [self._image.python, "-ISB", "-c", LIST_CHANGES, *arguments]
+        output = Output(_MAX_LISTING_BYTES)
         with engine_errors():
-            changes = {change["Path"]: _KINDS[change["Kind"]] for change in self._api.diff(self._id) or ()}
-        return changes, self._image.modes_of([path for path, kind in changes.items() if kind == "modified"])
+            execution = self._api.exec_create(self._id, command, user=ROOT, stderr=False, workdir="/")["Id"]
+        self._follow(execution, output)
+        return str(output).encode()
 
 
 @contextmanager

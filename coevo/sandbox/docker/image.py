@@ -1,9 +1,12 @@
 """A task's Docker image, and the containers that start from it."""
 
-import re
+import json
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import cached_property
+from pathlib import Path
 from typing import Any, cast
 
 import docker
@@ -13,12 +16,12 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from coevo.errors import InputError, UnavailableError
-from coevo.files import MIB, File, digest
-from coevo.sandbox.base import BASE_ENV, MOUNTS, During, Image, Limits, Sandbox, Spec
+from coevo.files import digest
+from coevo.sandbox.base import BASE_ENV, MOUNTS, During, Image, Spec
 from coevo.sandbox.docker import engine
 from coevo.sandbox.docker.build import Builder, Context
 from coevo.sandbox.docker.compose import NO_NAME_SERVER, ComposeSet, Project
-from coevo.sandbox.docker.container import DockerSandbox, init_command
+from coevo.sandbox.docker.container import LIST_CHANGES, LISTING, DockerSandbox, init_command
 from coevo.sandbox.docker.dockerfile import copied_from, given_to, read_steps, recipe
 from coevo.sandbox.docker.engine import engine_errors
 from coevo.sandbox.docker.entrypoint import Entrypoint
@@ -26,11 +29,15 @@ from coevo.sandbox.environment import DEFAULT_WORKDIR, MAIN, ROOT, Environment, 
 from coevo.store import write_atomically
 
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]  # what apt needs
-_LIST = f"{MOUNTS}/paths"
-_PRINT_MODES = f"""while IFS= read -rd '' path; do
-    [ -d "$path" -a ! -L "$path" ] && stat -c %f "$path" || echo 0
-done < {_LIST} 2>/dev/null"""
 _HAS_PYTHON = "python3 -c 'import sys; sys.exit(sys.version_info < (3, 8))' &>/dev/null; echo $?"
+# The official images drop Python's compiled modules, and no sandbox lasts long enough to make up for that.
+_IS_COMPILED = "python3 -IB -c 'import argparse, os; exit(not os.path.exists(argparse.__cached__))'; echo $?"
+_COMPILE = """\
+FROM {task}
+USER 0
+RUN python3 -I -m compileall -q -j0 -x '[-]packages/|/test/' \\
+    "$(python3 -I -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" >/dev/null 2>&1 || true
+"""
 _HAS_USER = 'has() { id -u -- "$1" &>/dev/null; echo $?; }; has'
 _DELETE_SKILLS = """\
 FROM {task}
@@ -65,7 +72,7 @@ class DockerImage(Image):
     ) -> None:
         self._platform = platform
         self._name = environment.image or str(environment.dockerfile or base)
-        self._modes: dict[str, int] = {}
+        self._listing: Path | None = None
         self._project: Project | None = None
         with closing(engine.connect()) as client:
             engine.sweep(client.api)
@@ -84,6 +91,9 @@ class DockerImage(Image):
                 # Suites still need one. The base image's comes with its own C library and stays off the PATH.
                 make(_ADD_PYTHON.format(base=base, task=self._tag))
                 self.python = f"{_PYTHON}/usr/start"
+            elif self.query(_IS_COMPILED) != "0":
+                make(_COMPILE.format(task=self._tag))
+            self._listing = self._list()
             for user in filter(None, (self.user, environment.user, *environment.test_users)):
                 self._require_user(user)
             if environment.services:
@@ -91,7 +101,7 @@ class DockerImage(Image):
                 self.keeps_state_in_memory = not self._project.keeps_state_in_volumes
 
     @contextmanager
-    def open(self, spec: Spec) -> Iterator[Sandbox]:
+    def open(self, spec: Spec) -> Iterator[DockerSandbox]:
         with ExitStack() as stack:
             # A client of its own: one that threads share may close a connection that another is about to use.
             api = stack.enter_context(closing(engine.connect(self._traits.version))).api
@@ -107,6 +117,8 @@ class DockerImage(Image):
                 stack.callback(engine.remove, api, container)
                 api.start(container)
             yield DockerSandbox(spec, self, api, container, init, services)
+            if not services:  # nothing need wait for it to go, but the end of this process
+                threading.Thread(target=stack.pop_all().close, daemon=False).start()
 
     def _require_user(self, user: str) -> None:
         name = user.partition(":")[0]
@@ -139,9 +151,10 @@ class DockerImage(Image):
         if "PYTHONPATH" in spec.env and "PYTHONPATH" in self._env:
             env["PYTHONPATH"] += f":{self._env['PYTHONPATH']}"
         limits, has_services = spec.limits, networks[0] not in ("bridge", "none")
+        mounts = {**spec.mounts, **({LISTING: self._listing} if self._listing else {})}
         names = api.create_endpoint_config(aliases=[MAIN])
         host = api.create_host_config(
-            mounts=[Mount(to, str(at.absolute()), "bind", read_only=True) for to, at in spec.mounts.items()],
+            mounts=[Mount(to, str(at.absolute()), "bind", read_only=True) for to, at in mounts.items()],
             network_mode=networks[0],
             dns=None if spec.network or not has_services else [NO_NAME_SERVER],
             mem_limit=limits.memory_bytes,
@@ -159,6 +172,7 @@ class DockerImage(Image):
             entrypoint=init_command(self.runs_service(spec)),
             platform=self._platform,
             user=ROOT,
+            network_disabled=networks[0] == "none",  # it then starts in under half the time
             networking_config={"EndpointsConfig": {networks[0]: names}} if has_services else None,
             environment=env,
             host_config=host,
@@ -186,16 +200,24 @@ class DockerImage(Image):
                 ) from error
             raise
 
-    def modes_of(self, paths: Collection[str]) -> Mapping[str, int]:
-        if unknown := [path for path in paths if path not in self._modes]:
-            with self.open(Spec(Limits(output_bytes=64 * MIB), services=False, user=ROOT)) as untouched:
-                untouched.write("/", {_LIST: File("\0".join([*unknown, ""]).encode())})
-                listed = untouched.run(_PRINT_MODES)
-            modes = re.findall(r"^[0-9a-f]+$", listed.output, re.MULTILINE)
-            if len(modes) != len(unknown):
-                raise UnavailableError(f"{self._name}: the image cannot be examined ({listed.status}).")
-            self._modes.update((path, int(mode, 16)) for path, mode in zip(unknown, modes, strict=True))
-        return self._modes
+    def _list(self) -> Path:
+        """A file that lists those of the untouched image."""
+        file = user_cache_path("coevo") / "images" / f"{digest(self._id, LIST_CHANGES)[:32]}.json"
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                with self.open(Spec(services=False, user=ROOT)) as untouched:
+                    listed = untouched.list_changes()
+                if not listed.endswith(b"}\n"):
+                    raise UnavailableError(f"{self._name}: the image's files cannot be listed.")
+                write_atomically(file, listed.decode())
+        return file
+
+    @cached_property
+    def modes(self) -> Mapping[str, int]:
+        assert self._listing is not None
+        return {
+            path: mark[0] for path, mark in json.loads(self._listing.read_bytes()).items() if len(mark) == 1
+        }
 
 
 def security_options(traits: engine.Traits, user: str) -> list[str]:

@@ -11,7 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ import pytest
 MAX_EXAMPLES = 15
 MAX_RUNS = 120
 """For one property, shrinking included."""
+_TRACEBACKS = 20
 _SHOWN_BYTES = 600
 _COPIED_BYTES = 100_000
 _BASIS = re.compile(r"\bBasis:\s*(.*?)\s*(?:\n\s*\n|\Z)", re.DOTALL)
@@ -61,6 +62,7 @@ class _SkillRunner:
         self.address: str | None = None
         self.stand_in: str | None = None
         self.inputs: dict[str, Path] = {}
+        self.users = 0
         self.start_test(0)
 
     def start_test(self, seconds: float) -> None:
@@ -158,17 +160,21 @@ def pytest_configure(config: pytest.Config) -> None:
     del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]  # tests may start a project's own pytest
     _runner.address, _runner.stand_in = config.getoption("skill_socket"), config.getoption("stand_in")
     if _runner.address or _runner.stand_in:
-        from hypothesis import HealthCheck, settings
-
         here = Path.cwd()
         for folder in (here, config.rootpath.parent / f"original{here}"):  # which has what the work changed
             files = filter(Path.is_file, folder.rglob("*")) if here != here.parent else ()
             _runner.inputs.update({str(file.relative_to(folder)): file for file in files})
+        if any(b"hypothesis" in file.read_bytes() for file in config.rootpath.rglob("*.py")):
+            _set_up_hypothesis()
 
-        repeatable = settings(max_examples=MAX_EXAMPLES, derandomize=True, deadline=None, database=None)
-        brief = settings(repeatable, print_blob=False, report_multiple_bugs=False)
-        settings.register_profile("coevo", brief, suppress_health_check=list(HealthCheck))
-        settings.load_profile("coevo")
+
+def _set_up_hypothesis() -> None:
+    from hypothesis import HealthCheck, settings
+
+    repeatable = settings(max_examples=MAX_EXAMPLES, derandomize=True, deadline=None, database=None)
+    brief = settings(repeatable, print_blob=False, report_multiple_bugs=False)
+    settings.register_profile("coevo", brief, suppress_health_check=list(HealthCheck))
+    settings.load_profile("coevo")
 
 
 def pytest_collectreport(report: pytest.CollectReport) -> None:
@@ -189,6 +195,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    _runner.users = sum(map(_runs_skill, session.items))
     for item in session.items:
         stated = _BASIS.search(getattr(getattr(item, "function", None), "__doc__", None) or "")
         basis = " ".join(stated[1].split()) if stated else ""
@@ -197,9 +204,18 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if _runs_skill(item):
-        users = sum(map(_runs_skill, item.session.items))
-        _runner.start_test(item.config.getoption("skill_seconds") / users)
+        _runner.start_test(item.config.getoption("skill_seconds") / _runner.users)
     _runner.latest = {}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Iterator[None]:
+    """For each traceback pytest parses the test's whole file, and a log has room for only the first."""
+    style = item.config.option.tbstyle
+    if item.session.testsfailed >= _TRACEBACKS:
+        item.config.option.tbstyle = "no"
+    yield
+    item.config.option.tbstyle = style
 
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:

@@ -2,6 +2,9 @@
 
 Imports pytest once, and forks for each mutation in PLAN from number FIRST on. It stops early when the
 sandbox can no longer be made as good as fresh; the caller then goes on in another.
+
+With `--collect-once`, it first forks a pytest that has collected the tests already, which is quicker.
+That only ever shows that a mutant is caught: one that it lets through gets a whole run.
 """
 
 from __future__ import annotations
@@ -15,23 +18,26 @@ import os
 import pickle
 import shutil
 import signal
-import stat
 import sys
+import tempfile
 import time
 import tokenize
 import traceback
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Callable, Iterator, Mapping, NoReturn
+from typing import TYPE_CHECKING, Any, Callable, Mapping, NoReturn, Sequence
 
 if TYPE_CHECKING:
     from coevo_verifiers.runner import run_pytest
+    from coevo_verifiers.runner.sandbox_files import Files
 else:
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path(__file__).parent))  # isolated mode leaves it out
     import run_pytest
+    from sandbox_files import Files
 
-_KERNEL = ("/proc", "/sys", "/dev")
+COLLECT_ONCE = "--collect-once"
 _SET_CHILD_SUBREAPER = 36
 _MAX_LOG_BYTES = 16_000
 _MAX_RUNS_BYTES = 4 << 20  # well within what can be read out of a sandbox
@@ -42,6 +48,7 @@ def serve(
 ) -> None:
     work = Path(runs).with_name("mutant")
     report = str(work / "report.json")
+    collects_once, options = COLLECT_ONCE in options, tuple(o for o in options if o != COLLECT_ONCE)
     run_pytest.prepare(tools)
     _preload(tests, work)
 
@@ -53,12 +60,25 @@ def serve(
         os.execvp(python, [python, "-I", run_pytest.__file__, tools, tests, report, *options])
 
     Path(runs).mkdir(parents=True, exist_ok=True)
-    files = _Files(Path(plan).parents[1], Path(runs))  # the root is not "/" without a sandbox
+    files = Files(Path(plan).parents[1], Path(runs))  # the root is not "/" without a sandbox
     reusable = _adopt_orphans()
     done = []
     unmutated = iter([forked])  # the first has this interpreter's hash seed, and each later one a new seed
-    for file in sorted(Path(plan).iterdir())[int(first) :]:
-        mutation = pickle.loads(file.read_bytes())  # from the host
+    planned, caught = sorted(Path(plan).iterdir())[int(first) :], {}
+    if collects_once and reusable:
+        quick = _CollectedOnce(files, planned, Path(runs, "caught.json"), work, float(seconds))
+        _supervise(
+            lambda: quick.run(tests, report, options), Path(runs, "log"), float(seconds) * (len(planned) + 2)
+        )
+        if (found := quick.caught()) is None:
+            return
+        caught = found
+    for file in planned:
+        if file.name in caught:
+            done.append((caught[file.name], "", "exit status 1"))
+            _save(Path(runs), json.dumps(done))
+            continue
+        mutation = _read(file)
         work.mkdir()
         try:
             files.mutate(mutation)
@@ -69,6 +89,67 @@ def serve(
         done.append((_text(Path(report)), _text(work / "log", _MAX_LOG_BYTES), status))
         if _save(Path(runs), json.dumps(done)) > _MAX_RUNS_BYTES or not (reusable and files.undo()):
             return
+
+
+def _read(file: Path) -> dict[str, bytes | None]:
+    return dict(pickle.loads(file.read_bytes()))  # from the host
+
+
+class _CollectedOnce:
+    """A pytest plug-in. Tests are collected with the outputs absent, so that none holds their content."""
+
+    def __init__(
+        self, files: Files, planned: Sequence[Path], record: Path, work: Path, seconds: float
+    ) -> None:
+        self._files, self._planned, self._record = files, planned, record
+        self._work, self._seconds = work, seconds
+        self._mutated = {name for file in planned for name in _read(file)}
+
+    def run(self, tests: str, report: str, options: Sequence[str]) -> int:
+        os.environ["TMPDIR"] = tempfile.tempdir = str(self._work)
+        self._work.mkdir()
+        _adopt_orphans()
+        self._files.mutate(dict.fromkeys(self._mutated))
+        return run_pytest.run(tests, report, *options, "--tb=no", plugin=self)
+
+    def pytest_runtestloop(self, session: Any) -> NoReturn:
+        self._files.unmutate()
+        gc.freeze()
+        caught = {}
+        if not session.testsfailed and self._statuses(self._try(session, {})) == {"passed"}:
+            reports = {file.name: self._try(session, _read(file)) for file in self._planned}
+            caught = {name: report for name, report in reports.items() if self._statuses(report) - {"passed"}}
+        shutil.rmtree(self._work)
+        if self._files.are_untouched():  # or one run may have failed for what another left
+            self._record.write_text(json.dumps(caught))
+        run_pytest.leave(0)
+
+    def caught(self) -> dict[str, str] | None:
+        """The report on each, for the process that forked this one. None if the sandbox is spent."""
+        if not self._record.exists():
+            return None
+        self._files.refresh(self._mutated)
+        return dict(json.loads(self._record.read_text()))
+
+    def _try(self, session: Any, mutation: Mapping[str, bytes | None]) -> str:
+        def run_tests() -> int:
+            for item, following in zip_longest(session.items, session.items[1:]):
+                session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                if session.shouldfail:
+                    break
+            sys.modules["coevo_plugin"].pytest_sessionfinish(session)
+            return 0
+
+        shutil.rmtree(self._work)
+        self._work.mkdir()
+        self._files.mutate(mutation)
+        _supervise(run_tests, self._work / "log", self._seconds)
+        self._files.unmutate()
+        return _text(session.config.getoption("record"))
+
+    @staticmethod
+    def _statuses(report: str) -> set[str]:
+        return {result["status"] for result in json.loads(report or "[]")}
 
 
 def _preload(tests: str, work: Path) -> None:
@@ -137,79 +218,6 @@ def _end_children() -> None:
                     if int((status / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                         os.kill(int(status.name), signal.SIGKILL)
             time.sleep(0.001)
-
-
-class _Files:
-    """The writable files below `root`, as they were at the start."""
-
-    def __init__(self, root: Path, ignored: Path) -> None:
-        self._root = root
-        self._ignored = {*_KERNEL, str(ignored)}
-        self._fingerprints = dict(self._scan())
-        self._originals: dict[Path, tuple[bytes, os.stat_result]] = {}
-
-    def mutate(self, contents: Mapping[str, bytes | None]) -> None:
-        for name, data in contents.items():
-            path = self._root / name.lstrip("/")
-            path = path.parent.resolve() / path.name
-            if self._root not in path.parents:
-                raise OSError(f"{name} is behind a link that leaves the sandbox")
-            status = path.lstat() if os.path.lexists(path) else None
-            if status and stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
-                self._originals.setdefault(path, (path.read_bytes(), status))
-            _replace(path, data, status)
-
-    def undo(self) -> bool:
-        """False if something was changed that cannot be put back, so that the sandbox is spent."""
-        try:
-            now = dict(self._scan())
-            mutated = set(map(str, self._originals))
-            if any(now.get(path) != old for path, old in self._fingerprints.items() if path not in mutated):
-                return False
-            for name in sorted(now.keys() - self._fingerprints.keys()):
-                if stat.S_ISDIR(now[name][0]) and os.path.lexists(name):
-                    shutil.rmtree(name)
-                else:
-                    Path(name).unlink(missing_ok=True)
-            while self._originals:
-                path, (data, status) = self._originals.popitem()
-                _replace(path, data, status)
-                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-                self._fingerprints[str(path)] = _fingerprint(path.lstat())
-        except (OSError, RecursionError):
-            return False
-        return True
-
-    def _scan(self) -> Iterator[tuple[str, tuple[int, ...]]]:
-        pending = [str(self._root), str(self._root / "dev/shm")]
-        while pending:
-            folder = pending.pop()
-            with suppress(FileNotFoundError, PermissionError):
-                if os.statvfs(folder).f_flag & os.ST_RDONLY:
-                    continue
-                for entry in list(os.scandir(folder)):
-                    if entry.path not in self._ignored:
-                        yield entry.path, _fingerprint(entry.stat(follow_symlinks=False))
-                        if entry.is_dir(follow_symlinks=False):
-                            pending.append(entry.path)
-
-
-def _fingerprint(status: os.stat_result) -> tuple[int, ...]:
-    if stat.S_ISDIR(status.st_mode):
-        return (status.st_mode, status.st_uid, status.st_gid)
-    return (status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _replace(path: Path, data: bytes | None, like: os.stat_result | None) -> None:
-    path.unlink(missing_ok=True)
-    if data is None:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    if like and stat.S_ISREG(like.st_mode):
-        if (like.st_uid, like.st_gid) != (os.getuid(), os.getgid()):
-            os.chown(path, like.st_uid, like.st_gid)
-        path.chmod(stat.S_IMODE(like.st_mode))
 
 
 def _text(file: Path, max_bytes: int = sys.maxsize) -> str:

@@ -35,14 +35,14 @@ def prepare(tools: str) -> None:
     gc.enable()
 
 
-def run(tests: str, report: str, *options: str) -> int:
+def run(tests: str, report: str, *options: str, plugin: object = None) -> int:
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(report).with_name(".hypothesis"))
     import pytest
 
     unused = [f"-pno:{name}" for name in _UNUSED]
     isolation = ["-c", os.devnull, "--rootdir", tests, "--confcutdir", tests]
     arguments = [tests, *isolation, *unused, f"--record={report}", "-q", "--tb=short", *options]
-    return int(pytest.main(arguments, plugins=[sys.modules["coevo_plugin"]]))
+    return int(pytest.main(arguments, plugins=[sys.modules["coevo_plugin"], *filter(None, [plugin])]))
 
 
 def leave(status: int) -> NoReturn:
