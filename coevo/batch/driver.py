@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -21,9 +21,14 @@ from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
 from coevo.files import digest
 from coevo.models.budget import Caps
 from coevo.models.endpoint import chosen_models, provider_of, reachable_models
+from coevo.models.estimate import Estimate
+from coevo.runs.estimate import estimate_run, input_bytes
 from coevo.runs.prepare import require_agent
+from coevo.runs.run_cases import given_cases
+from coevo.runs.starting_skill import PriorWork
 from coevo.settings import Settings
 from coevo.store import Record
+from coevo.task.load import load_task
 from coevo.task.task_set import Filters, Job, plan
 
 OnChange = Callable[[BatchResults, Sequence[Row], dict[Job, Note]], None]
@@ -85,6 +90,18 @@ class Batch:
         if inside := next((job.path for job in self.jobs if path.is_relative_to(job.path)), None):
             raise InputError(f"{path} is inside the task {inside}. Name another folder with --run-dir.")
 
+    def estimates(self) -> dict[Job, Estimate]:
+        """Of each run that has yet to end."""
+        found = {}
+        for job in (job for job in self.jobs if not job.refusal and self.folder.row(job).outcome in _TO_DO):
+            task = load_task(job.path)
+            cases = given_cases(task, PriorWork(), self.settings.held_out)
+            found[job] = estimate_run(task, self.settings, input_bytes(task), cases)
+        return found
+
+    def estimate(self, each: Collection[Estimate]) -> Estimate:
+        return sum(each, Estimate()).side_by_side(min(self.options.jobs or _THREADS, len(each)) or 1)
+
     def run(self, command: str, watching: AbstractContextManager[OnChange]) -> BatchResults:
         """`command` would start it again. `watching` is entered once the folder is locked."""
         settings, options = self.settings, self.options
@@ -138,7 +155,7 @@ class Batch:
 
 def _with_full_paths(settings: Settings) -> Settings:
     """A worker has a working folder of its own."""
-    places = {"replay": settings.replay, "bank": settings.bank}
+    places = {"replay": settings.replay, "bank": settings.bank, "responses": settings.responses}
     full = {name: path.expanduser().resolve() for name, path in places.items() if path}
     return settings.updated({**full, "docs": [folder.expanduser().resolve() for folder in settings.docs]})
 

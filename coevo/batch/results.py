@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from toolz import groupby
@@ -89,6 +89,13 @@ def summarise(rows: Sequence[Row], oracle_tries: int) -> BatchResults:
         cost=total_cost([row.cost for row in rows]),
         runs=tuple(rows),
     )
+
+
+def where_it_rises(so_far: Mapping[int, Rate]) -> dict[int, Rate]:
+    """The others only repeat the one before."""
+    return {
+        n: rate for n, rate in so_far.items() if rate.count > (so_far[n - 1].count if n - 1 in so_far else 0)
+    }
 
 
 def as_csv(rows: Sequence[Row]) -> str:

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
-from rich.table import Table
+from rich.text import Text
 
 from coevo.batch.driver import Batch, BatchOptions, OnChange
 from coevo.batch.folder import BatchFolder, Note
-from coevo.batch.results import BatchResults, Row, total_cost
+from coevo.batch.results import BatchResults, Row, total_cost, where_it_rises
 from coevo.cli import options
 from coevo.cli.output import Status, finish, say, show, show_json, show_result
-from coevo.cli.terminal import GO_ON, after_cap, interruptible, line, steps_label, table
+from coevo.cli.terminal import GO_ON, after_cap, clock, interruptible, line, steps_label, table
 from coevo.models.prices import price_warnings
 from coevo.runs.records import Rate
 from coevo.task.task_set import Job
@@ -32,7 +32,7 @@ from coevo.task.task_set import Job
 @click.option("--max-batch-tokens", type=int, help="Cap on tokens over all runs.")
 @click.option("--max-batch-cost", type=float, metavar="USD", help="Cap on cost over all runs.")
 @options.repeatable("--rate-limit", "[PROVIDER=]N", "Requests a minute to a provider, over all runs.")
-@click.option("--dry-run", is_flag=True, help="List the runs, and start none.")
+@click.option("--dry-run", is_flag=True, help="List the runs and their likely cost, and start none.")
 @options.evolving
 @click.option("--run-dir", type=options.PATH, help="The batch's folder. By default, one in coevo-runs/.")
 @options.as_json
@@ -45,7 +45,11 @@ def batch(suite: Path, run_dir: Path | None, dry_run: bool, as_json: bool, **fla
     _announce(planned)
     if dry_run:
         names = (f"{job.name}/{job.repeat}" for job in planned.jobs if not job.refusal)
-        show_result([vars(job) for job in planned.jobs], "\n".join(names), as_json)
+        each = planned.estimates()
+        show_result(
+            [{**vars(job), "estimate": each.get(job)} for job in planned.jobs], "\n".join(names), as_json
+        )
+        say(f"Likely, for the {len(each)} runs that are left: {planned.estimate(each.values())}.")
         return
     typed = shlex.join(["coevo", *click.get_current_context().meta["arguments"]])
     results = planned.run(f"cd {shlex.quote(str(Path.cwd()))} && {typed}", _watching(planned.folder))
@@ -77,11 +81,19 @@ def _watching(batch: BatchFolder) -> Iterator[OnChange]:
     console = Console(stderr=True)
     live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
 
+    building: set[Job] = set()
+
     def on_change(results: BatchResults, ended: Sequence[Row], running: dict[Job, Note]) -> None:
         for row in (row for row in ended if row.outcome != "pending"):
             console.print(line(f"{row.outcome:<14} {row.task}/{row.repeat}: {row.reason}"), soft_wrap=True)
-        if console.is_terminal:
-            live.update(Group(_under_way(running), line(_tally(results, running))), refresh=True)
+        if not console.is_terminal:
+            for job in (
+                job for job, note in running.items() if "build" in note.steps and job not in building
+            ):
+                console.print(line(f"{'building':<14} {job.name}/{job.repeat}: its image"), soft_wrap=True)
+                building.add(job)
+        else:
+            live.update(Text(f"{_under_way(running)}\n{_tally(results, running)}"), refresh=True)
 
     def wind_up() -> str:
         live.stop()
@@ -93,16 +105,32 @@ def _watching(batch: BatchFolder) -> Iterator[OnChange]:
 
 
 def _show_results(batch: BatchFolder, results: BatchResults) -> None:
-    runs = table("run", "outcome", numbers=("rounds", "oracle calls", "tokens", "cost", "seconds"))
-    for row in results.runs:
-        figures = row.rounds, row.oracle_calls, f"{row.tokens:,}", _dollars(row.cost), round(row.seconds)
-        runs.add_row(line(f"{row.task}/{row.repeat}"), row.outcome, *map(str, figures))
-    rates = table("verified", numbers=("runs", "rate"))
-    groups: list[dict[Any, Rate]] = [results.by_round, results.by_oracle_call, results.by_category]
-    for label, group in zip(("by round", "by oracle call", "in"), groups, strict=True):
-        for key, rate in group.items():
-            rates.add_row(line(f"{label} {key}"), f"{rate.count}/{rate.of}", f"{rate.rate:.1%}")
-    Console().print(runs, "", rates, "")
+    repeats = any(row.repeat > 1 for row in results.runs)
+    runs = [
+        [
+            f"{r.task}/{r.repeat}" if repeats else r.task,
+            r.outcome,
+            r.rounds,
+            r.oracle_calls,
+            r.tokens,
+            _cell(r.cost),
+            round(r.seconds),
+        ]
+        for r in results.runs
+    ]
+    groups: dict[str, dict[Any, Rate]] = {
+        "by round": where_it_rises(results.by_round),
+        "by oracle call": where_it_rises(results.by_oracle_call),
+        "in": results.by_category if len(results.by_category) > 1 else {},
+    }
+    rates = [
+        [f"{label} {key}", f"{rate.count}/{rate.of}", f"{rate.rate:.1%}"]
+        for label, group in groups.items()
+        for key, rate in group.items()
+    ]
+    show(table(["run", "outcome"], ["rounds", "oracle", "tokens", "cost", "seconds"], runs) + "\n")
+    if rates:
+        show(table(["verified"], ["runs", "rate"], rates) + "\n")
     for ending, tasks in (("refused", results.refused), ("capped", results.capped)):
         if tasks:
             show(f"{ending}, and counted as not verified: {', '.join(tasks)}")
@@ -119,12 +147,22 @@ def _show_results(batch: BatchFolder, results: BatchResults) -> None:
         show("To try the runs with an error again, mend its cause and run the same command.")
 
 
-def _under_way(running: dict[Job, Note]) -> Table:
-    rows = table("run", "step", numbers=("round", "oracle calls", "tokens", "cost"))
-    for job, note in running.items():
-        figures = note.revisions + 1, note.oracle_calls, f"{note.tokens:,}", _dollars(note.cost)
-        rows.add_row(line(f"{job.name}/{job.repeat}"), steps_label(note.steps), *map(str, figures))
-    return rows
+def _under_way(running: dict[Job, Note]) -> str:
+    rows = [
+        [
+            f"{job.name}/{job.repeat}",
+            steps_label(note.steps),
+            note.tokens,
+            _cell(note.cost),
+            clock(note.seconds),
+        ]
+        for job, note in running.items()
+    ]
+    return table(["run", "doing"], ["tokens", "cost", "time"], rows)
+
+
+def _cell(cost: float | None) -> str:
+    return f"${cost:.2f}" if cost else "-"
 
 
 def _tally(results: BatchResults, running: dict[Job, Note]) -> str:

@@ -16,6 +16,7 @@ from coevo.files import Tree
 from coevo.harness.graders.regressions import recheck
 from coevo.harness.task_audit import audit
 from coevo.runs.find_skills import skills_below
+from coevo.runs.folder import task_at
 from coevo.runs.frozen import EVIDENCE, Frozen, evidence_dir, examine, is_frozen, replaying_hosts, task_of
 from coevo.settings import Settings
 from coevo.skill.load import is_skill, lint, load_skill, place_of
@@ -55,7 +56,7 @@ def check(paths: tuple[Path, ...], run: bool, task: Path | None, as_json: bool, 
     """Validate tasks, skills and frozen skills. No model is called."""
     if task and not run:
         raise InputError("--task is of use only with --run.")
-    settings = options.settings(flags) if run else None
+    settings, task = options.settings(flags) if run else None, task and task_at(task)
     findings = []
     for path in dict.fromkeys(each for named in paths for each in _things_to_check(named)):
         findings.append(_check(path, task, settings))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
 
 import coevo
 from coevo.cli import options
@@ -52,6 +51,7 @@ from coevo.models.prices import price_warnings
 @click.option(
     "--fail-on", type=click.Choice(["harms"]), help="Exit with status 1 if an arm has this verdict."
 )
+@click.option("--dry-run", is_flag=True, help="Say what it is likely to cost, and do nothing.")
 @options.as_json
 def evaluate(task: Path, run_dir: Path | None, fail_on: str | None, as_json: bool, **flags: Any) -> None:
     """Compare fresh agents with and without a skill on TASK, or on a folder of tasks.
@@ -60,7 +60,7 @@ def evaluate(task: Path, run_dir: Path | None, fail_on: str | None, as_json: boo
     """
     names = "skills preload agents models labels label_model instances repeats jobs only exclude category"
     choices = options.take(flags, *names.split())
-    choices["memories"] = flags.pop("memory")
+    choices |= {"memories": flags.pop("memory"), "dry_run": flags.pop("dry_run")}
     settings, display = options.settings(flags), _Display()
     for warning in price_warnings(settings, choices["models"] or [settings.model_for("fresh_agent")]):
         say(f"Warning: {warning}")
@@ -70,6 +70,8 @@ def evaluate(task: Path, run_dir: Path | None, fail_on: str | None, as_json: boo
         )
     if as_json:
         show_json(results)
+    elif results.estimate:
+        show(f"Likely, for what is left: {results.estimate}.")
     else:
         display.summarise(results)
     failing = [
@@ -97,10 +99,7 @@ class _Display:
         for part in summary_text.tables(results):
             scores = part.scores
             show(f"\n{part.caption}")
-            rows = table("arm", numbers=summary_text.COLUMNS)
-            for score in scores:
-                rows.add_row(score.arm, *summary_text.figures(score))
-            Console(width=200).print(rows)
+            show(table(["arm"], summary_text.COLUMNS, [[s.arm, *summary_text.figures(s)] for s in scores]))
             for score in scores:
                 if comparison := summary_text.comparison(score):
                     show(f"{score.arm}: {comparison}")

@@ -13,12 +13,14 @@ from coevo.batch.folder import BatchFolder
 from coevo.cli import options, questions
 from coevo.cli.output import say, show_result
 from coevo.cli.run_display import watch
+from coevo.cli.terminal import hanging
 from coevo.errors import InputError
 from coevo.runs.dry_run import Forecast
 from coevo.runs.recording import replaying
 from coevo.task.inline_task import UserFiles
+from coevo.task.load import load_task
 
-_DEMO = "cold-chain-readings"
+_DEMO = "invoice-tax"
 
 
 @click.command()
@@ -86,16 +88,16 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
     task = in_wheel if in_wheel.is_dir() else in_checkout
     settings = replaying(task / "recording", options.settings(flags))
-    say(f"Evolving the task {_DEMO} from a recording of model-written replies. No model is called.")
-    say("The sandboxes, the tests and the oracle are live.")
+    say(f"The task, {_DEMO}:\n\n{indent(load_task(task).instruction, '    ')}\n")
+    say("The replies are model-written and recorded. The sandboxes and tests are live.")
     watch(lambda report: api.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
 
 
 def _dry_run_lines(forecast: Forecast) -> Iterator[str]:
     yield f"The task {forecast.task}:\n\n{indent(forecast.instruction, '    ')}\n"
-    yield from (f"{label:<10} {text}" for label, text in _dry_run_rows(forecast))
+    yield from (hanging(f"{label:<10} ", text) for label, text in _dry_run_rows(forecast))
     yield "\nWhat would leave this machine:"
-    yield from (f"  to {flow.to}:\n      {flow.what}" for flow in forecast.leaves)
+    yield from (f"  to {flow.to}:\n{hanging(' ' * 6, flow.what)}" for flow in forecast.leaves)
     yield from (f"\nWarning: {warning}" for warning in forecast.warnings)
     yield "\nThis was a dry run: nothing was sent, and nothing was written."
 
@@ -115,6 +117,9 @@ def _dry_run_rows(forecast: Forecast) -> Iterator[tuple[str, str]]:
     if not forecast.models:
         yield "model", "none: the replies come from a recording"
     yield "agent", forecast.agent
+    yield "likely", str(forecast.estimate)
+    if more := forecast.estimate_of_written_cases:
+        yield "", f"if the job takes judgement, and so is tried on cases: {forecast.estimate + more}"
     yield "caps", ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in forecast.caps.items())
     yield "sandbox", f"{forecast.sandbox}, with {'a' if forecast.network else 'no'} network"
     if forecast.secrets:

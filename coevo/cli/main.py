@@ -28,6 +28,7 @@ _COMMANDS = {
     "report": ("export:report", "Write an HTML page about a run, a batch, an evaluation, a test or a bank."),
     "resume": ("evolve:resume", "Go on with a run from where it stopped."),
     "seal": ("tasks:seal", "Copy a task, with hashes in place of its tests and solution."),
+    "skill": ("skill:skill", "Install the skill by which an agent uses coevo."),
     "solve": ("solve:solve", "Do a task with a skill from the bank."),
     "test": ("test:test", "Run the tests, cases and trigger sets that skills carry."),
 }

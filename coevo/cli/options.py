@@ -85,7 +85,9 @@ as_json = click.option(
     "--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON document on standard output."
 )
 run_dir = click.option("--run-dir", type=PATH, help="The run's new folder. By default, one in coevo-runs/.")
-frozen_task = click.option("--task", type=PATH, help="The task for a frozen skill that lies outside its run.")
+frozen_task = click.option(
+    "--task", type=PATH, help="The task, or the run, of a frozen skill that has moved."
+)
 # Repeatable so that a second is refused, and not dropped.
 inputs = repeatable("--inputs", "FOLDER", "The inputs of a job given in words. They are never changed.", PATH)
 own_files = group(

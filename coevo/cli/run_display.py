@@ -3,20 +3,20 @@
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
+from textwrap import shorten
 from typing import NoReturn
-
-from rich.console import Console
 
 from coevo import api
 from coevo.cli import questions
 from coevo.cli.output import finish, show_result
-from coevo.cli.terminal import after_cap, interruptible, labelled, line, patch_advice, steps_label
+from coevo.cli.progress import ProgressDisplay
+from coevo.cli.terminal import after_cap, interruptible, labelled, patch_advice
 from coevo.engine.progress import OnProgress
 from coevo.errors import some
 from coevo.files import walk
 from coevo.models.prices import price_warnings
+from coevo.models.usage import Spend
 from coevo.runs.dry_run import REPEATED_EFFECTS, git_warnings
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Progress, Result
@@ -26,6 +26,7 @@ from coevo.store import read_text
 from coevo.task.instruction import REVIEW, without_quotes
 
 _DIFF_LINES = 200
+_LONGEST_REMARK = 220
 _SKILLS = Path(".claude/skills")
 
 
@@ -42,26 +43,19 @@ def watch(start: Callable[[OnProgress], Result], as_json: bool) -> NoReturn:
 
 
 def _followed(start: Callable[[OnProgress], Result]) -> Result:
-    """A line for each step. On a terminal, a live line below them as well."""
-    console = Console(stderr=True)
-    live = console.status("starting")
-    latest: Progress | None = None
+    display = ProgressDisplay()
 
     def on_progress(progress: Progress) -> None:
-        nonlocal latest
-        before, latest = latest, progress
-        if before is None:
-            for text in _preface(RunFolder(progress.run_dir)):
-                console.print(line(text), soft_wrap=True)
-        if before is None or not set(progress.steps) <= set(before.steps):
-            console.print(line(_status(progress)), soft_wrap=True)
-        live.update(line(_status(progress)))
+        if display.latest is None:
+            display.say(_preface(RunFolder(progress.run_dir)))
+        display.update(progress)
 
     def wind_up() -> str:
-        live.stop()
+        display.stop()
+        latest = display.latest
         return f"The run is saved. Go on with: coevo resume {_short(latest.run_dir)}" if latest else ""
 
-    with interruptible(wind_up), live if sys.stderr.isatty() else nullcontext():
+    with interruptible(wind_up), display.showing():
         return start(on_progress)
 
 
@@ -76,13 +70,6 @@ def _preface(run: RunFolder) -> Iterator[str]:
         yield f"left out of the inputs: {some(info.left_out)}"
     if info.settings.network != "none" or info.settings.sandbox == "none" or info.settings.allow_writes:
         yield f"Warning: {REPEATED_EFFECTS}"
-
-
-def _status(progress: Progress) -> str:
-    tests = "{}/{}".format(*progress.tests) if progress.tests else "-"
-    cost = "cost unknown" if progress.cost is None else f"${progress.cost:.2f}"
-    counts = f"revision {progress.revisions}  oracle calls {progress.oracle_calls}  tests {tests:<7}"
-    return f"{steps_label(progress.steps):<28} {counts} {progress.tokens:>9,} tokens  {cost}"
 
 
 def _changes(result: Result) -> str:
@@ -132,6 +119,7 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     counts = f"revisions: {result.revisions}, oracle calls: {result.oracle_calls}, appeals: {result.appeals}"
     cost = f", cost: ${result.cost:.2f}" if result.cost else ""
     yield "work", f"{counts}, searches: {result.searches}, tokens: {result.tokens:,}{cost}"
+    yield "spend", ", ".join(map(_spend, result.spend))
     yield "skill", _short(result.skill) if result.skill else "none"
     if folder := result.outputs:
         names = [str(path.relative_to(folder)) for path in walk(folder) if path.is_file()]
@@ -153,7 +141,18 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
             yield "", f"no test of its own: {feedback.untested}"
     yield from questions.rows(result.questions)
     yield from (("assumed", assumption) for assumption in result.other_assumptions)
-    yield from (("note", note) for note in result.notes)
+    yield from (("note", _brief(note)) for note in result.notes)
+
+
+def _spend(spend: Spend) -> str:
+    return f"{spend.role.replace('_', ' ')} {spend.tokens:,}" + (
+        f" (${spend.cost:.2f})" if spend.cost else ""
+    )
+
+
+def _brief(note: str) -> str:
+    """What a role said may be long. The report has all of it."""
+    return shorten(note, _LONGEST_REMARK, placeholder=" [...]") if " said: " in note[:30] else note
 
 
 def _arms(cases: CaseSummary, first: str) -> Iterator[tuple[str, str]]:

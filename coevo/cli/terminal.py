@@ -2,12 +2,15 @@
 
 import os
 import shlex
+import shutil
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import fill
 
-from rich.table import Column, Table
+from rich.cells import cell_len
 from rich.text import Text
 
 from coevo.cli.output import Status, say
@@ -15,29 +18,39 @@ from coevo.errors import UnavailableError
 
 GO_ON = "The work is saved. Run the same command again to go on."
 STEP_LABELS = {
-    "build": "build an image",
-    "await_build": "wait for another build",
-    "find_know_how": "research",
-    "find_anchors": "research tests",
-    "trial": "run the skill",
-    "vet": "check the tests",
-    "check": "run the tests",
-    "rivals": "get rivals",
-    "weigh": "weigh the questions",
-    "switch": "try other readings",
-    "harden": "try mutants",
-    "rehearse": "try a fresh agent",
-    "cases": "try the cases",
-    "vet_judge": "test the judge",
-    "measure": "try the held-out cases",
-    "escalate": "strengthen the tests",
-    "reconsider": "retry earlier candidates",
-    "describe": "try the description",
-    "examine": "final checks",
-    "heed": "write tests for feedback",
-    "amend": "revise for feedback",
+    "prepare": "preparing the sandbox",
+    "build": "building an image",
+    "await_build": "waiting for another build",
+    "find_know_how": "researching the job",
+    "find_anchors": "researching facts to test",
+    "draft": "writing the skill",
+    "write_tests": "writing tests",
+    "trial": "running the skill",
+    "vet": "checking the tests",
+    "check": "running the tests",
+    "rivals": "getting other solutions",
+    "weigh": "weighing open questions",
+    "diagnose": "finding out why it fails",
+    "search": "searching",
+    "revise": "revising the skill",
+    "appeal": "asking the referee",
+    "harden": "damaging outputs to test the tests",
+    "rehearse": "trying it with a fresh agent",
+    "cases": "trying the cases",
+    "vet_judge": "testing the judge",
+    "oracle": "asking the hidden tests",
+    "escalate": "looking for what the tests missed",
+    "reconsider": "retrying an earlier version",
+    "switch": "trying other readings",
+    "select": "choosing the best version",
+    "freeze": "storing the skill",
+    "measure": "trying the held-out cases",
+    "describe": "trying the description",
+    "examine": "making final checks",
+    "heed": "writing tests for your feedback",
+    "amend": "revising for your feedback",
 }
-"""For the steps whose stored names do not say what they do."""
+_GAP = "  "
 
 
 @contextmanager
@@ -69,21 +82,54 @@ def patch_advice(patch: Path) -> str:
 
 
 def steps_label(steps: Sequence[str]) -> str:
-    return " + ".join(
-        STEP_LABELS.get(step, step.replace("_", " "))
-        for step in steps
-        if step != "prepare" or len(steps) == 1
+    return " and ".join(STEP_LABELS.get(step, step) for step in steps if step != "prepare" or len(steps) == 1)
+
+
+def clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(int(seconds), 60))
+
+
+def hanging(label: str, text: str) -> str:
+    """On a terminal, what goes past its edge lines up below the text. Elsewhere a line stays one line."""
+    if not sys.stdout.isatty():
+        return label + text
+    below = " " * (len(label) + len(text) - len(text.lstrip()))
+    width = shutil.get_terminal_size().columns
+    return fill(
+        text,
+        width,
+        initial_indent=label,
+        subsequent_indent=below,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
 
 
 def labelled(rows: Iterable[tuple[str, object]]) -> str:
     """A line for each row that has something to say."""
-    return "\n".join(f"  {label:<8} {text}" for label, text in rows if text)
+    return "\n".join(hanging(f"  {label:<8} ", str(text)) for label, text in rows if text)
 
 
-def table(*words: str, numbers: Sequence[str]) -> Table:
-    columns = [Column(name, overflow="fold") for name in words]
-    return Table(*columns, *(Column(name, justify="right") for name in numbers), box=None, pad_edge=False)
+def table(words: Sequence[str], numbers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """No name is cut or folded: one that leaves its row no room gets a line of its own.
+
+    A column that holds only `-` is left out.
+    """
+    cells = [
+        [f"{cell:,}" if isinstance(cell, int) else line(str(cell)).plain for cell in row] for row in rows
+    ]
+    cells.insert(0, [*words, *numbers])
+    kept = [n for n in range(1, len(cells[0])) if any(row[n] != "-" for row in cells[1:])]
+    widths = {n: max(cell_len(row[n]) for row in cells) for n in kept}
+    room = shutil.get_terminal_size().columns - sum(width + len(_GAP) for width in widths.values())
+    first = max(cell_len(row[0]) for row in cells if row is cells[0] or cell_len(row[0]) <= room)
+    lines = []
+    for row in cells:
+        name = row[0] if cell_len(row[0]) <= first else f"{row[0]}\n"
+        padding = " " * (first - cell_len(name.rpartition("\n")[2]))
+        rest = (row[n].ljust(widths[n]) if n < len(words) else row[n].rjust(widths[n]) for n in kept)
+        lines.append(_GAP.join([name + padding, *rest]).rstrip())
+    return "\n".join(lines)
 
 
 def line(text: str) -> Text:

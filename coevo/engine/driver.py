@@ -71,6 +71,7 @@ def start_run(
                 feedback=recorded_feedback(settings.replay) if settings.replay else (),
                 left_out=inline.left_out if inline else (),
                 look_alikes=prior.look_alikes,
+                instruction=task.given(settings.secrets).instruction,
             )
             run.save_info(info)
             return _finish(task, run, budget, on_progress)

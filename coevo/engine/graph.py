@@ -72,6 +72,7 @@ def build_graph(services: Mapping[Any, Any], monitor: Monitor) -> StateGraph[Any
         def run(stored: Any) -> dict[str, Any]:
             with monitor.running(name, before := restored(stored)):
                 after = call(step, before, services)
+                monitor.ended(name, before, after)
             changed = (field for field in _STORED_AS if getattr(after, field) != getattr(before, field))
             return {_STORED_AS[field]: to_jsonable_python(getattr(after, field)) for field in changed}
 

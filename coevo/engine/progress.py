@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from coevo.engine.findings import findings
 from coevo.engine.state import State
 from coevo.models.budget import Budget
 from coevo.models.client import Client
@@ -23,6 +24,7 @@ class Monitor:
         self._lock = threading.Lock()
         self._steps: list[str] = []
         self._state = State()
+        self._found: list[str] = []
 
     @contextmanager
     def running(self, step: str, state: State) -> Iterator[None]:
@@ -39,6 +41,11 @@ class Monitor:
         finally:
             self._steps.remove(step)
 
+    def ended(self, step: str, before: State, after: State) -> None:
+        if found := list(findings(step, before, after, self._run)):
+            self._found += found
+            self._report()
+
     def _report(self) -> None:
         with self._lock:
             usage, state = self.client.usage, self._state
@@ -51,5 +58,6 @@ class Monitor:
                 tests=(score.passing, score.total) if score else None,
                 tokens=usage.tokens,
                 cost=usage.known_cost,
+                found=tuple(self._found),
             )
             self._on_progress(progress)

@@ -1,12 +1,14 @@
 """Running an evaluation's rollouts. Run again, it does only those that are missing."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from coevo.disk import disk_errors
 from coevo.errors import CoevoError, DiskFullError, InputError, UnavailableError
@@ -14,9 +16,11 @@ from coevo.evaluation.plan import Plan, make_plan
 from coevo.evaluation.records import Evaluation, EvaluationFolder, Key, RolloutResult
 from coevo.evaluation.rollouts import PreparedCase, labelled
 from coevo.evaluation.scores import scores
+from coevo.models.available import how_to_set_a_model
 from coevo.models.budget import CapReachedError, HaltedError
 from coevo.models.client import require_models
-from coevo.models.endpoint import HOW_TO_SET_A_MODEL
+from coevo.models.estimate import LABEL, Estimate
+from coevo.models.estimate import rollout as one_rollout
 from coevo.models.journal import JOURNAL_FILE
 from coevo.models.work_folder import WorkFolder, work_folder
 from coevo.runs.folder import TRIAL
@@ -46,19 +50,20 @@ def evaluate(
     exclude: Sequence[str] = (),
     category: Sequence[str] = (),
     run_dir: str | os.PathLike[str] | None = None,
+    dry_run: bool = False,
     on_start: Callable[[Path, int], None] | None = None,
     on_rollout: Callable[[RolloutResult], None] | None = None,
 ) -> Evaluation:
     """Compare fresh agents with and without each of the `skills`, on a task or a folder of tasks.
 
     The keywords are the flags of `coevo eval`. `on_start` gets the evaluation's folder and the number of its
-    rollouts. Called again, it goes on where it was.
+    rollouts. Called again, it goes on where it was. With `dry_run`, it gives only the plan and an `estimate`.
     """
     settings, path = settings or Settings.load(), Path(tasks).expanduser().resolve()
     if repeats < 1 or jobs < 1:
         raise InputError("`repeats` and `jobs` must be at least 1.")
     if not (models := _listed(models) or list(filter(None, [settings.model_for("fresh_agent")]))):
-        raise InputError(f"No model is set. {HOW_TO_SET_A_MODEL}")
+        raise InputError(f"No model is set. {how_to_set_a_model()}")
     settings = _with_labeller(settings, label_model or settings.referee_model, models[0])
     named = dict.fromkeys(_listed(agents) or [settings.agent])
     chosen = [settings.updated({"agent": name}).agent for name in named]
@@ -71,6 +76,11 @@ def evaluate(
     keys = list(plan.keys(repeats))
     if on_start:
         on_start(folder.path, len(keys))
+    if dry_run:
+        left = [key for key in keys if not ((done := folder.rollout(key)) and done.judged)]
+        nothing: dict[str, Any] = {"stopped": None, "tokens": 0, "cost": 0, "scores": (), "trials": ()}
+        estimate = _estimate(left, settings, labels).side_by_side(min(jobs, len(left)) or 1)
+        return Evaluation(design=plan.design, planned=len(keys), estimate=estimate, **nothing)
     if settings.replay and not EvaluationFolder(settings.replay).info_file.exists():
         raise InputError(f"{settings.replay} is no evaluation. Here, --replay takes the folder of one.")
     roles: list[AnyRole] = ["fresh_agent", "labeller"] if labels else ["fresh_agent"]
@@ -83,6 +93,14 @@ def evaluate(
     with work_folder(folder.path, settings, folder.usage()) as work:
         folder.begin(plan.design)
         return _Evaluating(plan, folder, work, labels).results(keys, jobs, on_rollout or (lambda _: None))
+
+
+def _estimate(keys: Sequence[Key], settings: Settings, labels: bool) -> Estimate:
+    total = Estimate()
+    for (agent, model), count in Counter((key.agent, key.model) for key in keys).items():
+        works = [one_rollout(agent).times(count), LABEL.times(count * labels)]
+        total += Estimate.of(works, settings.updated({"fresh_agent_model": model}))
+    return total
 
 
 def _with_labeller(settings: Settings, named: str | None, agents_model: str) -> Settings:

@@ -6,6 +6,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from coevo.errors import InputError
+from coevo.models.estimate import Estimate
 from coevo.models.journal import JOURNAL_FILE, has_replies
 from coevo.models.usage import Usage
 from coevo.roles.labeller import Label
@@ -108,6 +109,8 @@ class Evaluation(Record):
     """In US dollars, with labels, and without models that have no known price."""
     scores: tuple[Score, ...]
     trials: tuple[RolloutResult, ...]
+    estimate: Estimate | None = None
+    """Of what is left to do. Only a dry run has one."""
 
 
 class EvaluationFolder:

@@ -15,6 +15,7 @@ from coevo.exports import harbor, plugin
 from coevo.exports.with_cases import carrying_cases, why_no_cases
 from coevo.runs import privacy
 from coevo.runs.find_skills import FoundSkill, frozen_in, is_single
+from coevo.runs.folder import task_at
 from coevo.runs.frozen import EVIDENCE, INPUTS, evidence_dir, responses_of, task_of
 from coevo.runs.records import Manifest
 from coevo.sandbox.hosts.policy import RESPONSES
@@ -112,7 +113,7 @@ def _task(skill: FoundSkill, options: Options) -> Task:
     reference = skill.frozen.manifest.task
     if (path := options.task or task_of(skill.path)) is None:
         raise InputError(f"{skill.path}: this export needs its task, {reference.name}. Name it with --task.")
-    task = load_task(path)
+    task = load_task(task_at(path))
     if skill.run and not options.task and task.digest() != reference.digest:
         raise InputError(f"{path} has changed since the run. To use it as it is now, name it with --task.")
     return task

@@ -7,18 +7,11 @@ from functools import cache
 from typing import Any, Self, get_args
 
 from coevo.errors import InputError, UnavailableError
+from coevo.models.available import how_to_set_a_model
 from coevo.models.library import known_abilities, litellm
 from coevo.models.reply import Abilities
 from coevo.models.subscription.model import Subscription, program_of
 from coevo.settings import HEADER, AnyRole, Role, Settings, model_role
-
-HOW_TO_SET_A_MODEL = """\
-Pass --model, set COEVO_MODEL, or put `model = "..."` in coevo.toml.
-  A hosted model:  export ANTHROPIC_API_KEY=...  and pass  --model anthropic/claude-opus-4-6
-                   (or OPENAI_API_KEY with openai/NAME, or GEMINI_API_KEY with gemini/NAME)
-  A subscription:  log in to the program, and pass  --model claude-code/sonnet  or  --model codex/NAME
-  Ollama:          ollama pull qwen3-coder  and pass  --model ollama_chat/qwen3-coder
-  No model at all: coevo demo"""
 
 _KEY_NAMES = {
     "azure": "AZURE_API_KEY",
@@ -141,7 +134,7 @@ def chosen_models(settings: Settings, roles: Sequence[AnyRole] = get_args(Role))
     models = {role: model for role in roles if (model := settings.model_for(role))}
     if unset := [model_role(role).replace("_", " ") for role in roles if role not in models]:
         for_whom = f" for the {unset[0]}" if any(map(settings.model_for, get_args(Role))) else ""
-        raise InputError(f"No model is set{for_whom}. {HOW_TO_SET_A_MODEL}")
+        raise InputError(f"No model is set{for_whom}. {how_to_set_a_model()}")
     return models
 
 

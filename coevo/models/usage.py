@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from toolz import groupby
+
 from coevo.errors import InputError
-from coevo.models.journal import read_journal
+from coevo.models.journal import journals_in, read_journal
 from coevo.models.reply import Reply
+from coevo.store import Record
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,28 @@ class Usage:
     def known_cost(self) -> float | None:
         """None while only models with no known price have answered."""
         return None if self.unpriced and not self.cost else self.cost
+
+
+class Spend(Record):
+    """What one role used."""
+
+    role: str
+    models: tuple[str, ...]
+    calls: int
+    tokens: int
+    cost: float | None
+    """In US dollars. None if only models with no known price answered."""
+
+
+def spend_by_role(folder: Path) -> tuple[Spend, ...]:
+    """In a job's folder, with its rollouts. The most tokens come first."""
+    exchanges = (
+        each for journal in filter(Path.exists, journals_in(folder)) for each in read_journal(journal)
+    )
+    spends = []
+    for role, own in groupby(lambda each: each.place.role, exchanges).items():
+        used, models = Usage.of(each.reply for each in own), tuple(sorted({each.reply.model for each in own}))
+        spends.append(
+            Spend(role=role, models=models, calls=used.calls, tokens=used.tokens, cost=used.known_cost)
+        )
+    return tuple(sorted(spends, key=lambda spend: (-spend.tokens, spend.role)))

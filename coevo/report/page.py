@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from coevo.bank.bank import Bank
 from coevo.bank.records import INFO
 from coevo.batch.folder import BatchFolder
-from coevo.batch.results import BatchResults
+from coevo.batch.results import BatchResults, where_it_rises
 from coevo.errors import InputError
 from coevo.evaluation import summary_text
 from coevo.evaluation.records import EvaluationFolder
@@ -42,7 +42,7 @@ _PAGES = Environment(
     lstrip_blocks=True,
 )
 _PAGES.filters |= {"dollars": _dollars, "line_kind": line_kind, "number": "{:,.0f}".format}
-_PAGES.filters |= {"markdown": markdown, "sha256": _sha256}
+_PAGES.filters |= {"markdown": markdown, "sha256": _sha256, "where_it_rises": where_it_rises}
 _PAGES.globals["wording"] = summary_text
 
 

@@ -1,7 +1,8 @@
 """What the page about a run shows. The run need not have ended."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
 from itertools import count, takewhile
@@ -11,23 +12,31 @@ from typing import Any
 from markupsafe import Markup
 from toolz import groupby
 
-from coevo.files import File, Tree, read_tree
-from coevo.models.journal import journals_in, read_journal
-from coevo.models.usage import Usage
+from coevo.errors import InputError
+from coevo.files import File, Tree, read_tree, sample, walk
+from coevo.harness.work import text_of
+from coevo.models.usage import spend_by_role
 from coevo.report.cases import case_views, outputs_at
+from coevo.report.outputs import Shown, needs_bytes, shown
 from coevo.research.notes import ResearchNotes
 from coevo.research.searches import on_record
-from coevo.runs.case_records import NO_SKILL, CaseResult, results_in, tally
+from coevo.runs.case_records import NO_SKILL, CaseResult, Output, results_in, tally, within
 from coevo.runs.folder import START, RunFolder
-from coevo.runs.records import Appeal, DescriptionTrial, Hardening
+from coevo.runs.records import Appeal, DescriptionTrial, Hardening, RunInfo
 from coevo.runs.review import Review
 from coevo.sandbox.hosts.policy import by_host
 from coevo.skill.diff import diff
 from coevo.store import load, load_if_present, read_text
+from coevo.task.instruction import split_places
+from coevo.task.load import load_task
+from coevo.task.model import NO_REQUEST
+from coevo_verifiers.file_types import printable
 from coevo_verifiers.suite import Report, TestResult
 
 _SPOILED_CHARACTERS = 20_000
 _PATCH_BYTES = 200_000
+_LONGEST_TITLE = 120
+_OUTPUTS, _OUTPUT_BYTES, _OUTPUT_CHARACTERS = 5, 2_000_000, 6_000
 
 
 @dataclass(frozen=True)
@@ -45,14 +54,14 @@ def run_page(run: RunFolder) -> dict[str, Any]:
     checks = [check for number in numbers for check in _checks(run, number)]
     results = results_in(run.path)
     rounds = list(_rounds(run, numbers, checks, results))
-    shown = next((each["number"] for each in rounds if each["frozen"]), numbers[-1] if numbers else None)
-    hardened = load_if_present(run.mutants(shown), Hardening) if shown else None
+    latest = next((each["number"] for each in rounds if each["frozen"]), numbers[-1] if numbers else None)
+    hardened = load_if_present(run.mutants(latest), Hardening) if latest else None
     notes = ResearchNotes(run.research).notes_for("generator")
     return {
         "info": info,
         "result": result,
-        "card": run.candidate(shown).card if shown else None,
-        "described": load_if_present(run.description_trial(shown), DescriptionTrial) if shown else None,
+        "card": run.candidate(latest).card if latest else None,
+        "described": load_if_present(run.description_trial(latest), DescriptionTrial) if latest else None,
         "rounds": rounds,
         "checks": checks,
         "grid": _grid(checks),
@@ -62,7 +71,9 @@ def run_page(run: RunFolder) -> dict[str, Any]:
         "searches": on_record(run.searches),
         "cited": {passage.address: passage.title for each in notes for passage in each.cited},
         "hosts": by_host(result.requests) if result else {},
-        "spending": _spending(run),
+        "spending": spend_by_role(run.path),
+        "heading": _heading(_instruction(info)),
+        "outputs": _outputs(result.outputs) if result and result.outputs else ([], 0),
         "patch": _patch(result.patch) if result and result.patch and result.patch.exists() else None,
         **_cases(run, results),
     }
@@ -139,11 +150,33 @@ def _grid(checks: list[Check]) -> dict[str, list[TestResult | None]]:
     return {name: [column.get(name) for column in columns] for name in names}
 
 
-def _spending(run: RunFolder) -> list[tuple[str, list[str], Usage]]:
-    """Each role, with its models and what it used."""
-    models, used = defaultdict[str, set[str]](set), defaultdict[str, Usage](Usage)
-    for journal in filter(Path.exists, journals_in(run.path)):
-        for exchange in read_journal(journal):
-            models[exchange.place.role].add(exchange.reply.model)
-            used[exchange.place.role] += Usage.of([exchange.reply])
-    return [(role, sorted(models[role]), used[role]) for role in sorted(used)]
+def _instruction(info: RunInfo) -> str:
+    """An earlier release kept none in the run."""
+    with suppress(InputError):
+        words = info.instruction or load_task(info.task_path).instruction
+        return "" if words.startswith(NO_REQUEST) else split_places(words)[0].strip()
+    return ""
+
+
+def _heading(instruction: str) -> tuple[str, str]:
+    """Its own title or its first sentence, if that is short enough for one, and the rest."""
+    first, _, rest = instruction.partition("\n\n")
+    if title := re.match(r"#+ +(.+)", instruction):
+        return title[1].replace("`", ""), instruction[title.end() :].strip()
+    sentence, *more = re.split(r"(?<=[.?!])\s+(?=[A-Z])", " ".join(first.split()), maxsplit=1)
+    if len(sentence) > _LONGEST_TITLE:
+        return "", instruction
+    return sentence.rstrip(".:").replace("`", ""), "\n\n".join([*more, rest]).strip()
+
+
+def _outputs(folder: Path) -> tuple[list[Shown], int]:
+    """The first few, and how many there are."""
+    paths, shown_ones = [path for path in walk(folder) if path.is_file()], []
+    for path in paths[:_OUTPUTS]:
+        with path.open("rb") as file:
+            data = sample(file, size := path.stat().st_size, _OUTPUT_BYTES)
+        name = printable(path.relative_to(folder).as_posix())
+        output = Output(path=name, change="added", text=text_of(name, data), cut=len(data) < size)
+        (output,) = within([output], _OUTPUT_CHARACTERS)
+        shown_ones.append(shown(output, data if needs_bytes(output) else None, _OUTPUT_CHARACTERS))
+    return shown_ones, len(paths)

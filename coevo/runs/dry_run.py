@@ -6,7 +6,9 @@ from pathlib import Path
 from coevo.errors import InputError, UnavailableError
 from coevo.files import walk
 from coevo.models.endpoint import Endpoint, chosen_models, reachable_models
+from coevo.models.estimate import Estimate
 from coevo.models.prices import price_warnings
+from coevo.runs.estimate import estimate_run, estimate_written_cases
 from coevo.runs.prepare import require_agent, resolve_settings
 from coevo.runs.run_cases import given_cases
 from coevo.runs.starting_skill import PriorWork
@@ -72,6 +74,9 @@ class Forecast(Record):
     """The fresh agent, with a real one's version."""
     cases: Cases | None = None
     """None unless the task or the skill brings cases or expectations."""
+    estimate: Estimate = Estimate()
+    estimate_of_written_cases: Estimate | None = None
+    """What is added if the tester finds that the job takes judgement."""
 
 
 def has_network(task: Task, settings: Settings) -> bool:
@@ -105,7 +110,7 @@ def forecast(
     return Forecast(
         task=task.name,
         instruction=task.given(settings.secrets).instruction,
-        files=_files(task, inline),
+        files=(files := _files(task, inline)),
         left_out=inline.left_out if inline else (),
         hidden_tests=task.hidden_tests is not None,
         mode=settings.mode or "open",
@@ -117,6 +122,8 @@ def forecast(
         leaves=tuple(_outflows(task, settings, models, has_attempts)),
         warnings=tuple(warnings),
         agent=agent,
+        estimate=estimate_run(task, settings, sum(each.bytes for each in files.values()), given),
+        estimate_of_written_cases=estimate_written_cases(task, settings, given),
         cases=_cases(task, given, settings) if settings.surrogate and (given or task.expectations) else None,
     )
 

@@ -190,3 +190,8 @@ def best_run(repeats: Path) -> RunFolder | None:
 
     folders = sorted(repeats.glob("*/"), key=lambda path: (len(path.name), path.name))
     return max(map(RunFolder, folders), key=merit, default=None)
+
+
+def task_at(path: Path) -> Path:
+    """Where a user names a task, a run stands for its own."""
+    return run.info().task_path if (run := RunFolder(path)).info_file.is_file() else path

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import computed_field
 
+from coevo.models.usage import Spend
 from coevo.runs.scores import CaseSummary
 from coevo.runs.scores import Rate as Rate
 from coevo.sandbox.hosts.policy import Request
@@ -53,6 +54,8 @@ class RunInfo(Record):
     """What in the folder of --inputs is no input, each with the reason."""
     look_alikes: dict[str, str] = {}
     """The descriptions of the bank's skills that lie nearest to the task, by name."""
+    instruction: str = ""
+    """For the report, since the task may move."""
 
 
 class MutantRecord(Record):
@@ -346,6 +349,7 @@ class Result(Summary):
     """Its edits to a git repository among the inputs, for `git apply`."""
     requests: tuple[Request, ...] = ()
     """What roles and skills asked of hosts."""
+    spend: tuple[Spend, ...] = ()
 
 
 class Manifest(Record):
@@ -390,3 +394,5 @@ class Progress:
     tokens: int = 0
     cost: float | None = 0
     """None while only models with no known price have answered."""
+    found: tuple[str, ...] = ()
+    """What the steps have found since the run began or was resumed, in words."""

@@ -7,6 +7,7 @@ package's code runs on the host.
 
 import importlib.metadata
 import json
+import os
 import platform
 import shlex
 import shutil
@@ -108,7 +109,14 @@ class Python:
         if not self.is_the_hosts:
             command += ["--python-version", self.version, "--python-platform", self._platform]
         failed = f"{', '.join(requirements)} could not be installed (only wheels are used)"
-        run = partial(subprocess.run, capture_output=True, text=True, check=False)
+        # uv would trust only its own list of certificates, which lacks that of a company's proxy.
+        run = partial(
+            subprocess.run,
+            capture_output=True,
+            text=True,
+            check=False,
+            env={"UV_SYSTEM_CERTS": "1", **os.environ},
+        )
         try:
             ran = run([*command, "--", *requirements], cwd=target.parent, timeout=_INSTALL_SECONDS)
         except subprocess.TimeoutExpired as error:

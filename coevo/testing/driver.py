@@ -13,9 +13,11 @@ from toolz import unique
 from coevo.case_files import CASES_FILE
 from coevo.disk import disk_errors
 from coevo.errors import InputError, file_errors, some
+from coevo.models.estimate import RULING, Estimate, choice, rollout
 from coevo.models.usage import Usage
 from coevo.models.work_folder import work_folder
 from coevo.pip_requirements import declared, requirement_errors
+from coevo.runs.folder import task_at
 from coevo.runs.frozen import MANIFEST, evidence_dir, is_frozen, replaying_hosts
 from coevo.runs.records import Manifest
 from coevo.settings import Settings
@@ -30,6 +32,7 @@ from coevo.testing.earlier import Earlier, Folder, earlier_versions
 from coevo.testing.junit import as_xml
 from coevo.testing.markdown import as_markdown
 from coevo.testing.records import (
+    Amount,
     CacheFolder,
     Kind,
     NotRun,
@@ -128,7 +131,7 @@ def _tasks(task: Path, found: Sequence[Path], settings: Settings) -> dict[Path, 
     if "{task}" in str(task):
         tasks = {path: Path(str(task).replace("{task}", name)) for path, name in names.items()}
     else:
-        own = load_task(task, settings.allow_env).name
+        own = load_task(task := task_at(task), settings.allow_env).name
         tasks = {path: task for path, name in names.items() if name == own or len(names) == 1}
     if not tasks:
         made_for = f" These were made for {some(sorted({*names.values()}))}." if names else ""
@@ -150,6 +153,16 @@ def _results(skills: Sequence[SkillResult], session: Session, notes: Sequence[st
         notes=tuple(notes),
         errors=tuple(session.errors),
         skills=tuple(skills),
+        estimate=None
+        if session.opened
+        else _estimate(sum((p.uncached for p in parts), Amount()), session.settings),
+    )
+
+
+def _estimate(due: Amount, settings: Settings) -> Estimate:
+    works = {rollout(settings.agent): due.rollouts, RULING: due.rulings, choice(settings.agent): due.choices}
+    return Estimate.of(
+        (work.times(count, at_once=settings.parallel) for work, count in works.items()), settings
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from coevo.errors import InputError, file_errors
+from coevo.models.estimate import Estimate
 from coevo.runs.case_records import CaseResult
 from coevo.runs.scores import Difference, Rate
 from coevo.skill.files import GITIGNORE
@@ -117,6 +118,8 @@ class SkillTestResults(Record):
     errors: tuple[Text, ...]
     """In full, and each once: what kept tests from running."""
     skills: tuple[SkillResult, ...]
+    estimate: Estimate | None = None
+    """Of what is not cached. Only a dry run has one."""
 
     @property
     def passed(self) -> bool:

@@ -41,6 +41,8 @@ def closing_lines(results: SkillTestResults) -> Iterator[str]:
         yield f"{skills}. It would pay for {uncached or 'nothing'}." + (
             f" Cached: {cached}." if cached else ""
         )
+        if uncached:
+            yield f"Likely: {results.estimate}."
         return
     yield f"{skills}: {counts(results.tests)}."
     checks = ((results.by_code, "checks by code"), (results.by_model, "checks by a model"))

@@ -20,6 +20,7 @@ from coevo.harness.agents.command import CommandAgent
 from coevo.harness.graders.oracle import OracleGrader
 from coevo.harness.harness import Harness
 from coevo.harness.patch import write_patch
+from coevo.models.usage import spend_by_role
 from coevo.research.searches import on_record
 from coevo.roles.setup import RoleSetup
 from coevo.runs import answers, frozen
@@ -132,6 +133,7 @@ def _conclude(
         candidate=number,
         outputs=outputs,
         requests=requests_in(run.hosts_log),
+        spend=spend_by_role(run.path),
     )
     if attempt and attempt.outputs:
         problems = write_patch(run.patch, grading.result(attempt), harness)
