@@ -43,6 +43,8 @@ def _finding(name: _Subject, settings: Settings) -> dict[str, Any]:
 
 def _describe(finding: dict[str, Any]) -> str:
     detail = textwrap.indent(finding["detail"], " " * 16).lstrip()
+    if not finding["ok"] and finding["name"] in get_args(ProgramName):
+        return f"{'--':<4}{finding['name']:<12}Optional. {detail}"
     return f"{'ok' if finding['ok'] else 'NO':<4}{finding['name']:<12}{detail}"
 
 

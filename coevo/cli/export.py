@@ -11,6 +11,14 @@ from coevo.cli.output import say, show_result
 from coevo.exports.driver import Options, export_all
 from coevo.report.page import write_report
 
+_WITH_INPUTS = (
+    "Beside a skill, NAME.evidence holds its tests and a copy of its inputs. Look before you share it."
+)
+_WITHOUT_INPUTS = (
+    "Beside a skill, NAME.evidence holds its tests, but not its inputs.\n"
+    "For `coevo test` to run them, add --with-inputs --overwrite, which copies the inputs there."
+)
+
 
 @click.command()
 @click.argument("source", type=options.PATH)
@@ -40,6 +48,8 @@ def export(source: Path, to: Path, as_json: bool, **choices: Any) -> None:
     ]
     one = {"skill": skills[0]["path"]} if len(skills) == 1 else {}
     show_result({**one, "skills": skills, "left_out": left_out}, "\n".join(map(str, exported)), as_json)
+    if choices["form"] == "folder" and not as_json:
+        say(_WITH_INPUTS if choices["with_inputs"] else _WITHOUT_INPUTS)
     if choices["form"] == "plugin" and not as_json:
         say(f"In Claude Code: /plugin marketplace add {shlex.quote(str(to.resolve()))}")
     if choices["form"] == "harbor" and not as_json:

@@ -30,7 +30,7 @@ class ProgressDisplay:
 
     def say(self, texts: Iterable[str]) -> None:
         for text in texts:
-            self._console.print(line(text), soft_wrap=True)
+            self._console.print(line(text), soft_wrap=not self._console.is_terminal)
 
     def update(self, progress: Progress) -> None:
         before, self.latest, now = self.latest, progress, time.monotonic()

@@ -58,7 +58,9 @@ def _lines(question: Question, most: int | None) -> Iterator[str]:
     for letter, reading in lettered(question).items():
         yield f"  {letter}) {reading.text} ({_remark(question, reading)})"
         effect = [line for line in reading.effect.splitlines() if not line.startswith("@@")]
-        more = [f"and {len(effect) - most} more lines"] if most and len(effect) > most else []
+        if most and len(effect) > most:
+            effect = [line for line in effect if not line.startswith(" ")]  # what did not change goes first
+        more = [f"and {len(effect) - most} more in the report"] if most and len(effect) > most else []
         yield from (indent(line, " " * 7) for line in (*effect[:most], *more))
 
 

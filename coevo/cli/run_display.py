@@ -11,15 +11,16 @@ from coevo import api
 from coevo.cli import questions
 from coevo.cli.output import finish, show_result
 from coevo.cli.progress import ProgressDisplay
-from coevo.cli.terminal import after_cap, interruptible, labelled, patch_advice
+from coevo.cli.terminal import after_cap, hanging, interruptible, labelled, patch_advice
 from coevo.engine.progress import OnProgress
 from coevo.errors import some
 from coevo.files import walk
 from coevo.models.prices import price_warnings
 from coevo.models.usage import Spend
+from coevo.runs.answers import given_in
 from coevo.runs.dry_run import REPEATED_EFFECTS, git_warnings
 from coevo.runs.folder import RunFolder
-from coevo.runs.records import Progress, Result
+from coevo.runs.records import Feedback, Progress, Result
 from coevo.runs.scores import CaseSummary
 from coevo.sandbox.hosts.policy import by_host
 from coevo.store import read_text
@@ -27,6 +28,7 @@ from coevo.task.instruction import REVIEW, without_quotes
 
 _DIFF_LINES = 200
 _LONGEST_REMARK = 220
+_MOST_TESTS = 3
 _SKILLS = Path(".claude/skills")
 
 
@@ -37,7 +39,8 @@ def watch(start: Callable[[OnProgress], Result], as_json: bool) -> NoReturn:
         with interruptible(lambda: _after_a_pause(_short(run))):
             answers = questions.ask(result.questions)
         result = _followed(lambda report: api.resume(run, answers=answers, on_progress=report, ask=False))
-    lines = _changes(result), f"{result.outcome}: {result.reason}.", labelled(_rows(result)), _advice(result)
+    verdict = f"{result.outcome}: {result.reason}."
+    lines = _changes(result), hanging("", verdict), labelled(_rows(result)), _advice(result)
     show_result(result, "\n".join(lines), as_json)
     finish(result.passed)
 
@@ -90,7 +93,8 @@ def _advice(result: Result) -> str:
     if not result.passed:
         return f"What happened is in {run}: see its diagnoses/ and transcripts/."
     replacing = " --overwrite" if result.skill and (_SKILLS / result.skill.name).exists() else ""
-    reviewing = f"Review its outputs with: coevo report {run}\n" if result.cases else ""
+    graded = "its hidden tests" if result.outcome == "verified" else "the tests that coevo wrote"
+    reviewing = f"The skill passed {graded}.\nReview its outputs with: coevo report {run}\n"
     if first := next((question for question in result.questions if not question.settled_by), None):
         reviewing += (
             f"Answer a question with: coevo resume {run} --answer {first.id}=b, or ='your own words'\n"
@@ -116,9 +120,7 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     if result.cases:
         first = "the original" if result.origin else "the first draft"
         yield from _arms(result.cases, "the last skill" if result.feedback else first)
-    counts = f"revisions: {result.revisions}, oracle calls: {result.oracle_calls}, appeals: {result.appeals}"
-    cost = f", cost: ${result.cost:.2f}" if result.cost else ""
-    yield "work", f"{counts}, searches: {result.searches}, tokens: {result.tokens:,}{cost}"
+    yield "work", ", ".join(_work(result))
     yield "spend", ", ".join(map(_spend, result.spend))
     yield "skill", _short(result.skill) if result.skill else "none"
     if folder := result.outputs:
@@ -129,19 +131,37 @@ def _rows(result: Result) -> Iterator[tuple[str, object]]:
     yield "trigger", result.triggering
     yield "no skill", result.baseline
     for feedback in result.feedback:
-        said = without_quotes(feedback.words).removeprefix(REVIEW).strip()
-        yield from (
-            ("feedback", " ".join(part.split()))
-            for part in (said.split("\n\n") if said != feedback.words else [said])
-        )
-        yield from (("", f"new test: {name}") for name in feedback.tests)
-        yield from (("", f"new expectation: {text}") for text in feedback.expectations)
-        yield from (("", f"retired: {name}: {reason}") for name, reason in feedback.retired.items())
-        if feedback.untested:
-            yield "", f"no test of its own: {feedback.untested}"
+        yield from _feedback(feedback)
     yield from questions.rows(result.questions)
     yield from (("assumed", assumption) for assumption in result.other_assumptions)
     yield from (("note", _brief(note)) for note in result.notes)
+
+
+def _work(result: Result) -> Iterator[str]:
+    yield f"revisions: {result.revisions}"
+    counts = {"oracle calls": result.oracle_calls, "appeals": result.appeals, "searches": result.searches}
+    yield from (f"{name}: {count}" for name, count in counts.items() if count)
+    yield f"tokens: {result.tokens:,}"
+    if result.cost:
+        yield f"cost: ${result.cost:.2f}"
+
+
+def _feedback(feedback: Feedback) -> Iterator[tuple[str, str]]:
+    said = without_quotes(feedback.words).removeprefix(REVIEW).strip()
+    if given_in(feedback.words):
+        yield "feedback", "your answers, which are settled below"
+    else:
+        parts = said.split("\n\n") if said != feedback.words else [said]
+        yield from (("feedback", " ".join(part.split())) for part in parts)
+    if feedback.tests:
+        yield "", f"new test: {some(feedback.tests, _MOST_TESTS)}"
+    yield from (("", f"new expectation: {text}") for text in feedback.expectations)
+    retired = [f"retired: {name}: {reason}" for name, reason in feedback.retired.items()]
+    yield from (("", text) for text in retired[:_MOST_TESTS])
+    if more := retired[_MOST_TESTS:]:
+        yield "", f"and {len(more)} more in the report"
+    if feedback.untested:
+        yield "", f"no test of its own: {feedback.untested}"
 
 
 def _spend(spend: Spend) -> str:

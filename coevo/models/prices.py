@@ -55,7 +55,7 @@ def price_warnings(settings: Settings, models: Iterable[str | None] = ()) -> Ite
     if not settings.replay and (unpriced := [m for m in named if _lacks_a_price(Endpoint(m, settings))]):
         yield (
             f"No price is known for {', '.join(unpriced)}, so the cost cap cannot be relied on. "
-            f'In coevo.toml, prices."{unpriced[0]}" = {{input = 3, output = 15}} gives one, '
+            f'In ./coevo.toml, prices."{unpriced[0]}" = {{input = 3, output = 15}} gives one, '
             "in dollars for a million tokens."
         )
 

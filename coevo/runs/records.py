@@ -189,7 +189,9 @@ class Baseline(Record):
         if self.tokens_with_skill is None:
             return found
         repaid = (
-            f"repays its making after {self.uses_to_repay:,} uses" if self.uses_to_repay else "saves none"
+            f"repays its making after {self.uses_to_repay:,} uses"
+            if self.uses_to_repay
+            else "saves no tokens"
         )
         return f"{found}. With the skill one took {self.tokens_with_skill:,}, so it {repaid}"
 

@@ -1,6 +1,7 @@
 """A task that is given inline, as a few words and the user's own files, with no folder prepared."""
 
 import os
+import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ from coevo.task.user_files import Gathered, gather
 
 _EXAMPLE = "given"
 _MEANING_AT_THE_TOP = ("dockerfile", "requirements.txt", "skills", "output", "docker-compose.")
+_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+_DATED = re.compile(rf"(?<!\d)(19|20)\d\d|(?<![a-z])({_MONTHS})(?![a-z])", re.IGNORECASE)
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 """One, several or none."""
@@ -114,6 +117,8 @@ class InlineTask:
             # A later example of the same kind shows the same output again.
             kinds = {Path(output).suffix for output in outputs}
             tops = {file.partition("/")[0] for file in wanted.files}
+            if not (source or as_in_format_1):  # a sample's date is not that of these inputs
+                tops = {"output/" if _DATED.search(top) else top for top in tops}
             outputs += sorted(top for top in tops if Path(top).suffix not in kinds)
         return cls(
             secrets.mask_text(f"{words}\n\n{places(folder, outputs or ['output/'], bool(history))}"),

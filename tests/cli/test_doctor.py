@@ -19,7 +19,7 @@ def test_doctor_finds_the_sandbox_and_calls_no_model(cli, model):
 def test_a_missing_agent_is_named_and_does_not_fail_the_doctor(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("COEVO_CODEX_PROGRAM", str(tmp_path / "absent"))
     ran = cli("doctor")
-    assert (ran.exit_code, "NO  codex       COEVO_CODEX_PROGRAM is" in ran.stdout) == (0, True)
+    assert (ran.exit_code, "--  codex       Optional. COEVO_CODEX_PROGRAM is" in ran.stdout) == (0, True)
 
 
 @pytest.mark.thorough

@@ -13,6 +13,8 @@ from coevo_retrieval.findings import Findings, Passage
 from tests.finished_run import LEAK, MARKUP
 from tests.tiny_task import HIDDEN_TEST
 
+TITLE = "Add up the amounts in numbers.txt, and write the total to total.txt"
+
 
 def page_of(folder):
     """Every page must hold no markup of anyone else's, and fetch nothing."""
@@ -33,7 +35,8 @@ def section(page, name):
 
 def test_a_run_s_report_tells_its_story_with_the_outcome_first(run):
     page = page_of(run.path)
-    assert words(page.find(".//main")).startswith("verified sums The task's hidden tests passed.")
+    assert words(page.find(".//h1")) == TITLE
+    assert "verified The task's hidden tests passed." in words(page.find(".//main")).partition("Checks")[0]
     assert section(page, "rounds").endswith(
         "Round 1 2 (frozen) Tests passed 0/1 1/1 Fresh agent pass Oracle pass"
     )
@@ -61,7 +64,7 @@ def test_a_run_that_has_only_begun_has_a_report(run, tmp_path):
     assert "Tests passed 0/1 1/1" in section(page_of(run.path), "rounds")
     (tmp_path / "begun").mkdir()
     run.info_file.rename(tmp_path / "begun/run.json")
-    assert words(page_of(tmp_path / "begun").find(".//h1")) == "unfinished sums"
+    assert words(page_of(tmp_path / "begun").find(".//h1")) == TITLE
 
 
 def test_a_report_replaces_only_a_report(run, cli, tmp_path):
@@ -82,5 +85,5 @@ def test_a_batch_s_report_gives_its_rates_and_runs(tmp_path):
     batch.publish(summarise(rows, oracle_tries=5))
     page = page_of(tmp_path)
     assert words(page.find(".//h1")) == "1 of 2 runs verified: suite"
-    assert section(page, "rounds").endswith("1 0 of 2 0.0% 2 1 of 2 50.0%")
+    assert section(page, "rounds") == "Within rounds Verified Runs Rate 2 1 of 2 50.0%"
     assert f"a/1 verified 2 1 0 $0.50 0 {MARKUP}/1 refused {MARKUP} 0" in section(page, "runs")

@@ -99,8 +99,12 @@ def _examples(state: State, grading: Grading, report: Report | None) -> Iterator
     unchecked = _why_unchecked(state, grading)
     if examples := [result for result in results if not result.name.startswith(EARLIER)]:
         yield _counted("examples", examples, "examples")
+    elif grading.examples(state):
+        yield Check.not_run("examples", unchecked)
+    elif grading.harness.task.sample:
+        yield Check.not_run("examples", "a sample shows only a form. With --example-inputs it is a test")
     else:
-        yield Check.not_run("examples", unchecked if grading.examples(state) else "the task has none")
+        yield Check.not_run("examples", "the task has none")
     if earlier := [result for result in results if result.name.startswith(EARLIER)]:
         check = _counted("earlier tests", earlier, "sets of tests that the skill came with")
         broken = " ".join(" ".join(result.message.split()) for result in earlier if result.message)

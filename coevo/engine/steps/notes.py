@@ -148,7 +148,8 @@ def remarks(state: State, roles: RoleSetup) -> Iterator[str]:
     for cursor in filter(None, (*state.suite_authors, *of_skill)):
         handed_in = roles.client.journal.get(cursor.model_copy(update={"turn": cursor.turn - 1}))
         if handed_in and (said := _remark(handed_in.reply)):
-            yield f"The {cursor.role.replace('_', ' ')} said: {said}"
+            opening = "Earlier, the" if state.feedback and cursor in state.suite_authors[:-1] else "The"
+            yield f"{opening} {cursor.role.replace('_', ' ')} said: {said}"
 
 
 def _remark(reply: Reply) -> str:
