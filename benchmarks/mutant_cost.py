@@ -23,13 +23,9 @@ from coevo.settings import Settings
 from coevo.task.load import load_task
 from coevo.task.model import Task
 from coevo_verifiers.mutants import Mutant, mutants
-from coevo_verifiers.suite import MUTANTS, TESTS, Report
+from coevo_verifiers.suite import MUTANTS, STOP_AT_A_FAILURE, TESTS, Report
 
 TASKS = Path(__file__).parents[1] / "tasks"
-
-
-def verdicts(report: Report) -> object:
-    return report.problem or [(result.name, result.status) for result in report.results]
 
 
 def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
@@ -58,14 +54,14 @@ def measure(task: Task, settings: Settings, scratch: Path) -> Counter[str]:
             return sandboxes.pytest.run(sandbox, TESTS)
 
     assert afresh(None).passed
-    start = time.perf_counter()
+    start, changes = time.perf_counter(), [{mutant.path: mutant.data} for mutant in damaged]
     separate = list(map(afresh, damaged))
     middle = time.perf_counter()
-    forked = sandboxes.pytest.run_mutants(open_box, TESTS, [{m.path: m.data} for m in damaged])
+    forked = sandboxes.pytest.run_mutants(open_box, TESTS, changes, [STOP_AT_A_FAILURE])
     end = time.perf_counter()
     return Counter(
         mutants=len(damaged),
-        same=sum(verdicts(a) == verdicts(b) for a, b in zip(separate, forked, strict=True)),
+        same=sum(a.passed == b.passed for a, b in zip(separate, forked, strict=True)),
         caught=sum(not report.passed for report in forked),
         separate_ms=round(1000 * (middle - start)),
         forked_ms=round(1000 * (end - middle)),
@@ -91,10 +87,10 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = Settings(sandbox=arguments.sandbox, base_image=arguments.base_image)
     total = Counter[str]()
-    for path in arguments.tasks:
+    for task in (task for task in map(load_task, arguments.tasks) if not task.environment.services):
         with tempfile.TemporaryDirectory() as scratch:
-            counts = measure(load_task(path), settings, Path(scratch))
-        show(path.name, counts)
+            counts = measure(task, settings, Path(scratch))
+        show(task.name, counts)
         total += counts
     show("all", total)
     sys.exit(total["same"] != total["mutants"])

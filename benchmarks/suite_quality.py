@@ -107,7 +107,7 @@ def show(name: str, counts: Counter[str]) -> None:
 
 def replayed(scratch: Path) -> Iterator[Path]:
     for task in sorted(solution.parent for solution in TASKS.glob("*/solution")):
-        if task.name != LEFT_OUT:
+        if task.name != LEFT_OUT and not load_task(task).environment.services:
             settings = replaying(task / "recording", coevo.Settings.load())
             yield coevo.evolve(task, settings, run_dir=scratch / task.name).run_dir
 

@@ -32,17 +32,24 @@ def repository(tmp_path):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_demo(repository, tmp_path, source):
-    uv = find_uv_bin()
+@pytest.mark.parametrize(("installer", "source"), [("uv", "git"), ("pipx", "wheel")])
+def test_an_installed_copy_runs_the_demo(repository, tmp_path, monkeypatch, installer, source):
+    uv, constraints = find_uv_bin(), repository / "constraints.txt"
+    for name in ("UV_TOOL_DIR", "PIPX_HOME", "PIPX_MAN_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "tools"))
+    for name in ("UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "bin"))
     if source == "wheel":
         run(uv, "build", "--quiet", "--wheel", "--python", sys.executable, "--out-dir", "dist", repository)
     package = next(tmp_path.glob("dist/*.whl")) if source == "wheel" else f"git+{repository.as_uri()}"
-    run(uv, "venv", "--quiet", "--python", sys.executable, "venv")
-    run(uv, "pip", "install", "--quiet", "--python", "venv", "-c", repository / "constraints.txt", package)
+    if installer == "uv":
+        run(uv, "tool", "install", "--quiet", "--python", sys.executable, "-c", constraints, package)
+    else:
+        run(sys.executable, "-m", "pipx", "install", "--quiet", f"--pip-args=-c {constraints}", package)
     shutil.rmtree(repository)
 
-    result = json.loads(run("venv/bin/coevo", "demo", "--json"))
+    result = json.loads(run("bin/coevo", "demo", "--json"))
     assert result["outcome"] == "verified"
     assert result["revisions"] >= 1
     assert Path(result["skill"], "SKILL.md").is_file()
+    assert Path(run("bin/coevo", "skill", "--to", "skills").strip(), "evals/evals.json").is_file()

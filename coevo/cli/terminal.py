@@ -105,6 +105,10 @@ def hanging(label: str, text: str) -> str:
     )
 
 
+def wrapped(text: str) -> str:
+    return "\n".join(hanging("", each) for each in text.split("\n"))
+
+
 def labelled(rows: Iterable[tuple[str, object]]) -> str:
     """A line for each row that has something to say."""
     return "\n".join(hanging(f"  {label:<8} ", str(text)) for label, text in rows if text)

@@ -10,7 +10,7 @@ import click
 import coevo
 from coevo.cli import options
 from coevo.cli.output import Status, say, show, show_result
-from coevo.cli.terminal import GO_ON, interruptible
+from coevo.cli.terminal import GO_ON, interruptible, wrapped
 from coevo.testing import summary_text
 from coevo.testing.find import shown
 from coevo.testing.records import Outcome, SkillResult
@@ -52,7 +52,7 @@ def test(paths: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
 
     def on_skill(skill: SkillResult) -> None:
         if not as_json:
-            show("\n".join([*summary_text.skill_lines(skill, choices["dry_run"]), ""]))
+            show(wrapped("\n".join([*summary_text.skill_lines(skill, choices["dry_run"]), ""])))
 
     with interruptible(lambda: f"{GO_ON} Leave out --rerun." if choices["rerun"] else GO_ON):
         results = coevo.run_tests(

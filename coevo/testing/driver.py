@@ -24,6 +24,7 @@ from coevo.settings import Settings
 from coevo.skill.load import Skill, place_of
 from coevo.skill.rules import slug
 from coevo.store import load, save
+from coevo.task.evals import read_evals
 from coevo.task.inline_task import Paths, as_paths
 from coevo.task.load import load_task
 from coevo.testing import find, free
@@ -185,6 +186,8 @@ class _Testing:
         subject = Subject(find.skill_of_run(path), self.session.settings, task, self.own_files)
         skill, notes = subject.skill, [*subject.notes()]
         old = self._earlier(subject.path, skill, notes)
+        if gone := old and _removed(old, skill):
+            notes.append(f"Warning: these cases or their expectations were removed or reworded: {some(gone)}")
         session = self.session.with_settings(replaying_hosts(subject.path, self.session.settings))
         kinds: dict[Kind, Callable[[], Part | None]] = {
             "tests": partial(free.own_tests, subject, old, session),
@@ -246,6 +249,15 @@ class _Testing:
         if is_unchanged and self.earlier:
             return NotRun(cause="left out", reason=f"The skill is just as in {self.earlier.label}.")
         return _NO_MODEL if self.no_model else None
+
+
+def _removed(old: Skill, new: Skill) -> list[str]:
+    """A change that drops a rule together with its case would otherwise pass unseen."""
+    with suppress(InputError):  # the new one's is told where its cases are run
+        kept = {case.request: {*case.expectations} for case in read_evals(new.files, new.slug)}
+        earlier = read_evals(old.files, old.slug)
+        return [c.name for c in earlier if c.request not in kept or {*c.expectations} - kept[c.request]]
+    return []
 
 
 def _descriptions(skills: Iterable[Skill]) -> dict[str, str]:

@@ -23,7 +23,7 @@ def as_markdown(results: SkillTestResults) -> str:
     ordered = sorted(results.skills, key=lambda skill: outcome_of(skill.tests) == "passed")
     details = ["\n".join(summary_text.skill_lines(skill)) for skill in ordered]
     sections = [
-        f"## coevo test: {results.outcome}",
+        f"## coevo test: {'nothing was tested' if summary_text.ran_nothing(results) else results.outcome}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         _fenced(["\n".join(summary_text.closing_lines(results)), *details]),
     ]

@@ -44,7 +44,7 @@ def closing_lines(results: SkillTestResults) -> Iterator[str]:
         if uncached:
             yield f"Likely: {results.estimate}."
         return
-    yield f"{skills}: {counts(results.tests)}."
+    yield f"{skills}: {counts(results.tests)}." + (" Nothing was tested." if ran_nothing(results) else "")
     checks = ((results.by_code, "checks by code"), (results.by_model, "checks by a model"))
     if passed := " and ".join(f"{rate} {what}" for rate, what in checks if rate.of):
         yield f"{passed} passed."
@@ -52,6 +52,10 @@ def closing_lines(results: SkillTestResults) -> Iterator[str]:
         yield f"Spent: {results.tokens:,} tokens" + (
             "." if results.cost is None else f", ${results.cost:.2f}."
         )
+
+
+def ran_nothing(results: SkillTestResults) -> bool:
+    return results.passed and all(test.status == "not run" for test in results.tests)
 
 
 def failure(test: SkillTest) -> str:
@@ -75,7 +79,7 @@ def _details(part: Part) -> Iterator[str]:
             title = f"{'FAILED' if test.fails else 'failed'} {test.name}: {first}"
             yield "\n".join([title, *(f"  {line}" for line in rest)])
         elif test.status == "passed" and test.name == COMPARISON and test.detail:
-            yield f"{test.name}: {test.detail}"
+            yield f"all in all: {test.detail}"
     left = groupby(lambda test: test.detail, (test for test in part.tests if test.status == "not run"))
     for reason, tests in left.items():
         yield f"{some([test.name for test in tests], most=2 if part.kind == 'triggers' else 8)}: {reason}"

@@ -12,6 +12,8 @@ from coevo.testing.records import NotRun, SkillTest
 
 Tries = Sequence[bool | NotRun]
 COMPARISON = "no regression"
+_FEWEST_TO_BE_SURE = 3
+"""A case that passes half of the time flips in all of so many tries in one comparison of 64."""
 
 
 def by_majority(name: str, tries: Tries, failure: str) -> SkillTest:
@@ -52,7 +54,7 @@ def compared(
 def lost_checks(now: Sequence[CaseResult], earlier: Sequence[CaseResult]) -> str:
     """Names the checks that pass less often than before, if that is more than noise."""
     before, after = (groupby(lambda r: r.case, (r for r in arm if r.judged)) for arm in (earlier, now))
-    cases, lost = [], []
+    cases, lost, broken = [], [], []
     for case in (case for case in before if case in after):
         passed = [
             [{c.name for c in r.checks if c.status == "passed"} for r in arm[case]] for arm in (before, after)
@@ -62,9 +64,13 @@ def lost_checks(now: Sequence[CaseResult], earlier: Sequence[CaseResult]) -> str
         cases.append((old, new))
         rates = zip(checks.values(), zip(*old, strict=True), zip(*new, strict=True), strict=True)
         lost += [f'"{text}" in {case}' for text, then, since in rates if fmean(since) < fmean(then)]
-    if not lost or (chance := chance_of_losses(cases)) >= ONE_SIDED_ALPHA:
-        return ""
-    return f"more checks have begun to fail than noise explains (p = {chance:.2g}): {some(lost)}. In all, "
+        is_flipped = all(r.passed for r in before[case]) and not any(r.passed for r in after[case])
+        broken += [case] if is_flipped and min(len(old), len(new)) >= _FEWEST_TO_BE_SURE else []
+    if lost and (chance := chance_of_losses(cases)) < ONE_SIDED_ALPHA:
+        return (
+            f"more checks have begun to fail than noise explains (p = {chance:.2g}): {some(lost)}. In all, "
+        )
+    return f"{some(broken)} always passed, and now never does. In all, " if broken else ""
 
 
 def _comparison(difference: Difference | None, unfinished: NotRun | None, losses: str) -> SkillTest:

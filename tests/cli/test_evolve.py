@@ -14,11 +14,16 @@ def test_evolve_prints_plain_progress_when_piped_and_says_how_to_install(cli, ta
     assert "coevo export run --to .claude/skills" in ran.stdout
     assert "\x1b" not in ran.output
     assert not re.search(r"^(trial|vet|rehearse|examine)", ran.stderr, re.MULTILINE)
-    assert "\nfinal checks " in ran.stderr
-    oracle_line = next(line for line in ran.stderr.splitlines() if line.startswith("oracle"))
-    assert (
-        " ".join(oracle_line.split()) == "oracle revision 0 oracle calls 0 tests 1/1 200 tokens cost unknown"
-    )
+    found = re.findall(r"^ *\d+:\d\d  (\S.*)", ran.stderr, re.MULTILINE)
+    assert {"Version 1 of the skill add-amounts is ready.", "It passes 1 of 1 tests."} < set(found)
+    assert "The hidden tests pass version 1." in found
+    assert re.search(r"\d    asking the hidden tests \(\d+ tokens\)", ran.stderr)
+    spent = re.search(r"  spend +(.*)", ran.stdout)[1].split(", ")
+    assert sorted(spent) == ["fresh agent 100", "generator 100", "tester 100"]
+    assert "appeals" not in ran.stdout
+
+    assert "but not its inputs" in cli("export", "run", "--to", "skills").stderr
+    assert cli("check", "skills/add-amounts", "--run", "--task", "run").exit_code == 0
 
 
 def test_json_is_one_document_and_a_failed_run_has_status_1(cli, task, model):

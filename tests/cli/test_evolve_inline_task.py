@@ -120,3 +120,13 @@ def test_a_dry_run_of_a_task_folder_warns_of_a_missing_key(cli, task, monkeypatc
     forecast = json.loads(cli("evolve", task, "--dry-run", "--json").stdout)
     assert (forecast["mode"], forecast["leaves"][0]["to"]) == ("oracle", "openai")
     assert "OPENAI_API_KEY" in forecast["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [("Dues October.csv", "output/"), ("vat_2025-q3.csv", "output/"), ("mayor-1099.csv", "mayor-1099.csv")],
+)
+def test_a_samples_date_is_not_given_to_the_new_result(cli, books, tmp_path, name, output):
+    (tmp_path / name).write_text("a,b\n")
+    said = cli("evolve", SENTENCE, "--inputs", books, "--example", name, "--dry-run").stdout
+    assert f"write the result to `{output}`" in said

@@ -5,6 +5,8 @@ from threading import Barrier
 
 import pytest
 
+from coevo.runs.folder import RunFolder
+from coevo.runs.recording import record
 from tests.tiny_task import (
     BODY,
     CRASHES,
@@ -242,3 +244,13 @@ def test_the_first_prompt_shows_small_files_whole_and_no_binary_and_offers_packa
         False,
     ]
     assert "name it in /skill/requirements.txt" in prompt
+
+
+@pytest.mark.thorough
+def test_a_slow_suite_gets_fewer_mutants_and_a_replay_gets_as_many(evolve, tmp_path, monkeypatch):
+    monkeypatch.setattr("coevo.engine.steps.hardening._FEWEST", 2)
+    with monkeypatch.context() as slow:
+        slow.setattr("coevo.engine.steps.hardening.BUDGET_SECONDS", 0)
+        record(RunFolder((first := evolve()).run_dir), tmp_path / "recording")
+    replayed = evolve(run_dir=tmp_path / "again", replay=tmp_path / "recording")
+    assert first.mutants_caught == replayed.mutants_caught == 2

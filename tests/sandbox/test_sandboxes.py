@@ -1,9 +1,18 @@
 """Conformance: test tools and declared packages reach a sandbox, and its image stays as it is."""
 
+import os
 import shutil
+import ssl
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+import trustme
 
 from coevo.files import File
 from coevo.pip_requirements import RequirementError, declared
@@ -104,3 +113,30 @@ def test_a_package_that_cannot_be_had_is_an_error_that_is_not_cached(python, pub
     publish("known", "2")
     publish("unknown", "1")
     assert any(python.install([requirement]).glob("*known.py"))
+
+
+def test_packages_for_another_python_than_coevos_are_compiled_by_that_one(python, publish):
+    publish("one", "1")
+    other = replace(python, version="3.9", glibc=36, is_the_hosts=False)
+    assert len(list(other.install(["one"]).glob("__pycache__/one.*.pyc"))) == 1
+
+
+@pytest.mark.usefixtures("needs_bubblewrap")
+def test_packages_are_fetched_with_the_systems_certificates(publish, tmp_path):
+    (authority := trustme.CA()).cert_pem.write_to_path(bundle := tmp_path / "ca.pem")
+    authority.issue_cert("localhost").configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    handler = partial(SimpleHTTPRequestHandler, directory=publish("one", "1"))
+    system = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc/ssl/certs"]
+    system += ["--ro-bind", bundle, "/etc/ssl/certs/ca-certificates.crt"]
+    code = "from coevo.sandbox.packages import Python; Python.of_this_process().install(['one'])"
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        env = {name: os.environ[name] for name in ("PATH", "XDG_CACHE_HOME", "UV_NO_CONFIG")}
+        env |= {"UV_DEFAULT_INDEX": f"https://localhost:{server.server_port}", "UV_HTTP_RETRIES": "0"}
+        statuses = [
+            subprocess.run([*system, sys.executable, "-c", code], env=env | more, check=False).returncode
+            for more in ({"UV_SYSTEM_CERTS": "0"}, {})
+        ]
+        server.shutdown()
+    assert statuses == [1, 0]

@@ -128,3 +128,17 @@ def test_in_a_folder_skills_are_paired_by_path_and_else_by_name():
     earlier = earlier_versions("old", list(tested))
     found = [earlier.skill(path, name) for path, name in tested.items()]
     assert [each and each.description for each in found] == ["Was two/a.", "Was b.", None]
+
+
+@thorough
+def test_one_case_that_always_passed_and_now_never_does_fails_the_command(test):
+    old, new = answering("old", "THANK"), answering("new", "THANK-ONLY-DESK")
+    ran = test(new, "--against", old, "--rollouts", 3)
+    assert (ran.exit_code, "eval-2 always passed, and now never does" in ran.stdout) == (1, True)
+
+
+def test_a_removed_case_is_named_and_a_command_that_ran_nothing_says_so(test):
+    old, new = answering("old", "THANK"), answering("new", "THANK", things=["desk"])
+    ran = test(new, "--against", old, "--no-model", "--markdown", "out.md")
+    assert "removed or reworded: eval-2\n" in ran.stdout
+    assert Path("out.md").read_text().startswith("## coevo test: nothing was tested")

@@ -9,7 +9,7 @@ from coevo.sandbox.choose import prepare
 from coevo.sandbox.environment import Environment
 from coevo.sandbox.sandboxes import Sandboxes
 from coevo.settings import Settings
-from coevo_verifiers.suite import MUTANTS, SUITE
+from coevo_verifiers.suite import MUTANTS, STOP_AT_A_FAILURE, SUITE
 
 # The output is code, so each damage can say what its run does.
 RUNS_THE_OUTPUT = """
@@ -35,7 +35,7 @@ class Boxes:
     def __init__(self, settings, scratch):
         self.sandboxes = Sandboxes(prepare(settings, Environment(), scratch, ()), (), Spec(), scratch)
 
-    def run(self, damages, limits=None, **options):
+    def run(self, damages, limits=None, tests=RUNS_THE_OUTPUT, **options):
         self.opened = 0
 
         @contextmanager
@@ -43,7 +43,7 @@ class Boxes:
             self.opened += 1
             with self.sandboxes.open(mounts={MUTANTS: folder}, for_tests=True, limits=limits) as sandbox:
                 sandbox.write(self.sandboxes.workdir, OUTPUTS)
-                sandbox.write(SUITE, {"test_it.py": File(RUNS_THE_OUTPUT.encode())})
+                sandbox.write(SUITE, {"test_it.py": File(tests.encode())})
                 yield sandbox
 
         return self.sandboxes.pytest.run_mutants(open_sandbox, SUITE, damages, **options)
@@ -116,3 +116,22 @@ def test_undamaged_runs_share_no_hash_seed_and_no_runs_share_random_state(boxes,
 def test_a_relative_path_is_refused(boxes):
     with pytest.raises(ValueError, match="not an absolute path"):
         boxes.run([{"out.py": b""}])
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        RUNS_THE_OUTPUT,
+        "CODE = open('out.py').read()\ndef test_output():\n    exec(CODE)",
+        "import os\nCODE = open('out.py').read() if os.path.exists('out.py') else '1 / 0'\n"
+        "def test_output():\n    exec(CODE)",
+        "import os, pytest\n@pytest.mark.parametrize('name', ['data.txt', *set(os.listdir()) & {'out.py'}])\n"
+        "def test_output(name):\n    name == 'data.txt' or exec(open(name).read())",
+        "import os\ndef test_output():\n    os.mkdir('left')\n    exec(open('out.py').read())",
+    ],
+    ids=["read in a test", "read on import", "a default on import", "tests made from files", "leaves a file"],
+)
+def test_a_suite_that_is_collected_once_catches_the_same_mutants(boxes, tests):
+    mutations = [does("1 / 0"), does("'fine'"), does("assert False"), does("'fine too'")]
+    reports = boxes.run(mutations, options=[STOP_AT_A_FAILURE], tests=tests)
+    assert [report.passed for report in reports] == [False, True, False, True]

@@ -181,3 +181,9 @@ def test_only_an_engine_with_selinux_is_asked_to_leave_labels_alone(client, monk
     for options, expected in (["name=seccomp"], False), (["name=seccomp", "name=selinux"], True):
         monkeypatch.setattr(client.api, "info", lambda o=options: {**described, "SecurityOptions": o})
         assert ("label=disable" in security_options(Traits.of(client.api), "0")) == expected
+
+
+@pytest.mark.thorough
+def test_an_image_that_drops_pythons_compiled_modules_gets_them_back(make_image):
+    image = make_image("RUN find /usr -name '*.pyc' -delete")
+    assert image.query("find /usr -name 'argparse.*.pyc' | wc -l") == "1"
