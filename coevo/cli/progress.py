@@ -11,13 +11,15 @@ from rich.spinner import Spinner
 from coevo.cli.terminal import clock, line, steps_label
 from coevo.runs.records import Progress
 
+_LONG_SILENCE = 90
+
 
 class ProgressDisplay:
     """A line for each finding. The step in hand is a live line on a terminal, and else a line too."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True)
-        self._began = self._step_began = time.monotonic()
+        self._began = self._step_began = self._replied = time.monotonic()
         self._spinner = Spinner("dots")
         self.latest: Progress | None = None
         self._live = Live(console=self._console, get_renderable=self._in_hand, transient=True)
@@ -35,6 +37,8 @@ class ProgressDisplay:
     def update(self, progress: Progress) -> None:
         before, self.latest, now = self.latest, progress, time.monotonic()
         elapsed = f"{clock(now - self._began):>5}"
+        if before and progress.tokens > before.tokens:
+            self._replied = now
         found = progress.found[len(before.found) if before else 0 :]
         self.say(f"{elapsed}  {text[:1].upper()}{text[1:]}." for text in found)
         if new := [step for step in progress.steps if not (before and step in before.steps)]:
@@ -45,7 +49,10 @@ class ProgressDisplay:
     def _in_hand(self) -> Spinner:
         progress, lasted = self.latest, clock(time.monotonic() - self._step_began)
         doing = steps_label(progress.steps) if progress else "starting"
-        self._spinner.update(text=line(f"{doing}, for {lasted}{_spent(progress) if progress else ''}"))
+        text = f"{doing}, for {lasted}{_spent(progress) if progress else ''}"
+        if (silence := time.monotonic() - self._replied) > _LONG_SILENCE:
+            text += f"; no model has replied for {clock(silence)}"
+        self._spinner.update(text=line(text))
         return self._spinner
 
 

@@ -44,7 +44,7 @@ STEP_LABELS = {
     "switch": "trying other readings",
     "select": "choosing the best version",
     "freeze": "storing the skill",
-    "measure": "trying the held-out cases",
+    "measure": "comparing it with no skill",
     "describe": "trying the description",
     "examine": "making final checks",
     "heed": "writing tests for your feedback",

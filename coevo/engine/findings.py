@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from coevo.engine.state import State
 from coevo.runs.folder import RunFolder
 from coevo.runs.records import Appeal, Hardening
+from coevo.runs.scores import CaseSummary
 from coevo.store import load, load_if_present
 
 _FAILURES = {
@@ -23,8 +24,7 @@ def findings(step: str, before: State, after: State, run: RunFolder) -> Iterator
         yield _new_candidate(after, run)
     if after.suite > before.suite:
         yield "the tests are revised" if before.suite else "the tests are written"
-    if after.cases and not before.cases:
-        yield f"there are {len(run.cases(after.cases).cases)} cases to try it on"
+    yield from _on_the_cases(step, before, after, run)
     if after.attempts:
         yield from _on_the_candidate(step, before, after, run)
     if after.appeals > before.appeals:
@@ -37,6 +37,17 @@ def findings(step: str, before: State, after: State, run: RunFolder) -> Iterator
         yield after.unfit
 
 
+def _on_the_cases(step: str, before: State, after: State, run: RunFolder) -> Iterator[str]:
+    if after.cases and not before.cases:
+        held = [case.held_out for case in run.cases(after.cases).cases]
+        yield f"there are {held.count(False)} cases to try it on, and {sum(held)} held out for the end"
+    if step == "vet_judge" and (spoiled := run.judge_trial(after.judge_trials).spoiled):
+        yield f"the checks reject {sum(each.caught for each in spoiled)} of {len(spoiled)} spoiled outputs"
+    if after.measured and not before.measured:
+        summary = load(run.case_summary, CaseSummary)
+        yield f"in the end {summary.after.cases} cases pass with it, and {summary.no_skill.cases} without"
+
+
 def _new_candidate(state: State, run: RunFolder) -> str:
     attempt = state.attempts[-1]
     if attempt.switched_from:
@@ -46,7 +57,7 @@ def _new_candidate(state: State, run: RunFolder) -> str:
 
 def _on_the_candidate(step: str, before: State, after: State, run: RunFolder) -> Iterator[str]:
     attempt = after.attempt
-    if step == "check" and attempt.score:
+    if step == "check" and attempt.score and attempt.score.total:
         yield f"it passes {attempt.score.passing} of {attempt.score.total} tests"
     if (
         step == "harden"
@@ -58,7 +69,7 @@ def _on_the_candidate(step: str, before: State, after: State, run: RunFolder) ->
     if step == "rehearse" and attempt.scripted and attempt.rehearsed is not None:
         yield f"an agent with only the skill {'passes' if attempt.rehearsed else 'fails'} the tests"
     if step == "cases" and (tally := after.tally(attempt)):
-        yield f"an agent with it passes {tally.cases} cases"
+        yield f"an agent with version {attempt.number} passes {tally.cases} cases"
     if after.oracle_calls > before.oracle_calls:
         verdict = after.verdicts[-1]
         yield f"the hidden tests {'pass' if verdict.oracle else 'reject'} version {verdict.candidate}"

@@ -96,7 +96,10 @@ class RunFolder:
     def skill(self) -> Path:
         """The frozen one."""
         if (result := self.result()) is None:
-            raise InputError(f"{self.path} has not ended. Finish it with `coevo resume`.")
+            so_far = (
+                f" Its skill so far, without its last checks, is in {self.frozen}." * self.frozen.exists()
+            )
+            raise InputError(f"{self.path} has not ended. Finish it with `coevo resume`.{so_far}")
         if result.skill is None:
             raise InputError(f"{self.path} has no skill: {result.reason}.")
         return result.skill

@@ -19,7 +19,7 @@ from coevo.task.checkout import Checkout
 from coevo.task.example_pairing import pair_inputs
 from coevo.task.git import GitError, write_git_folder
 from coevo.task.history import history_of
-from coevo.task.instruction import places
+from coevo.task.instruction import NO_FILES, places
 from coevo.task.load import INSTRUCTION, SAMPLE
 from coevo.task.user_files import Gathered, gather
 
@@ -69,7 +69,7 @@ class UserFiles:
             counts = f"There are {len(examples)} of --example and {len(example_inputs)} of --example-inputs."
             raise InputError(f"{counts} Give one of each for every example. Either may be a folder.")
         if examples and not inputs:
-            raise InputError(f"--example needs --inputs. A task folder keeps it in {SAMPLE}/ or examples/.")
+            raise InputError(f"--example needs --inputs. {NO_FILES} In a task folder, it goes in {SAMPLE}/.")
         return cls(inputs[0], examples, example_inputs) if inputs else None
 
 
@@ -117,8 +117,8 @@ class InlineTask:
             # A later example of the same kind shows the same output again.
             kinds = {Path(output).suffix for output in outputs}
             tops = {file.partition("/")[0] for file in wanted.files}
-            if not (source or as_in_format_1):  # a sample's date is not that of these inputs
-                tops = {"output/" if _DATED.search(top) else top for top in tops}
+            if not (source or as_in_format_1):
+                tops = {"output/" if _names_one_result(top, own.examples) else top for top in tops}
             outputs += sorted(top for top in tops if Path(top).suffix not in kinds)
         return cls(
             secrets.mask_text(f"{words}\n\n{places(folder, outputs or ['output/'], bool(history))}"),
@@ -155,6 +155,12 @@ class InlineTask:
                 target.hardlink_to(source)
                 return
         shutil.copy2(source, target)
+
+
+def _names_one_result(name: str, samples: Sequence[Path]) -> bool:
+    """And so is no name for the next: it has a date, or another sample of its kind is named otherwise."""
+    others = {path.name for path in samples if path.suffix and path.suffix == Path(name).suffix} - {name}
+    return bool(others or _DATED.search(name))
 
 
 def _with_history(place: Path, apart: Collection[Path], secrets: Secrets) -> tuple[Gathered, Tree]:

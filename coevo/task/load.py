@@ -17,7 +17,7 @@ from coevo.task.compose import read_compose
 from coevo.task.config import StepConfig, TaskConfig, parse_config
 from coevo.task.documents import MARKDOWN, has_frontmatter, read_document
 from coevo.task.environment import describe_environment
-from coevo.task.instruction import as_instruction, reads_as_sentence
+from coevo.task.instruction import NO_FILES, as_instruction, reads_as_sentence
 from coevo.task.model import Example, HiddenTests, Instance, Step, Task, TaskCase, as_one_instruction
 from coevo.task.repository import Repository
 from coevo.task.user_files import ignored_in
@@ -35,7 +35,9 @@ def load_task(path: Path, allow_env: Collection[str] = (), as_in_format_1: bool 
     """`allow_env` names the host's variables that the task's `${NAME}` may have. Format 1 read no cases."""
     if not os.path.exists(os.path.expanduser(path)):  # noqa: PTH110, PTH111 (these take any text)
         if reads_as_sentence(str(path)):
-            raise InputError(f"{path}: no such task. To give a job as a sentence, add --inputs FOLDER.")
+            raise InputError(
+                f"{path}: no such task. To give a job as a sentence, add --inputs FOLDER. {NO_FILES}"
+            )
         raise InputError(f"{path}: no such task. Name a task folder or a Markdown file, or run `coevo init`.")
     path = path.expanduser().resolve()
     if path.is_dir():

@@ -123,10 +123,18 @@ def test_a_dry_run_of_a_task_folder_warns_of_a_missing_key(cli, task, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("name", "output"),
-    [("Dues October.csv", "output/"), ("vat_2025-q3.csv", "output/"), ("mayor-1099.csv", "mayor-1099.csv")],
+    ("names", "output"),
+    [
+        (["Dues October.csv"], "output/"),
+        (["vat_2025-q3.csv"], "output/"),
+        (["a.csv", "b.csv"], "output/"),
+        (["mayor-1099.csv"], "mayor-1099.csv"),
+    ],
 )
-def test_a_samples_date_is_not_given_to_the_new_result(cli, books, tmp_path, name, output):
-    (tmp_path / name).write_text("a,b\n")
-    said = cli("evolve", SENTENCE, "--inputs", books, "--example", name, "--dry-run").stdout
+def test_the_name_of_one_past_result_is_not_given_to_the_next(cli, books, tmp_path, names, output):
+    for name in names:
+        (tmp_path / name).write_text("a,b\n")
+    said = cli(
+        "evolve", SENTENCE, "--inputs", books, *(f"--example={name}" for name in names), "--dry-run"
+    ).stdout
     assert f"write the result to `{output}`" in said
