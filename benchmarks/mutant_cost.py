@@ -2,7 +2,7 @@
 
 python -m benchmarks.mutant_cost [TASK...] [--sandbox bubblewrap|docker] [--base-image IMAGE]
 
-The suite is each task's hidden tests. Exits with 1 if any test's verdict differs between the two ways.
+The suite is each task's hidden tests. Exits with 1 if any mutant's verdict differs between the two ways.
 """
 
 import argparse

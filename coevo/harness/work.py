@@ -35,7 +35,8 @@ def work_of(harness: Harness, rollout: Rollout, agent: str = "") -> Work:
         inputs = untouched.inputs()
         outputs = within(list(_outputs(harness, rollout.snapshot, untouched)), MAX_OUTPUT_CHARACTERS)
     # A long one may be writing a file, and what it printed may be the skill.
-    commands = [step.command.strip()[:_LONGEST_COMMAND] for step, _ in trace.steps if isinstance(step, Run)]
+    whole = (step.command.strip() for step, _ in trace.steps if isinstance(step, Run))
+    commands = [text[:_LONGEST_COMMAND] + " [...]" * (len(text) > _LONGEST_COMMAND) for text in whole]
     return Work(
         request=harness.case.request,
         workdir=harness.sandboxes.workdir,
