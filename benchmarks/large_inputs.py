@@ -75,7 +75,7 @@ def measure(
             sys.exit("The task was not verified, so there is nothing to compare.")
         seconds = clock() - began
     for tag in built:
-        connect().images.remove(tag)
+        connect().images.remove(tag, force=True)  # its last container may still be going
     copied = sum(sent) + sum(path.stat().st_size for path in copies if path.is_relative_to(task))
     prompt = sum(len(message["content"]) for message in model.asked("generator")[0].messages)
     return Measure(seconds, opened.call_count, copied, prompt)

@@ -88,7 +88,8 @@ def demo(run_dir: Path | None, as_json: bool, **flags: Any) -> None:
     in_wheel, in_checkout = package / "tasks" / _DEMO, package.parent / "tasks" / _DEMO
     task = in_wheel if in_wheel.is_dir() else in_checkout
     settings = replaying(task / "recording", options.settings(flags))
-    say(f"The task, {_DEMO}:\n\n{indent(load_task(task).instruction, '    ')}\n")
+    paragraphs = (" ".join(text.split()) for text in load_task(task).instruction.split("\n\n"))
+    say("\n\n".join([f"The task, {_DEMO}:", *(hanging("    ", text) for text in paragraphs)]) + "\n")
     say("The replies are model-written and recorded. The sandboxes and tests are live.")
     watch(lambda report: api.evolve(task, settings, run_dir=run_dir, on_progress=report), as_json)
 
