@@ -14,7 +14,7 @@ def files(tmp_path):
 def started(cli, flags):
     assert cli("init", "task", "--inputs", "now.txt", *flags.split()).exit_code == 0
     tree = {name: file.text for name, file in read_tree(Path("task")).items()}
-    assert tree.pop("instruction.md").endswith("write the result to `a.json`.\n")
+    assert tree.pop("instruction.md").endswith("write the result to `output/`.\n")
     return {name for name in tree if not name.startswith("environment/")}
 
 

@@ -1,6 +1,7 @@
 """Search in the whole loop: the real ddgs and trafilatura code, against a web on loopback."""
 
 import re
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -180,5 +181,5 @@ def test_in_open_mode_the_hidden_tests_run_once_and_nothing_follows(evolve, mode
     steps = []
     result = evolve(mode="open", on_progress=lambda progress: steps.extend(progress.steps))
     assert (result.outcome, result.oracle_calls, len(model.requests)) == ("failed", 1, 3)
-    assert steps[-2:] == ["freeze", "examine"]
+    assert [step for step, _ in groupby(steps)][-2:] == ["freeze", "examine"]
     assert [(pair.suite, pair.oracle) for pair in result.verdicts] == [(True, False)]
