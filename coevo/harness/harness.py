@@ -61,6 +61,7 @@ class Harness:
         self.scratch = scratch
         private = scratch.parent if scratch.name == SCRATCH else scratch
         self.sandboxes = sandboxes_for(task, settings, scratch, private, during)
+        scratch.mkdir(parents=True, exist_ok=True)
         self.case = Case(task.instruction)
         self.test_limits = replace(self.sandboxes.limits, seconds=task.config.verifier.timeout_sec)
         self.began = time.time()

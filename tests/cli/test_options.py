@@ -11,10 +11,10 @@ def files(tmp_path):
     fill(tmp_path, {name: name for name in ("now.txt", "a.txt", "b.txt", "a.json", "b.json")})
 
 
-def started(cli, flags):
+def started(cli, flags, output="a.json"):
     assert cli("init", "task", "--inputs", "now.txt", *flags.split()).exit_code == 0
     tree = {name: file.text for name, file in read_tree(Path("task")).items()}
-    assert tree.pop("instruction.md").endswith("write the result to `output/`.\n")
+    assert tree.pop("instruction.md").endswith(f"write the result to `{output}`.\n")
     return {name for name in tree if not name.startswith("environment/")}
 
 
@@ -30,7 +30,10 @@ def test_each_example_gets_its_own_inputs(cli):
 
 
 def test_each_sample_is_kept(cli):
-    assert started(cli, "--example a.json --example b.json") == {"sample/a.json", "sample/given-2/b.json"}
+    assert started(cli, "--example a.json --example b.json", "output/") == {
+        "sample/a.json",
+        "sample/given-2/b.json",
+    }
 
 
 @pytest.mark.parametrize(

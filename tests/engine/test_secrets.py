@@ -32,7 +32,7 @@ def test_a_secret_that_the_model_prints_is_in_no_request_run_file_report_or_expo
     )
     ran = cli("evolve", task, "--run-dir", "run", "--secret", NAME, "--max-mutants", 1, "--network", "task")
     assert ran.exit_code == 0
-    assert ran.stderr.index("commands run many times") < ran.stderr.index("draft")
+    assert ran.stderr.index("commands run many times") < ran.stderr.index("writing the skill")
     assert all(f"{NAME}=[hidden]" in model.seen_by(role) for role in ("generator", "tester", "fresh_agent"))
     assert "never stored" in model.seen_by("generator")
     assert cli("report", "run").exit_code == 0

@@ -166,7 +166,7 @@ def test_it_works_in_an_image_with_no_python(model, tmp_path, base_image, bare_i
 def test_a_broken_program_is_an_error_and_no_verdict(settings, tmp_path, monkeypatch, script, cause):
     shutil.copy("/bin/bash", program := tmp_path / "codex")
     monkeypatch.setenv("COEVO_CODEX_PROGRAM", str(program))
-    monkeypatch.setattr(CodexAgent, "arguments", lambda _: ["-c", script])
+    monkeypatch.setattr(CodexAgent, "arguments", lambda *_: ["-c", script])
     monkeypatch.setattr(CodexAgent, "_patience", 1 if "sleep" in script else 60)
     with pytest.raises(UnavailableError, match=cause):
         roll_out("codex", settings, tmp_path, None)
